@@ -1,0 +1,41 @@
+/* The commands. Each takes its parsed command line and returns the exit code. */
+#pragma once
+
+#include "src/settings/request.h"
+
+enum exit_code {
+    EXIT_DONE = 0,
+    EXIT_LIMIT_MISSED = 1,
+    EXIT_USAGE = 2,
+    EXIT_IO = 3,
+    EXIT_NO_VERDICT = 4,
+    EXIT_SIGNAL_BASE = 128,
+};
+
+struct invocation {
+    enum command_id command;
+    bool command_named; /* false when `run` was implied */
+    struct request request;
+    char **operands; /* as many as the command's row allows */
+    int operand_count;
+};
+
+struct command {
+    const char *name;
+    const char *operands; /* for the usage line */
+    const char *summary;
+    const char *examples;
+    int fewest_operands, most_operands;
+    bool stops_gently; /* it polls the stop flag; otherwise a signal ends it at once */
+    int (*run)(const struct invocation *invocation);
+};
+
+extern const struct command commands[COMMAND_COUNT];
+
+int command_run(const struct invocation *invocation);
+int command_prepare(const struct invocation *invocation);
+int command_info(const struct invocation *invocation);
+int command_qualify(const struct invocation *invocation);
+int command_profiles(const struct invocation *invocation);
+int command_report(const struct invocation *invocation);
+int command_compare(const struct invocation *invocation);

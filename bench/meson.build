@@ -1,0 +1,4 @@
+subdir('cli')
+subdir('qualify')
+
+program_sources += files('main.c')

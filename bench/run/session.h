@@ -1,0 +1,111 @@
+/*
+ * A session is one target from its guards to its clean-up:
+ *
+ *   session_open       looks at the target; read-only
+ *   session_plan       fits cases to it and passes every guard; still writes nothing
+ *   session_run_case   prepares the files that the case needs, then times it
+ *   session_close      removes the scratch
+ *
+ * Plan every target before running any. A session belongs to one thread at a time.
+ */
+#pragma once
+
+#include "bench/run/gate.h"
+#include "src/base/brake.h"
+#include "src/host/target.h"
+#include "src/measure/result.h"
+#include "src/settings/cases.h"
+
+struct progress {
+    const char *target;
+    const char *activity; /* such as "writing the heap", or the phase being timed */
+    bool timed;           /* a case's timed part, and not its preparation */
+    double fraction;      /* of this activity; of the whole case when timed */
+    int64_t elapsed_ns;
+};
+
+/* Called from a monitor thread, never from a timed one. Any hook may be NULL. */
+struct observer {
+    void *context;
+    void (*progress)(void *context, const struct progress *progress); /* five times a second */
+    void (*interval)(void *context, const struct interval *interval); /* not for warm-ups */
+};
+
+/* What a command's sessions share. It must outlive them. */
+struct run_context {
+    const struct request *request; /* for --destroy-data, --wal-dir and --label */
+    struct short_text run_id;
+    struct brake brake; /* --max-write and --max-rate, over all targets */
+    struct observer observer;
+    struct gate *gate; /* NULL unless sessions run at once */
+};
+
+void run_context_init(struct run_context *context, const struct request *request);
+
+enum session_kind {
+    SESSION_DIRECTORY,
+    SESSION_HEAP_FILE,
+    SESSION_FOREIGN_FILE,
+    SESSION_DEVICE,
+};
+
+struct session;
+
+/* `path` is borrowed. A failure leaves nothing to close. */
+MUST_CHECK int session_open(struct session **session, const char *path, struct run_context *context,
+                            struct error *error);
+
+enum session_kind session_kind(const struct session *session);
+const struct hardware *session_hardware(const struct session *session);
+const struct target *session_target(const struct session *session);
+
+/* Whether writing patterns are allowed: a directory, our heap, or a device with --destroy-data. */
+bool session_may_write(const struct session *session);
+
+/* Upper bounds: --time may end a case sooner. */
+struct plan {
+    int64_t write_bytes;     /* to the target, preparation included */
+    int64_t wal_write_bytes; /* to --wal-dir */
+    int64_t prepare_bytes;   /* the part of both that is written before timing */
+    bool open_ended;         /* --min-time or bystanders write more, for as long as they run */
+    int64_t space_bytes, wal_space_bytes; /* scratch space there */
+    int64_t memory_bytes;                 /* the buffers of the largest case */
+};
+
+/*
+ * Resolves each case's region and cache default in place, and sets `skipped` on those that are
+ * impossible here. Fails with a refusal if a case would write what it may not, or if space, memory,
+ * alignment or a driver is lacking. May be called again with more cases; `plan` covers those of
+ * this call, and counts preparation that is not done yet.
+ */
+MUST_CHECK int session_plan(struct session *session, struct case_list *list, struct plan *plan,
+                            struct error *error);
+
+/* Refuses sessions that overlap, or that together need more space or memory than there is. */
+MUST_CHECK int sessions_check_together(struct session *const *sessions, const struct plan *plans,
+                                       int count, bool parallel, struct error *error);
+
+#define MOST_PHASES 4
+
+/* A row for each phase that began, then the total. */
+struct outcome {
+    struct result rows[MOST_PHASES + 1];
+    int row_count;
+};
+
+static inline struct result *outcome_total(struct outcome *outcome)
+{
+    return &outcome->rows[outcome->row_count - 1];
+}
+
+/*
+ * Runs one planned case once. `repeat` counts from 1; 0 is a warm-up. There is always a total row,
+ * whose status says whether it failed or was interrupted; both also return an error. A case that
+ * --max-write cuts short is ok and capped; one that it keeps from starting fails with
+ * ERROR_WRITE_LIMIT.
+ */
+MUST_CHECK int session_run_case(struct session *session, const struct settings *settings,
+                                int64_t repeat, struct outcome *outcome, struct error *error);
+
+/* Always frees the session. Harmless on NULL. */
+MUST_CHECK int session_close(struct session *session, struct error *error);

@@ -1,0 +1,65 @@
+/*
+ * Drivers move bytes from one open file into the caller's buffers, and do nothing else. Timing,
+ * short transfers and statistics are the caller's. Every hook is called by the thread that opened
+ * the driver, and returns 0, a count, or -errno.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/uio.h>
+
+/* The request, its vectors and their buffers belong to the driver from queue until collect. */
+struct driver_request {
+    struct iovec *vectors;
+    int vector_count;
+    int64_t offset_bytes;
+    int64_t result; /* bytes read, possibly fewer than asked, or -errno */
+};
+
+struct driver_setup {
+    int fd;
+    int depth;   /* the most requests that will be queued or in flight at once */
+    int workers; /* threads, for the driver that has them */
+    /* If not NULL, every request is one vector inside this memory, which the driver may pin. */
+    void *buffers;
+    size_t buffer_bytes;
+};
+
+struct driver {
+    const char *name;
+
+    /* Whether reads go on in the background. If not, collect does one read, and blocks. */
+    bool asynchronous;
+
+    /* A failure leaves nothing to close. */
+    int (*open)(void **state, const struct driver_setup *setup);
+
+    /* Why open may have failed with this errno, and the way out; or NULL. Optional. */
+    const char *(*explain)(int code);
+
+    /* Adds a request to the next batch. It cannot fail, and makes no system call. */
+    void (*queue)(void *state, struct driver_request *request);
+
+    /*
+     * Starts the queued requests in order, then stores finished ones in `finished` (room for
+     * `depth`) and returns their number. With `wait` that is at least one; something must be
+     * outstanding. After a failure, only close may be called.
+     */
+    int (*collect)(void *state, struct driver_request **finished, bool wait);
+
+    /*
+     * Waits for all I/O in flight and frees the state. If it fails the kernel may still write to
+     * the buffers, so the caller must never free them.
+     */
+    int (*close)(void *state);
+};
+
+extern const struct driver sync_driver, io_uring_driver, libaio_driver, worker_driver;
+
+/* In the order of --driver's choices. */
+extern const struct driver *const drivers[];
+
+/* One blocking read, for the drivers that need it. */
+void driver_read_now(int fd, struct driver_request *request);

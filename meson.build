@@ -1,0 +1,49 @@
+project('iobench', 'c',
+  version: '1.0.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'])
+
+compiler = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
+  '-DIOBENCH_VERSION="@0@"'.format(meson.project_version()),
+  compiler.get_supported_arguments(
+    '-Wshadow', '-Wformat=2', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', '-Wundef'),
+  language: 'c')
+
+root = include_directories('.')
+libraries = [
+  dependency('threads'),
+  dependency('liburing'),
+  dependency('hwloc', version: '>= 2.1'),
+  dependency('blkid'),
+  dependency('inih'),
+  dependency('json-c'),
+  dependency('libxxhash'),
+  dependency('liblz4'),
+  dependency('libzstd'),
+  # These two ship no pkg-config file.
+  compiler.find_library('aio', has_headers: 'libaio.h'),
+  compiler.find_library('csv', has_headers: 'csv.h'),
+  compiler.find_library('m'),
+]
+
+# Each folder adds its files to one of these. The library is everything that does not print, so
+# that unit tests can link it.
+library_sources = []
+program_sources = []
+subdir('drivers')
+subdir('src')
+subdir('reports')
+subdir('bench')
+
+library = static_library('iobench', library_sources,
+  include_directories: root, dependencies: libraries)
+iobench_library = declare_dependency(
+  link_with: library, include_directories: root, dependencies: libraries)
+iobench = executable('iobench', program_sources, dependencies: iobench_library, install: true)
+
+cmocka = dependency('cmocka', required: false)
+if import('fs').exists('tests/meson.build')
+  subdir('tests')
+endif

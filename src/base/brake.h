@@ -1,0 +1,34 @@
+/* The brakes for a shared machine: a budget of bytes written, and a rate for all I/O. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "src/base/error.h"
+
+/* Shared by all threads. Zero it, then set the limits; 0 means none. */
+struct brake {
+    int64_t max_write_bytes;
+    int64_t max_rate_bytes_per_s;
+    _Atomic int64_t written_bytes;
+    _Atomic int64_t paid_until_ns; /* when the I/O so far will have been due at that rate */
+};
+
+/* Takes bytes from the budget before they are written. Fails with ERROR_WRITE_LIMIT. */
+MUST_CHECK int brake_allow_write(struct brake *brake, int64_t bytes, struct error *error);
+
+void brake_add_debt(struct brake *brake, int64_t bytes);
+
+/* Counts I/O against the rate. The wait comes between operations, outside their latency. */
+static inline void brake_count(struct brake *brake, int64_t bytes)
+{
+    if (brake->max_rate_bytes_per_s > 0)
+        brake_add_debt(brake, bytes);
+}
+
+/* The moment before which no more I/O should start. */
+static inline int64_t brake_release_ns(struct brake *brake)
+{
+    return atomic_load_explicit(&brake->paid_until_ns, memory_order_relaxed);
+}

@@ -1,0 +1,53 @@
+#include "src/base/error.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "src/base/text.h"
+
+void error_record(struct error *error, enum error_kind kind, int code, const char *format, ...)
+{
+    if (error->kind != ERROR_NONE)
+        return;
+    error->kind = kind;
+    error->code = code;
+
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+}
+
+void error_record_system(struct error *error, enum error_kind kind, int code, const char *operation,
+                         const char *path, int64_t offset_bytes)
+{
+    char buffer[128];
+    const char *cause = strerror_r(code, buffer, sizeof buffer);
+    char place[48] = "";
+
+    if (offset_bytes != NO_OFFSET)
+        text_format(place, sizeof place, " at offset %" PRId64, offset_bytes);
+    /* The cause matters more than the middle of a very long path. */
+    error_record(error, kind, code, "could not %s \"%.700s\"%s: %s", operation, path, place, cause);
+}
+
+int error_adopt(struct error *error, const struct error *other)
+{
+    if (error->kind == ERROR_NONE)
+        *error = *other;
+    return error->kind == ERROR_NONE ? 0 : error_status(error->code);
+}
+
+void error_add_context(struct error *error, const char *format, ...)
+{
+    char message[sizeof error->message];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message / 2, format, arguments);
+    va_end(arguments);
+    text_append(message, sizeof message, ": %s", error->message);
+    memcpy(error->message, message, sizeof message);
+}

@@ -1,0 +1,21 @@
+/* Large buffers for I/O. */
+#pragma once
+
+#include <stdint.h>
+
+#include "src/base/error.h"
+
+struct memory {
+    char *start; /* aligned for any direct I/O */
+    int64_t bytes;
+};
+
+/*
+ * Maps zeroed memory and touches all of it, so that no timed loop takes a page fault and the pages
+ * lie on the calling thread's NUMA node. `purpose` names it in the error.
+ */
+MUST_CHECK int memory_map(struct memory *memory, int64_t bytes, const char *purpose,
+                          struct error *error);
+
+/* Harmless on a zeroed or already unmapped record. */
+void memory_unmap(struct memory *memory);

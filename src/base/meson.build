@@ -1,0 +1,10 @@
+library_sources += files(
+  'brake.c',
+  'clock.c',
+  'error.c',
+  'memory.c',
+  'random.c',
+  'stop.c',
+  'text.c',
+  'units.c',
+)

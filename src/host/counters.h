@@ -1,0 +1,28 @@
+/* The kernel's own account of I/O, to set beside ours. Not for use inside a timed loop. */
+#pragma once
+
+#include <stdint.h>
+
+#include "src/host/hardware.h"
+
+/* A reading, or the difference of two. A field that the kernel does not give is -1. */
+struct device_counters {
+    int64_t reads, read_bytes, read_ms;
+    int64_t writes, write_bytes, write_ms;
+    int64_t flushes; /* from the whole disk: partitions do not count them */
+    int64_t busy_ms, queue_ms;
+};
+
+void device_counters_read(const struct device_identity *device, struct device_counters *counters);
+
+/* after - before, allowing for fields that wrap at 32 bits. */
+struct device_counters device_counters_since(const struct device_counters *before,
+                                             const struct device_counters *after);
+
+/* This process, all threads. The byte counts are those it sent to storage; -1 if unknown. */
+struct process_counters {
+    int64_t user_ns, system_ns;
+    int64_t read_bytes, write_bytes;
+};
+
+void process_counters_read(struct process_counters *counters);

@@ -1,0 +1,56 @@
+/* What a target lives on: its device, its filesystem and this machine. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define HARDWARE_TEXT_BYTES 128
+#define MOST_DISKS 32
+#define DEVICE_NAME_BYTES 40
+
+/* In all three records, unknown text is empty and an unknown number is -1. */
+struct device_identity {
+    char name[DEVICE_NAME_BYTES]; /* the kernel's name for what the target is on: sda2, dm-0 */
+    int disk_count;               /* whole disks beneath it; 0 if there is no block device */
+    char disks[MOST_DISKS][DEVICE_NAME_BYTES];
+    char model[HARDWARE_TEXT_BYTES]; /* of several disks: the distinct values, joined by + */
+    char serial[HARDWARE_TEXT_BYTES];
+    char firmware[HARDWARE_TEXT_BYTES];
+    char transport[HARDWARE_TEXT_BYTES]; /* nvme, sata, sas, scsi, usb, virtio, xen, loop, ... */
+    char link[HARDWARE_TEXT_BYTES];      /* "PCIe 16.0 GT/s x4", "SATA 6.0 Gbps" */
+    int64_t link_bytes_per_s;            /* the most that the links can carry together */
+    int64_t rotational;                  /* as reported: virtual disks and RAID cards misreport */
+    int64_t rotation_rpm;
+    char write_cache[HARDWARE_TEXT_BYTES]; /* "write back" or "write through" */
+    int64_t fua;
+    char scheduler[HARDWARE_TEXT_BYTES];
+    int64_t read_ahead_kib;
+    int64_t sector_bytes;
+    int64_t numa_node;
+};
+
+struct filesystem_identity {
+    char type[32]; /* empty for a raw device */
+    char mount_options[512];
+    bool in_memory;     /* tmpfs, ramfs, or a RAM disk */
+    bool not_durable;   /* syncs are dropped: volatile, nobarrier and the like */
+    bool hidden_cache;  /* it has a cache that we can neither empty nor see: ZFS, NFS, FUSE */
+    bool copy_on_write; /* overwriting allocates, and direct writes may be buffered: btrfs, ZFS */
+};
+
+struct hardware {
+    struct device_identity device;
+    struct filesystem_identity filesystem;
+    char host[HARDWARE_TEXT_BYTES];
+    char kernel[HARDWARE_TEXT_BYTES];
+    char cpu_model[HARDWARE_TEXT_BYTES];
+};
+
+/*
+ * Identifies what an open file, folder or block device lives on. It cannot fail: what cannot be
+ * found out stays unknown.
+ */
+void hardware_identify(struct hardware *hardware, int fd);
+
+/* Memory that can be used without swapping, within any cgroup limit. -1 if unknown. */
+int64_t hardware_available_memory_bytes(void);

@@ -1,0 +1,24 @@
+/* A private, locked folder for one run's files. */
+#pragma once
+
+#include <limits.h>
+
+#include "src/base/error.h"
+
+/* Start with {.fd = -1}. Make files in it with openat(fd, ...); make no folders. */
+struct scratch {
+    int fd;
+    char path[PATH_MAX];
+};
+
+/* Refuses, writing nothing, unless `directory` is a folder in which we may make a scratch. */
+MUST_CHECK int scratch_check(const char *directory, struct error *error);
+
+/* Removes the scratch folders that killed runs left in `directory`: nothing else, and no live one.
+ */
+void scratch_sweep(const char *directory);
+
+MUST_CHECK int scratch_create(struct scratch *scratch, const char *directory, struct error *error);
+
+/* Removes the folder and its files. Harmless if it was never created. */
+MUST_CHECK int scratch_remove(struct scratch *scratch, struct error *error);

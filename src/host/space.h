@@ -1,0 +1,16 @@
+/* The free-space reserve: iobench leaves 5% of a filesystem, as a full one stops a database. */
+#pragma once
+
+#include <stdint.h>
+
+#include "src/base/error.h"
+
+/*
+ * Fails with ENOSPC unless `needed_bytes` more fit above the reserve on the filesystem of `fd`.
+ * The message gives what is needed, what is free and the reserve. One system call, no allocation.
+ */
+MUST_CHECK int space_check(int fd, const char *path, int64_t needed_bytes, enum error_kind kind,
+                           struct error *error);
+
+/* The bytes free above the reserve, or -1 if the filesystem does not say. */
+int64_t space_usable_bytes(int fd);

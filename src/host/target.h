@@ -1,0 +1,65 @@
+/* A path given as TARGET, and the guards between it and any write. Refusals are ERROR_USAGE. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "src/base/error.h"
+
+enum target_kind {
+    TARGET_DIRECTORY,
+    TARGET_FILE,
+    TARGET_DEVICE,
+};
+
+struct target {
+    const char *path; /* borrowed */
+    enum target_kind kind;
+    int fd;       /* read-only and buffered; held to the end, as a device's last close syncs it */
+    int claim_fd; /* -1 until target_claim succeeds */
+    int64_t size_bytes; /* 0 for a directory */
+};
+
+/*
+ * Opens the path read-only, creating nothing. Refuses a missing path, a pipe (without blocking on
+ * it), a character device, and one that this user may not read. A failure leaves nothing to close.
+ */
+MUST_CHECK int target_open(struct target *target, const char *path, struct error *error);
+
+/*
+ * Takes a file or device for writing until target_close, and writes nothing. The caller has
+ * checked consent: that a file is our own heap, or that --destroy-data was given for a device.
+ * A file must be writable and not locked by another run. A device must not be in use (O_EXCL),
+ * read-only or zoned, and libblkid must find no signature on it.
+ */
+MUST_CHECK int target_claim(struct target *target, struct error *error);
+
+/* Keeps writing runs off one of our heap files while we read it; refuses if one is on it now. */
+MUST_CHECK int target_share(struct target *target, struct error *error);
+
+/* What libblkid finds on a device, such as "an ext4 filesystem". False if nothing, or unknown. */
+bool target_signature(const struct target *target, char *buffer, size_t size);
+
+/*
+ * Another descriptor for the very same file or device, whatever the path names by now. `flags` may
+ * ask for write access only after target_claim. Returns the descriptor or -errno.
+ */
+MUST_CHECK int target_reopen(const struct target *target, int flags, struct error *error);
+
+/* Whether two targets are one file or folder, or devices that share blocks. */
+bool targets_overlap(const struct target *first, const struct target *second);
+
+void target_close(struct target *target);
+
+/* The multiple that offsets and lengths of direct I/O need there. 0: it cannot be done. */
+int64_t direct_io_alignment_bytes(int fd);
+
+/*
+ * Creates the regular file that `prepare` fills: new, not under /dev, and locked against other
+ * runs. Refuses, creating nothing, if `size_bytes` would eat into the free-space reserve. Returns
+ * a read-write descriptor or -errno.
+ */
+MUST_CHECK int target_create_file(const char *path, int64_t size_bytes, struct error *error);
+
+/* Makes a new file's name durable by syncing its folder. */
+MUST_CHECK int sync_parent_directory(const char *path, struct error *error);

@@ -1,0 +1,37 @@
+#include "src/measure/result.h"
+
+#include <math.h>
+#include <string.h>
+
+const struct warning_text warning_texts[WARNING_COUNT] = {
+    [WARNING_CACHED] = {"cached", "much of the I/O did not reach the device"},
+    [WARNING_CACHE_UNVERIFIED] = {"cache-unverified",
+                                  "a cache that iobench cannot see may have served the I/O"},
+    [WARNING_HOLES] = {"holes", "the file has holes or unwritten extents, which are never read "
+                                "from the device"},
+    [WARNING_ZERO_PAGES] = {"zero-pages", "many pages were all zeros; a blank or trimmed device "
+                                          "answers those without reading"},
+    [WARNING_MEMORY_FS] = {"memory-fs", "the target is memory, so no device was measured"},
+    [WARNING_NOT_DURABLE] = {"not-durable", "syncs here do not make data survive a power cut"},
+    [WARNING_COPY_ON_WRITE] = {"copy-on-write", "the filesystem writes every change to a new "
+                                                "place, and may buffer direct writes"},
+    [WARNING_NOT_DIRECT] = {"not-direct", "the filesystem sent direct I/O through the page cache"},
+    [WARNING_FEW_SAMPLES] = {"few-samples", "fewer than 100 operations, too few for a p99"},
+    [WARNING_SHORT_RUN] = {"short-run", "timed for under 0.1 s; raise --size or set --min-time"},
+    [WARNING_SMALL_SPAN] = {"small-span", "the reads were slow enough to be seeks, and short "
+                                          "seeks over a small region flatter a disk"},
+    [WARNING_NO_EVICTION] = {"no-eviction", "the ring or pool held every page, so nothing was "
+                                            "evicted; raise --size"},
+    [WARNING_BUSY_DEVICE] = {"busy-device", "something else used the device during the case"},
+    [WARNING_THROTTLED] = {"throttled", "--max-rate held the case back"},
+    [WARNING_WRITE_LIMIT] = {"write-limit", "--max-write ended the case early"},
+};
+
+void result_init(struct result *result)
+{
+    const double unknown = NAN;
+
+    *result = (struct result){0};
+    for (size_t offset = 0; offset < sizeof result->figures; offset += sizeof unknown)
+        memcpy((char *)&result->figures + offset, &unknown, sizeof unknown);
+}

@@ -1,0 +1,99 @@
+/* The result record: one row of output. Plain data; its pointers live as long as the session. */
+#pragma once
+
+#include <stdint.h>
+
+#include "src/base/units.h"
+#include "src/host/hardware.h"
+#include "src/settings/settings.h"
+
+enum result_status {
+    STATUS_OK,
+    STATUS_INTERRUPTED,
+    STATUS_FAILED,
+};
+
+enum warning {
+    WARNING_CACHED,
+    WARNING_CACHE_UNVERIFIED,
+    WARNING_HOLES,
+    WARNING_ZERO_PAGES,
+    WARNING_MEMORY_FS,
+    WARNING_NOT_DURABLE,
+    WARNING_COPY_ON_WRITE,
+    WARNING_NOT_DIRECT,
+    WARNING_FEW_SAMPLES,
+    WARNING_SHORT_RUN,
+    WARNING_SMALL_SPAN,
+    WARNING_NO_EVICTION,
+    WARNING_BUSY_DEVICE,
+    WARNING_THROTTLED,
+    WARNING_WRITE_LIMIT,
+    WARNING_COUNT,
+};
+#define WARNING_BIT(warning) (1U << (warning))
+
+struct warning_text {
+    const char *code;
+    const char *meaning;
+};
+extern const struct warning_text warning_texts[WARNING_COUNT];
+
+/* The kernel's counters over the timed part, and what iostat derives from them. */
+struct device_figures {
+    double read_bytes, write_bytes, reads, writes, flushes;
+    double request_kib, queue_length, await_ms, util_pct;
+};
+
+/* Each field is named as its column. All are doubles, counts too, so that NAN can mean unknown. */
+struct figures {
+    double first_page, last_page;
+
+    double pages, bytes, seconds, mib_per_s, ops, ops_per_s;
+    double lat_mean_us, lat_p50_us, lat_p99_us, lat_p999_us, lat_max_us;
+    double depth_mean, cpu_user_s, cpu_sys_s;
+
+    double wal_bytes, wal_writes, wal_syncs, syncs_per_s;
+    double write_p50_us, write_p99_us, sync_p50_us, sync_p99_us;
+    double evict_writes, evict_stalls, stall_seconds, checkpoint_seconds;
+    double commits, commit_p50_us, commit_p99_us, hot_hit_pct;
+    double reads_per_page, writes_per_page, index_passes, dead_store_bytes;
+
+    double cached_pct, zero_pct;
+    struct device_figures dev;     /* columns dev_read_bytes and so on */
+    struct device_figures wal_dev; /* only when the WAL is on another device */
+};
+
+struct result {
+    const char *run_id;
+    struct short_text started_at;
+    const char *label; /* or NULL */
+    const char *target;
+
+    struct settings settings;
+    const char *phase; /* "total" for the whole case */
+    int64_t repeat;    /* from 1 */
+
+    enum result_status status;
+    bool capped;
+    unsigned warnings; /* WARNING_BITs */
+    struct figures figures;
+
+    const struct hardware *hardware;
+    const struct hardware *wal_hardware; /* NULL unless the WAL is on another device */
+
+    /* Set by `qualify` alone; NULL otherwise. */
+    const char *profile, *check, *verdict;
+    const char *reason; /* the value, the limit and where the limit comes from */
+    const char *advice; /* postgresql.conf lines that this row supports */
+};
+
+/* Empties the record and makes every figure unknown. */
+void result_init(struct result *result);
+
+/* One second of a running case. The last one may be shorter. */
+struct interval {
+    const struct result *result; /* its identity, settings and repeat; no figures yet */
+    double elapsed_s;            /* timed seconds at its end */
+    double seconds, ops, bytes, ops_per_s, mib_per_s, lat_mean_us, wal_syncs;
+};

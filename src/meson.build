@@ -1,0 +1,5 @@
+subdir('base')
+subdir('host')
+subdir('measure')
+subdir('settings')
+subdir('storage')

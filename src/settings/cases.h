@@ -1,0 +1,38 @@
+/* Expands a request's lists into cases, with every default filled in. No target is involved. */
+#pragma once
+
+#include "src/base/error.h"
+#include "src/settings/request.h"
+
+#define MOST_CASES 10000
+
+struct bench_case {
+    struct settings settings;
+    int64_t runs;      /* how often it will run, warm-ups included: what a plan multiplies by */
+    char skipped[256]; /* why it is impossible, or empty */
+};
+
+/* Start with {0}. */
+struct case_list {
+    struct bench_case *cases;
+    int count;
+};
+
+/*
+ * Appends the request's cases, impossible ones too (with `skipped` set). It needs --pattern. Fails
+ * if the list would pass MOST_CASES.
+ */
+MUST_CHECK int cases_expand(struct case_list *list, const struct request *request,
+                            struct error *error);
+
+/* Fails if the request gives an option that affects none of the cases. */
+MUST_CHECK int cases_check_options(const struct case_list *list, const struct request *request,
+                                   struct error *error);
+
+/* Fails, with the first case's reason, if every case is skipped. */
+MUST_CHECK int cases_check_any_left(const struct case_list *list, struct error *error);
+
+/* The pattern, then the settings that vary among the list's cases of that pattern. */
+void case_describe(const struct case_list *list, int index, char *buffer, size_t size);
+
+void cases_free(struct case_list *list);

@@ -1,0 +1,79 @@
+/* The option table. It feeds parsing, --help, profile keys, completions and the case columns. */
+#pragma once
+
+#include <stddef.h>
+
+#include "src/base/units.h"
+#include "src/settings/settings.h"
+
+enum command_id {
+    COMMAND_RUN,
+    COMMAND_PREPARE,
+    COMMAND_INFO,
+    COMMAND_QUALIFY,
+    COMMAND_PROFILES,
+    COMMAND_REPORT,
+    COMMAND_COMPARE,
+    COMMAND_COUNT,
+};
+#define COMMAND_BIT(command) (1U << (command))
+
+enum option_type {
+    TYPE_SWITCH,     /* on or off; bare means on */
+    TYPE_CHOICE,     /* one of `choices`, stored as its index */
+    TYPE_NUMBER,     /* a plain whole number */
+    TYPE_PAGE_COUNT, /* a bare number is pages; a size is accepted too */
+    TYPE_PAGES,      /* a size with a unit, stored in pages */
+    TYPE_REGION,     /* like TYPE_PAGES; also "all" and per cent */
+    TYPE_BYTES,      /* a size with a unit */
+    TYPE_BYTE_COUNT, /* a bare number is bytes */
+    TYPE_SECONDS,    /* a duration, stored in ns; its column is in seconds */
+    TYPE_MICROS,     /* a duration, stored in ns; its column is in microseconds */
+    TYPE_PERCENT,    /* stored in ppm */
+    TYPE_TEXT,
+    TYPE_PATH,
+};
+
+struct option {
+    const char *name; /* without the dashes */
+    enum option_type type;
+    const char *group; /* its heading in --help */
+    const char *help;
+    const char *default_help;          /* the default in words, where it is not just `initial` */
+    const char *const *choices;        /* ends with NULL */
+    int64_t initial, minimum, maximum; /* as stored, but sizes in bytes */
+    bool list;                         /* takes a comma list */
+    bool not_in_profile;               /* only the command line may set it */
+    unsigned commands;                 /* COMMAND_BITs that accept it */
+    unsigned patterns;                 /* PATTERN_BITs that it can affect; 0: not a case setting */
+    const char *column;                /* its result column, or NULL */
+    size_t field;                      /* with a column: its offset in struct settings */
+};
+
+extern const struct option options[OPTION_COUNT];
+
+/* The option of that name, in any letter case and with _ for -. OPTION_COUNT if there is none. */
+enum option_id option_find(const char *name);
+
+/* The option nearest to a mistyped name, among those that the commands accept. */
+const char *option_nearest(const char *name, unsigned commands);
+
+/* Whether the option has any effect on this case. If not, its cell is empty. */
+bool option_affects(enum option_id id, const struct settings *settings);
+
+/* Whether its cells are bare numbers, and not words. Switches are the words "on" and "off". */
+bool option_is_numeric(enum option_id id);
+
+/* The value of a numeric, choice or switch option that has a column. */
+int64_t option_value(enum option_id id, const struct settings *settings);
+
+/* The cell of an option with a column. The text lies in `buffer` or lives as long as `settings`. */
+const char *option_cell(enum option_id id, const struct settings *settings,
+                        struct short_text *buffer);
+
+/* What follows a cell to make it an argument again: "--ring=" "32" "pages". */
+const char *option_cell_unit(enum option_id id);
+
+/* The same value for people, such as "256 kB" or "8 ms". It too is a valid argument. */
+const char *option_display(enum option_id id, const struct settings *settings,
+                           struct short_text *buffer);

@@ -1,0 +1,43 @@
+/* What was asked for, on the command line or in a profile's check: options with their lists. */
+#pragma once
+
+#include "src/base/error.h"
+#include "src/settings/options.h"
+
+#define LONGEST_LIST 64
+#define LONGEST_LABEL_BYTES 1000
+
+struct request_entry {
+    int count; /* 0: not given */
+    struct quantity values[LONGEST_LIST];
+    const char *text; /* of TYPE_TEXT and TYPE_PATH: borrowed from the caller of request_set */
+};
+
+/* Plain data: zero it to start, and copy it by assignment. */
+struct request {
+    struct request_entry entries[OPTION_COUNT];
+};
+
+/*
+ * Parses and checks one option's value or list, replacing any earlier one. `text` is NULL for a
+ * bare switch. The error starts with "--name: ".
+ */
+MUST_CHECK int request_set(struct request *request, enum option_id id, const char *text,
+                           struct error *error);
+
+static inline bool request_has(const struct request *request, enum option_id id)
+{
+    return request->entries[id].count > 0;
+}
+
+/* The (first) value of an option that is not measured in pages, or its default. */
+static inline int64_t request_value(const struct request *request, enum option_id id)
+{
+    return request_has(request, id) ? request->entries[id].values[0].value : options[id].initial;
+}
+
+/* The value of a text or path option, or NULL. */
+static inline const char *request_text(const struct request *request, enum option_id id)
+{
+    return request->entries[id].text;
+}

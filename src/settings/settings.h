@@ -1,0 +1,172 @@
+/* One case: a single value for every setting. The option table says what each one means. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Every option of every command. Case columns and lists follow this order. */
+enum option_id {
+    OPTION_PATTERN,
+    OPTION_POSTGRES,
+    OPTION_DRIVER,
+    OPTION_IO_WORKERS,
+    OPTION_DIRECT,
+    OPTION_CACHE,
+    OPTION_READAHEAD,
+    OPTION_PREFETCH_MODE,
+    OPTION_COMBINE,
+    OPTION_PREFETCH,
+    OPTION_JOBS,
+    OPTION_VERIFY,
+    OPTION_SIZE,
+    OPTION_OFFSET,
+    OPTION_PAGE_SIZE,
+    OPTION_FILL,
+    OPTION_SEED,
+    OPTION_THINK,
+    OPTION_POOL,
+    OPTION_RING_POLICY,
+    OPTION_RING,
+    OPTION_LOAD_RING,
+    OPTION_DIRTY,
+    OPTION_CHANGE,
+    OPTION_CHECKSUMS,
+    OPTION_EVICT_FLUSH,
+    OPTION_UNLOGGED,
+    OPTION_HOT_SET,
+    OPTION_HOT_RATE,
+    OPTION_COST_DELAY,
+    OPTION_COST_LIMIT,
+    OPTION_EXTEND,
+    OPTION_DEAD,
+    OPTION_DEAD_LAYOUT,
+    OPTION_DEAD_STORE,
+    OPTION_WORK_MEM,
+    OPTION_ROWS_PER_PAGE,
+    OPTION_INDEX_SIZE,
+    OPTION_INDEX_ORDER,
+    OPTION_SYNC_METHOD,
+    OPTION_FLUSH,
+    OPTION_WAL_INIT,
+    OPTION_WAL_BUFFERS,
+    OPTION_WAL_DIR,
+    OPTION_FULL_PAGE_WRITES,
+    OPTION_RECORD_SIZE,
+    OPTION_COMPRESSION,
+    OPTION_BATCH,
+    OPTION_CLIENTS,
+    OPTION_COMMIT_RATE,
+    OPTION_TIME,
+    OPTION_MIN_TIME,
+    OPTION_REPEAT,
+    OPTION_WARMUP,
+    OPTION_PARALLEL,
+    OPTION_CPU,
+    OPTION_MAX_WRITE,
+    OPTION_MAX_RATE,
+    OPTION_DESTROY_DATA,
+    OPTION_DRY_RUN,
+    OPTION_PROFILE,
+    OPTION_ONLY,
+    OPTION_READS_ONLY,
+    OPTION_STEADY,
+    OPTION_ADVICE,
+    OPTION_THRESHOLD,
+    OPTION_FORMAT,
+    OPTION_CSV,
+    OPTION_CSV_DIALECT,
+    OPTION_INTERVALS,
+    OPTION_HTML,
+    OPTION_LABEL,
+    OPTION_QUIET,
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTION_COUNT,
+};
+
+enum pattern_id {
+    PATTERN_FORWARD,
+    PATTERN_BACKWARD,
+    PATTERN_RANDOM,
+    PATTERN_RING,
+    PATTERN_WAL,
+    PATTERN_COMMIT,
+    PATTERN_LOAD,
+    PATTERN_VACUUM,
+    PATTERN_COUNT,
+};
+
+/* Sets of patterns. */
+#define PATTERN_BIT(pattern) (1U << (pattern))
+#define SCAN_PATTERNS                                                                              \
+    (PATTERN_BIT(PATTERN_FORWARD) | PATTERN_BIT(PATTERN_BACKWARD) | PATTERN_BIT(PATTERN_RANDOM))
+#define POOL_PATTERNS                                                                              \
+    (PATTERN_BIT(PATTERN_RING) | PATTERN_BIT(PATTERN_LOAD) | PATTERN_BIT(PATTERN_VACUUM))
+#define HEAP_PATTERNS (SCAN_PATTERNS | POOL_PATTERNS)
+#define WRITING_PATTERNS (POOL_PATTERNS | PATTERN_BIT(PATTERN_WAL) | PATTERN_BIT(PATTERN_COMMIT))
+#define ALL_PATTERNS (SCAN_PATTERNS | WRITING_PATTERNS)
+
+/* clang-format off */
+enum postgres_version { POSTGRES_NONE, POSTGRES_15, POSTGRES_16, POSTGRES_17, POSTGRES_18 };
+enum driver_id { DRIVER_SYNC, DRIVER_IO_URING, DRIVER_LIBAIO, DRIVER_WORKER, DRIVER_COUNT };
+enum cache_state { CACHE_COLD, CACHE_WARM, CACHE_KEEP };
+enum readahead { READAHEAD_NORMAL, READAHEAD_OFF, READAHEAD_SEQUENTIAL };
+enum prefetch_mode { PREFETCH_WINDOW, PREFETCH_OVERLAP, PREFETCH_STREAM };
+enum fill { FILL_RANDOM, FILL_ROWS };
+enum ring_policy { POLICY_REUSE, POLICY_REJECT, POLICY_FREE_FIRST, POLICY_COLD_FIRST,
+                   POLICY_HANDOFF };
+enum change { CHANGE_ROWS, CHANGE_HINTS };
+enum evict_flush { EVICT_FLUSH_LSN, EVICT_FLUSH_ALWAYS, EVICT_FLUSH_NEVER };
+enum extend { EXTEND_ZERO, EXTEND_FALLOCATE };
+enum dead_layout { DEAD_SPREAD, DEAD_TAIL };
+enum dead_store_kind { DEAD_STORE_RADIX, DEAD_STORE_ARRAY };
+enum index_order { INDEX_ORDER_HEAP, INDEX_ORDER_RANDOM };
+enum sync_method { SYNC_FDATASYNC, SYNC_FSYNC, SYNC_OPEN_DATASYNC, SYNC_OPEN_SYNC };
+enum flush { FLUSH_BATCH, FLUSH_SEGMENT };
+enum wal_init { WAL_RECYCLED, WAL_ZERO_FILL, WAL_APPEND };
+enum compression { COMPRESSION_NONE, COMPRESSION_LZ4, COMPRESSION_ZSTD, COMPRESSION_PGLZ };
+enum output_format { FORMAT_TABLE, FORMAT_CSV, FORMAT_JSON };
+enum csv_dialect { DIALECT_COMMA, DIALECT_SEMICOLON };
+/* clang-format on */
+
+/* Every value is an int64_t, enums and switches too, so that the option table can reach it. */
+struct settings {
+    int64_t pattern, postgres;
+
+    int64_t driver, io_workers, direct, cache, readahead;
+    int64_t prefetch_mode, combine_pages, prefetch_pages, jobs, verify;
+
+    int64_t size_pages, offset_pages, page_bytes, fill, seed, think_ns;
+
+    int64_t pool_pages, ring_policy, ring_pages, load_ring_pages;
+    int64_t dirty_ppm, change, checksums, evict_flush;
+    int64_t hot_set_pages, hot_rate_per_s, cost_delay_ns, cost_limit, extend;
+
+    int64_t dead_ppm, dead_layout, dead_store, work_mem_bytes;
+    int64_t rows_per_page, index_pages, index_order;
+
+    int64_t sync_method, flush, wal_init, wal_buffer_pages;
+    int64_t full_page_writes, record_bytes, compression, batch_pages, clients, commit_rate_per_s;
+
+    int64_t time_ns, min_time_ns, warmup, parallel, max_write_bytes, max_rate_bytes_per_s;
+
+    /* --size and --offset as shares of the target, until a target turns them into pages. */
+    int64_t size_ppm, offset_ppm;
+
+    /* Borrowed from the request. */
+    const char *wal_directory; /* NULL: the target */
+    const char *cpu;
+
+    bool given[OPTION_COUNT]; /* chosen by the user, and not a default */
+};
+
+static inline bool pattern_in(const struct settings *settings, unsigned patterns)
+{
+    return (PATTERN_BIT(settings->pattern) & patterns) != 0;
+}
+
+static inline bool settings_use_wal(const struct settings *settings)
+{
+    return pattern_in(settings, WRITING_PATTERNS) &&
+           (settings->evict_flush != EVICT_FLUSH_NEVER || settings->clients > 0);
+}
