@@ -1,0 +1,1 @@
+"""Tests, their fixtures, and benchmarks beside other tools."""

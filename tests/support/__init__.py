@@ -1,0 +1,1 @@
+"""Helpers shared by the command-line tests and the benchmarks. None depends on pytest."""
