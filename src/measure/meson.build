@@ -1,3 +1,4 @@
 library_sources += files(
   'result.c',
+  'statistics.c',
 )

@@ -1,0 +1,90 @@
+/* The column table. It feeds every output format, the reader, profile rules and the docs check. */
+#pragma once
+
+#include <stddef.h>
+
+#include "src/measure/result.h"
+#include "src/settings/options.h"
+
+/* Raised only when a column changes its meaning. New columns need no new version. */
+#define RESULTS_FORMAT_VERSION 1
+
+#define MOST_COLUMNS 200
+
+enum column_group {
+    GROUP_IDENTITY,
+    GROUP_CASE,
+    GROUP_OUTCOME,
+    GROUP_WORK,
+    GROUP_WAL,
+    GROUP_EVIDENCE,
+    GROUP_HARDWARE,
+    GROUP_QUALIFICATION,
+    GROUP_INTERVAL, /* only in an --intervals file */
+};
+
+enum column_type {
+    COLUMN_TEXT,
+    COLUMN_WORD, /* from a fixed set, in lower case */
+    COLUMN_TIME, /* ISO 8601, UTC */
+    COLUMN_FLAG, /* the number 1 or 0 */
+    COLUMN_WHOLE,
+    COLUMN_DECIMAL,
+};
+
+/* Where a result holds the value. */
+enum column_source {
+    SOURCE_NONE,
+    SOURCE_FORMAT_VERSION,
+    SOURCE_PROGRAM_VERSION,
+    SOURCE_STARTED_AT,
+    SOURCE_REPEAT,
+    SOURCE_STATUS,
+    SOURCE_CAPPED,
+    SOURCE_WARNINGS,
+    SOURCE_OPTION,
+    SOURCE_TEXT,         /* a string pointer at `offset` in struct result */
+    SOURCE_FIGURE,       /* a double at `offset` in struct figures */
+    SOURCE_HARDWARE,     /* characters or an int64_t at `offset` in struct hardware */
+    SOURCE_WAL_HARDWARE, /* the same, of the WAL's device */
+};
+
+struct column {
+    const char *name;
+    const char *description;
+    enum column_group group;
+    enum column_type type;
+    enum column_source source;
+    size_t offset;
+    enum option_id option; /* of SOURCE_OPTION */
+    int index;             /* its place in the table */
+};
+
+/* The table in output order. All of these are safe from any thread. */
+int column_count(void);
+const struct column *column_at(int index);
+
+/* The column of that name, in any letter case. NULL if there is none. */
+const struct column *column_find(const char *name);
+
+/* The name nearest to a mistyped one, among all result columns or only the numeric ones. */
+const char *column_nearest(const char *name, bool numeric_only);
+
+static inline bool column_is_numeric(const struct column *column)
+{
+    return column->type >= COLUMN_FLAG;
+}
+
+/* The result's value in a numeric column. NAN if it is unknown, or the column holds text. */
+double column_number(const struct column *column, const struct result *result);
+
+struct cell_buffer {
+    char text[256];
+};
+
+/* The result's cell; empty if unknown. It lies in `buffer` or lives as long as the result. */
+const char *column_cell(const struct column *column, const struct result *result,
+                        struct cell_buffer *buffer);
+
+/* A measurement as a cell: six significant digits or more, and no exponent. Empty for NAN. */
+struct short_text number_cell(double value);
