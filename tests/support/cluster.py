@@ -1,0 +1,107 @@
+"""A scratch PostgreSQL cluster: its own folder, an ordinary user, and a Unix socket only."""
+
+import os
+import re
+import signal
+import subprocess
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.support.mounts import system
+from tests.support.program import as_ordinary_user, give_to_ordinary_user, scratch_folder
+
+VERSIONS = (15, 16, 17, 18)
+END_OF_ANSWER = "-- end --"
+
+
+def installed_bin_folder() -> Path | None:
+    """Of the oldest Debian or Ubuntu server that iobench has a model of."""
+    folders = (Path(f"/usr/lib/postgresql/{version}/bin") for version in VERSIONS)
+    return next((folder for folder in folders if (folder / "postgres").exists()), None)
+
+
+def without_callers_settings(*command: object) -> list[str]:
+    """PGHOST, PGOPTIONS and their kin must not lead a command to any other server."""
+    unset = [f"--unset={name}" for name in os.environ if name.startswith("PG")]
+    return ["env", "--chdir=/", *unset, "LC_ALL=C", *map(str, command)]
+
+
+class Session:
+    """One connection, kept open so that a statement's time holds no start-up."""
+
+    def __init__(self, psql: "subprocess.Popen[str]") -> None:
+        self._psql = psql
+
+    def execute(self, *statements: str) -> str:
+        """Runs each in a transaction of its own, and returns the rows as text."""
+        assert self._psql.stdin and self._psql.stdout
+        script = "".join(f"{statement};\n" for statement in statements)
+        print(f"{script}\\echo {END_OF_ANSWER}", file=self._psql.stdin, flush=True)
+        answer = ""
+        for line in self._psql.stdout:
+            if line.strip() == END_OF_ANSWER:
+                return answer.strip()
+            answer += line
+        raise RuntimeError(f"PostgreSQL failed on:\n{script}{answer}")
+
+    def number(self, query: str) -> int:
+        return int(self.execute(query))
+
+
+class Cluster:
+    def __init__(self, bin_folder: Path, parent: Path) -> None:
+        """Makes the cluster in a new folder of `parent`, with that version's own defaults."""
+        self.bin_folder = bin_folder.resolve()
+        self.release = re.findall(r"\d[\w.]*", system(bin_folder / "postgres", "--version"))[0]
+        self.version = int(re.findall(r"\d+", self.release)[0])
+        if self.version not in VERSIONS:
+            raise ValueError(f"iobench has no model of PostgreSQL {self.release}")
+        self.data = parent / "cluster"
+        self.data.mkdir(mode=0o700)
+        give_to_ordinary_user(self.data)
+        initdb = [self.bin_folder / "initdb", "--no-sync", "--auth=trust", "--username=postgres"]
+        system(*as_ordinary_user(), *without_callers_settings(*initdb, self.data))
+
+    @contextmanager
+    def running(self, settings: Mapping[str, object]) -> Iterator[Session]:
+        """Starts the server, with an empty pool, and stops it cleanly afterwards."""
+        with scratch_folder() as sockets, open(sockets / "log", "w+") as log:
+            give_to_ordinary_user(sockets).chmod(0o700)
+            private = {"listen_addresses": "", "unix_socket_directories": sockets}
+            options = [f"--{name}={value}" for name, value in {**settings, **private}.items()]
+            command = [
+                *as_ordinary_user(),
+                *("setpriv", "--pdeathsig=QUIT"),  # it must not outlive us
+                *without_callers_settings(self.bin_folder / "postgres", "-D", self.data, *options),
+            ]
+            with subprocess.Popen(command, stdout=log, stderr=log) as server:
+                try:
+                    if not self._becomes_ready(server):
+                        log.seek(0)
+                        raise RuntimeError(f"PostgreSQL did not start:\n{log.read()}")
+                    with self._connect(sockets) as psql:
+                        yield Session(psql)
+                finally:
+                    server.send_signal(signal.SIGINT)
+
+    def _becomes_ready(self, server: "subprocess.Popen[bytes]") -> bool:
+        status = self.data / "postmaster.pid"
+        deadline = time.monotonic() + 60
+        while server.poll() is None and time.monotonic() < deadline:
+            if status.exists() and status.read_text().split()[-1:] == ["ready"]:
+                return True
+            time.sleep(0.01)
+        return False
+
+    def _connect(self, sockets: Path) -> "subprocess.Popen[str]":
+        options = ["--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1"]
+        address = [f"--host={sockets}", "--username=postgres"]
+        return subprocess.Popen(
+            without_callers_settings(self.bin_folder / "psql", *options, *address),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
