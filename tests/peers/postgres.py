@@ -1,0 +1,159 @@
+"""Runs VACUUM, a truncation and an index build on a real PostgreSQL, then iobench's prediction.
+
+Both run on ext4 on the emulated test disk, so this needs root. The server gets a scratch cluster
+and a Unix socket of its own. Differences outside the goals are marked with !: 5% (or 3 syncs) for
+counts, and where PostgreSQL mostly waits for the disk, 15% for time (10% for the truncation).
+"""
+
+import argparse
+import os
+import statistics
+import sys
+from collections.abc import Sequence
+from dataclasses import astuple
+from pathlib import Path
+
+from tests.peers.postgres_jobs import (
+    Bench,
+    Job,
+    Outcome,
+    counts_agree,
+    index_build,
+    open_bench,
+    truncation,
+    vacuum,
+)
+from tests.support.build import KB, MB
+from tests.support.cluster import installed_bin_folder
+from tests.support.disk import ROTATING, UNLIMITED, Speed
+
+JOBS = ("vacuum", "truncation", "index")
+INDEX_ROWS_PER_MB = 14_000  # 900,000 rows beside the default table
+CELL_WIDTH = 27
+
+
+def median(outcomes: Sequence[Outcome]) -> Outcome:
+    return Outcome(*(statistics.median_low(values) for values in zip(*map(astuple, outcomes))))
+
+
+def cell(real: float, predicted: float, agrees: bool = True, decimals: int = 0) -> str:
+    difference = f"{predicted / real - 1:+.1%}" if real else ""
+    mark = " " if agrees else "!"
+    return f"{real:8.{decimals}f} {predicted:8.{decimals}f} {difference:>7} {mark}"
+
+
+def print_line(label: str, cells: Sequence[str]) -> None:
+    print(f"  {label:<24}" + "".join(f"{one:>{CELL_WIDTH}}" for one in cells).rstrip(), flush=True)
+
+
+def print_heading(title: str, columns: Sequence[str]) -> None:
+    print(f"\n{title}")
+    print_line("", [f"{column:^{CELL_WIDTH}}" for column in columns])
+    print_line("", [f"{'real':>8} {'iobench':>8} {'':9}"] * len(columns))
+
+
+class Comparison:
+    def __init__(self, bench: Bench, options: argparse.Namespace) -> None:
+        self.bench = bench
+        self.options = options
+        self.table_bytes: int = options.table_mb * MB
+        self.pool_bytes: int = options.pool_mb * MB
+
+    def both(self, job: Job, speed: Speed, think_us: float = 0) -> tuple[Outcome, Outcome]:
+        """The medians of interleaved runs: PostgreSQL's, and iobench's."""
+        real, predicted = [], []
+        for _ in range(self.options.repeat):
+            real.append(self.bench.postgres(job, speed))
+            predicted.append(self.bench.iobench(job, speed, real[-1].pages, think_us))
+        return median(real), median(predicted)
+
+    def calibrate(self, job: Job) -> tuple[Outcome, float]:
+        """PostgreSQL's run on a disk without delays, and its time a page beyond iobench's there."""
+        real, bare = self.both(job, UNLIMITED)
+        return real, max(0, real.seconds - bare.seconds) / real.pages * 1e6
+
+    def print_command(self, job: Job, pages: int, think_us: float = 0) -> None:
+        print(f"  last line: iobench {self.bench.iobench_options(job, pages, think_us)} FOLDER")
+
+    def vacuum(self) -> None:
+        version = self.bench.version
+        rings_kb = self.options.ring_kb or [128, 256] + [512, 2048, 16384] * (version > 15)
+        fewest_stalls = 256 * KB if version == 15 else 0
+        job = vacuum(version, self.table_bytes, self.pool_bytes, fewest_stalls)
+        undelayed, think_us = self.calibrate(job)
+        print_heading(f"VACUUM of {undelayed.pages} pages", ["WAL syncs", "heap writes", "seconds"])
+        for flush_ms in self.options.flush_ms:
+            for ring_kb in rings_kb:
+                job = vacuum(version, self.table_bytes, self.pool_bytes, ring_kb * KB)
+                real, ours = self.both(job, Speed(flush_ms=flush_ms), think_us)
+                syncs = (real.wal_syncs, ours.wal_syncs)
+                writes = (real.heap_writes, ours.heap_writes)
+                mostly_waits = real.seconds > 2 * undelayed.seconds
+                on_time = not mostly_waits or abs(ours.seconds / real.seconds - 1) <= 0.15
+                cells = [
+                    cell(*syncs, counts_agree(*syncs, slack=3)),
+                    cell(*writes, counts_agree(*writes)),
+                    cell(real.seconds, ours.seconds, on_time, decimals=2),
+                ]
+                cells[-1] += "" if mostly_waits else " (CPU-bound)"
+                print_line(f"{flush_ms:g} ms, ring {ring_kb} kB", cells)
+        self.print_command(job, undelayed.pages, think_us)
+
+    def truncation(self) -> None:
+        job = truncation(self.table_bytes, self.pool_bytes)
+        real, ours = self.both(job, ROTATING)
+        on_time = abs(ours.seconds / real.seconds - 1) <= 0.10
+        print_heading(f"Truncation scan of {real.pages} pages", ["seconds"])
+        print_line("rotating disk", [cell(real.seconds, ours.seconds, on_time, decimals=2)])
+        self.print_command(job, real.pages)
+
+    def index(self) -> None:
+        job = index_build(self.options.table_mb * INDEX_ROWS_PER_MB, self.pool_bytes)
+        undelayed, think_us = self.calibrate(job)
+        print_heading(f"Index build of {undelayed.pages} pages", ["WAL syncs", "WAL MB", "seconds"])
+        for flush_ms in self.options.flush_ms:
+            real, ours = self.both(job, Speed(flush_ms=flush_ms), think_us)
+            syncs = (real.wal_syncs, ours.wal_syncs)
+            cells = [
+                cell(*syncs, counts_agree(*syncs, slack=3)),
+                cell(real.wal_bytes / MB, ours.wal_bytes / MB, decimals=1),
+                cell(real.seconds, ours.seconds, decimals=2),
+            ]
+            print_line(f"{flush_ms:g} ms", cells)
+        self.print_command(job, undelayed.pages, think_us)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench postgres", description=__doc__)
+    add = parser.add_argument
+    add("--bin", type=Path, default=installed_bin_folder(), help="the server's bin folder")
+    add("--jobs", nargs="+", choices=JOBS, default=JOBS)
+    add("--flush-ms", nargs="+", type=float, default=[2, 8], help="default: 2 8")
+    add("--ring-kb", nargs="+", type=int, help="default: 128 256, and from 16 on 512 2048 16384")
+    add("--table-mb", type=int, default=64, help="default: 64")
+    add("--pool-mb", type=int, default=512, help="shared_buffers; default: 512")
+    add("--repeat", type=int, default=1, help="print the medians of this many runs")
+    options = parser.parse_args()
+    if options.bin is None or not (options.bin / "postgres").exists():
+        parser.error("found no PostgreSQL server: give --bin, the folder that holds `postgres`")
+    if min(options.table_mb, options.pool_mb, options.repeat) < 1:
+        parser.error("--table-mb, --pool-mb and --repeat must be at least 1")
+    if os.geteuid() != 0:
+        parser.error("the test disk needs root")
+    return options
+
+
+def main() -> None:
+    options = parse_arguments()
+    try:
+        with open_bench(options.bin, options.table_mb * MB * 9 // 8) as bench:
+            print(f"PostgreSQL {bench.cluster.release} and iobench on an emulated disk")
+            comparison = Comparison(bench, options)
+            for name in options.jobs:
+                getattr(comparison, name)()
+    except (RuntimeError, ValueError) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()
