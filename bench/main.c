@@ -1,4 +1,89 @@
-int main(void)
+/* Sets the process up, runs one command, and makes sure that its output arrived. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "bench/cli/arguments.h"
+#include "bench/cli/console.h"
+#include "bench/cli/help.h"
+#include "src/base/stop.h"
+
+/* With stdout or stderr closed, the next file opened would get its number, and our messages. */
+static bool occupy_standard_descriptors(void)
 {
-    return 2;
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd)
+            return false;
+    return true;
+}
+
+static void catch_stop_signals(void)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    struct sigaction action = {.sa_handler = stop_request, .sa_flags = SA_RESTART};
+    struct sigaction inherited;
+
+    for (size_t index = 0; index < COUNT_OF(signals); index++) {
+        /* nohup asks us to outlive the terminal. */
+        bool ignored = signals[index] == SIGHUP && sigaction(SIGHUP, NULL, &inherited) == 0 &&
+                       inherited.sa_handler == SIG_IGN;
+        if (!ignored)
+            sigaction(signals[index], &action, NULL);
+    }
+}
+
+/* Many targets with many jobs need more than the usual soft limit of 1024. */
+static void allow_many_files(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static int dispatch(int word_count, char **words)
+{
+    static struct invocation invocation;
+    struct error error = {0};
+
+    if (arguments_parse(&invocation, word_count, words, &error) < 0)
+        return console_fail(&error);
+    if (request_value(&invocation.request, OPTION_HELP)) {
+        help_print(&invocation);
+        return EXIT_DONE;
+    }
+    if (request_value(&invocation.request, OPTION_VERSION)) {
+        puts("iobench " IOBENCH_VERSION);
+        return EXIT_DONE;
+    }
+    console_set_quiet(request_value(&invocation.request, OPTION_QUIET));
+    if (commands[invocation.command].stops_gently)
+        catch_stop_signals();
+    return commands[invocation.command].run(&invocation);
+}
+
+int main(int argument_count, char **arguments)
+{
+    if (!occupy_standard_descriptors())
+        return EXIT_IO;
+    /* These become errors from write(), so that scratch files are still removed. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    allow_many_files();
+
+    int code = dispatch(argument_count - 1, arguments + 1);
+    console_status("");
+
+    errno = 0;
+    if ((fflush(stdout) != 0 || ferror(stdout)) && code != EXIT_IO) {
+        struct error error = {0};
+        error_record_system(&error, ERROR_IO, errno ? errno : EIO, "write", "standard output",
+                            NO_OFFSET);
+        code = console_fail(&error);
+    }
+    return stop_requested() ? EXIT_SIGNAL_BASE + stop_signal() : code;
 }

@@ -15,7 +15,8 @@ struct driver_request {
     struct iovec *vectors;
     int vector_count;
     int64_t offset_bytes;
-    int64_t result; /* bytes read, possibly fewer than asked, or -errno */
+    int64_t result;              /* bytes read, possibly fewer than asked, or -errno */
+    struct driver_request *next; /* for the driver's own lists */
 };
 
 struct driver_setup {

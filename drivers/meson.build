@@ -1,1 +1,7 @@
-library_sources += files()
+library_sources += files(
+  'driver.c',
+  'io_uring.c',
+  'libaio.c',
+  'sync.c',
+  'worker.c',
+)

@@ -9,6 +9,7 @@
 struct bench_case {
     struct settings settings;
     int64_t runs;      /* how often it will run, warm-ups included: what a plan multiplies by */
+    bool ring_capped;  /* --postgres cut a ring down to an eighth of the pool */
     char skipped[256]; /* why it is impossible, or empty */
 };
 
@@ -24,6 +25,9 @@ struct case_list {
  */
 MUST_CHECK int cases_expand(struct case_list *list, const struct request *request,
                             struct error *error);
+
+/* Marks the case as impossible, unless it has a reason already. */
+void case_skip(struct bench_case *bench_case, const char *format, ...) PRINTF_LIKE(2);
 
 /* Fails if the request gives an option that affects none of the cases. */
 MUST_CHECK int cases_check_options(const struct case_list *list, const struct request *request,

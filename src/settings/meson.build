@@ -1,1 +1,7 @@
-library_sources += files()
+library_sources += files(
+  'cases.c',
+  'defaults.c',
+  'option_table.c',
+  'options.c',
+  'request.c',
+)

@@ -52,6 +52,9 @@ struct option {
 
 extern const struct option options[OPTION_COUNT];
 
+/* Whether two names are the same but for letter case, and _ for -. */
+bool option_names_match(const char *left, const char *right);
+
 /* The option of that name, in any letter case and with _ for -. OPTION_COUNT if there is none. */
 enum option_id option_find(const char *name);
 
@@ -77,3 +80,8 @@ const char *option_cell_unit(enum option_id id);
 /* The same value for people, such as "256 kB" or "8 ms". It too is a valid argument. */
 const char *option_display(enum option_id id, const struct settings *settings,
                            struct short_text *buffer);
+
+/* For help and messages: the default (or ""), a table amount in words, and "SIZE" or the like. */
+const char *option_default_text(enum option_id id, struct short_text *buffer);
+struct short_text option_amount_text(enum option_id id, int64_t amount);
+const char *option_placeholder(enum option_id id);

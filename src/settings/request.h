@@ -41,3 +41,6 @@ static inline const char *request_text(const struct request *request, enum optio
 {
     return request->entries[id].text;
 }
+
+/* Refuses an amount, in the unit of the table's limits, that lies outside them. */
+MUST_CHECK int option_check_range(enum option_id id, int64_t amount, struct error *error);

@@ -112,7 +112,7 @@ enum driver_id { DRIVER_SYNC, DRIVER_IO_URING, DRIVER_LIBAIO, DRIVER_WORKER, DRI
 enum cache_state { CACHE_COLD, CACHE_WARM, CACHE_KEEP };
 enum readahead { READAHEAD_NORMAL, READAHEAD_OFF, READAHEAD_SEQUENTIAL };
 enum prefetch_mode { PREFETCH_WINDOW, PREFETCH_OVERLAP, PREFETCH_STREAM };
-enum fill { FILL_RANDOM, FILL_ROWS };
+enum fill { FILL_RANDOM, FILL_ROWS, FILL_FOREIGN /* not our pages; never an argument */ };
 enum ring_policy { POLICY_REUSE, POLICY_REJECT, POLICY_FREE_FIRST, POLICY_COLD_FIRST,
                    POLICY_HANDOFF };
 enum change { CHANGE_ROWS, CHANGE_HINTS };
@@ -128,6 +128,8 @@ enum compression { COMPRESSION_NONE, COMPRESSION_LZ4, COMPRESSION_ZSTD, COMPRESS
 enum output_format { FORMAT_TABLE, FORMAT_CSV, FORMAT_JSON };
 enum csv_dialect { DIALECT_COMMA, DIALECT_SEMICOLON };
 /* clang-format on */
+
+#define WAL_SEGMENT_BYTES (INT64_C(16) << 20)
 
 /* Every value is an int64_t, enums and switches too, so that the option table can reach it. */
 struct settings {

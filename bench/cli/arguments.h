@@ -1,0 +1,8 @@
+/* The command line, read against the command and option tables. */
+#pragma once
+
+#include "bench/cli/commands.h"
+
+/* Fills a zeroed invocation. It moves the operands to the front of `words`, and points into it. */
+MUST_CHECK int arguments_parse(struct invocation *invocation, int word_count, char **words,
+                               struct error *error);

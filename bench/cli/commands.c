@@ -1,0 +1,51 @@
+/* The command table. */
+#include "bench/cli/commands.h"
+
+#define MOST_TARGETS 256
+#define MOST_FILES 100000
+
+/* clang-format off */
+const struct command commands[COMMAND_COUNT] = {
+    [COMMAND_RUN] = {
+        .name = "run", .operands = "TARGET...", .fewest_operands = 1, .most_operands = MOST_TARGETS,
+        .summary = "measure; without --pattern, a short tour of what the target allows",
+        .examples = "  iobench /mnt/data\n"
+                    "  iobench --pattern backward --prefetch 32 /dev/sdb\n"
+                    "  iobench --pattern ring --ring 256kB,2MB,16MB --postgres 18 /mnt/data\n"
+                    "  iobench --pattern wal --batch 1,8,32 --repeat 5 --csv wal.csv /mnt/data\n",
+        .stops_gently = true, .run = command_run},
+    [COMMAND_PREPARE] = {
+        .name = "prepare", .operands = "FILE", .fewest_operands = 1, .most_operands = 1,
+        .summary = "write a heap file of --size to keep and reuse",
+        .examples = "  iobench prepare --size 10GB /mnt/data/heap\n",
+        .stops_gently = true, .run = command_prepare},
+    [COMMAND_INFO] = {
+        .name = "info", .operands = "TARGET", .fewest_operands = 1, .most_operands = 1,
+        .summary = "show a target's device, filesystem, caches and usable drivers",
+        .examples = "  iobench info /dev/sdb\n",
+        .run = command_info},
+    [COMMAND_QUALIFY] = {
+        .name = "qualify", .operands = "TARGET...",
+        .fewest_operands = 1, .most_operands = MOST_TARGETS,
+        .summary = "judge drives against their class, and advise PostgreSQL settings",
+        .examples = "  iobench qualify --advice iobench.conf /mnt/new\n"
+                    "  iobench qualify --reads-only --parallel /dev/sdb /dev/sdc\n",
+        .stops_gently = true, .run = command_qualify},
+    [COMMAND_PROFILES] = {
+        .name = "profiles", .operands = "[NAME]", .most_operands = 1,
+        .summary = "list the built-in profiles, or print one",
+        .examples = "  iobench profiles nvme > my-nvme.ini\n",
+        .run = command_profiles},
+    [COMMAND_REPORT] = {
+        .name = "report", .operands = "FILE...", .fewest_operands = 1, .most_operands = MOST_FILES,
+        .summary = "summarise, merge or chart result files",
+        .examples = "  iobench report results.csv --html results.html\n"
+                    "  iobench report --format csv host1.csv host2.csv > all.csv\n",
+        .run = command_report},
+    [COMMAND_COMPARE] = {
+        .name = "compare", .operands = "BASE.csv NEW.csv", .fewest_operands = 2, .most_operands = 2,
+        .summary = "compare two result files, case by case",
+        .examples = "  iobench compare --threshold 10 before.csv after.csv\n",
+        .run = command_compare},
+};
+/* clang-format on */

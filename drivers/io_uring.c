@@ -1,0 +1,164 @@
+/* io_uring, with the file and the buffers registered, and one system call for a whole batch. */
+#include <errno.h>
+#include <liburing.h>
+#include <stdlib.h>
+
+#include "drivers/driver.h"
+
+/* The kernel registers at most this much as one buffer; larger areas are read unregistered. */
+#define LARGEST_FIXED_BUFFER_BYTES ((size_t)1 << 30)
+#define MOST_FRUITLESS_TRIES 1000
+
+struct uring_state {
+    struct io_uring ring;
+    bool fixed_buffers;
+    unsigned outstanding; /* queued or in flight */
+};
+
+static int start_ring(struct io_uring *ring, unsigned depth)
+{
+    /*
+     * Completions are then run when we ask for them, and not by interrupting us. Kernels before
+     * 6.1 refuse these flags; they change the cost in CPU, but not the I/O.
+     */
+    static const unsigned flag_sets[] = {
+#ifdef IORING_SETUP_DEFER_TASKRUN
+        IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_TASKRUN_FLAG,
+#endif
+        0,
+    };
+    int status = -EINVAL;
+
+    for (size_t set = 0; set < sizeof flag_sets / sizeof *flag_sets && status == -EINVAL; set++)
+        status = io_uring_queue_init(depth, ring, flag_sets[set]);
+    return status;
+}
+
+static int uring_open(void **state, const struct driver_setup *setup)
+{
+    struct uring_state *self = calloc(1, sizeof *self);
+
+    if (!self)
+        return -ENOMEM;
+    int status = start_ring(&self->ring, (unsigned)setup->depth);
+    if (status < 0) {
+        free(self);
+        return status;
+    }
+    status = io_uring_register_files(&self->ring, &setup->fd, 1);
+    self->fixed_buffers = setup->buffers && setup->buffer_bytes <= LARGEST_FIXED_BUFFER_BYTES;
+    if (status == 0 && self->fixed_buffers) {
+        struct iovec area = {setup->buffers, setup->buffer_bytes};
+        status = io_uring_register_buffers(&self->ring, &area, 1);
+    }
+    if (status < 0) {
+        io_uring_queue_exit(&self->ring);
+        free(self);
+        return status;
+    }
+    *state = self;
+    return 0;
+}
+
+static const char *uring_explain(int code)
+{
+    switch (code) {
+    case EPERM:
+    case EACCES:
+    case ENOSYS:
+        return "a container's seccomp profile or the sysctl kernel.io_uring_disabled forbids it, "
+               "or the kernel lacks it; allow it, or use --driver worker";
+    case ENOMEM:
+        return "its buffers are locked in memory; raise ulimit -l, or lower --prefetch";
+    default:
+        return NULL;
+    }
+}
+
+static void uring_queue(void *state, struct driver_request *request)
+{
+    struct uring_state *self = state;
+    /* Never NULL: the ring has an entry for each request that can be outstanding. */
+    struct io_uring_sqe *entry = io_uring_get_sqe(&self->ring);
+    const struct iovec *vectors = request->vectors;
+    uint64_t offset = (uint64_t)request->offset_bytes;
+
+    if (self->fixed_buffers)
+        io_uring_prep_read_fixed(entry, 0, vectors->iov_base, (unsigned)vectors->iov_len, offset,
+                                 0);
+    else
+        io_uring_prep_readv(entry, 0, vectors, (unsigned)request->vector_count, offset);
+    io_uring_sqe_set_flags(entry, IOSQE_FIXED_FILE);
+    io_uring_sqe_set_data(entry, request);
+    self->outstanding++;
+}
+
+static int harvest(struct uring_state *self, struct driver_request **finished)
+{
+    struct io_uring_cqe *completion;
+    unsigned head;
+    unsigned count = 0;
+
+    io_uring_for_each_cqe(&self->ring, head, completion)
+    {
+        finished[count] = io_uring_cqe_get_data(completion);
+        finished[count++]->result = completion->res;
+    }
+    io_uring_cq_advance(&self->ring, count);
+    self->outstanding -= count;
+    return (int)count;
+}
+
+static int uring_collect(void *state, struct driver_request **finished, bool wait)
+{
+    struct uring_state *self = state;
+    int count = 0;
+
+    for (int tries = 0; tries < MOST_FRUITLESS_TRIES; tries++) {
+        int status = io_uring_submit_and_wait(&self->ring, wait && count == 0);
+        if (status < 0 && status != -EINTR && status != -EAGAIN && status != -EBUSY)
+            return status;
+        count += harvest(self, finished + count);
+        if (io_uring_sq_ready(&self->ring) == 0 && (count > 0 || !wait))
+            return count;
+        if (status == -EINTR)
+            tries = 0;
+    }
+    return -EAGAIN;
+}
+
+static int uring_close(void *state)
+{
+    struct uring_state *self = state;
+    int status = 0;
+
+    /* What was never submitted is dropped with the ring. */
+    for (unsigned left = self->outstanding - io_uring_sq_ready(&self->ring); left > 0;) {
+        struct io_uring_cqe *completion;
+        status = io_uring_wait_cqe(&self->ring, &completion);
+        if (status == -EINTR)
+            continue;
+        if (status < 0)
+            break;
+        io_uring_cqe_seen(&self->ring, completion);
+        left--;
+    }
+    /* The ring itself goes some time after its close, and would hold locked memory until then. */
+    if (status == 0 && self->fixed_buffers)
+        io_uring_unregister_buffers(&self->ring);
+    if (status == 0)
+        io_uring_unregister_files(&self->ring);
+    io_uring_queue_exit(&self->ring);
+    free(self);
+    return status;
+}
+
+const struct driver io_uring_driver = {
+    .name = "io_uring",
+    .asynchronous = true,
+    .open = uring_open,
+    .explain = uring_explain,
+    .queue = uring_queue,
+    .collect = uring_collect,
+    .close = uring_close,
+};

@@ -1,0 +1,52 @@
+/* Plain pread, one request at a time. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "drivers/request_queue.h"
+
+struct sync_state {
+    int fd;
+    struct request_queue queued;
+};
+
+static int sync_open(void **state, const struct driver_setup *setup)
+{
+    struct sync_state *self = calloc(1, sizeof *self);
+
+    if (!self)
+        return -ENOMEM;
+    self->fd = setup->fd;
+    *state = self;
+    return 0;
+}
+
+static void sync_queue(void *state, struct driver_request *request)
+{
+    struct sync_state *self = state;
+    request_queue_push(&self->queued, request);
+}
+
+static int sync_collect(void *state, struct driver_request **finished, bool wait)
+{
+    struct sync_state *self = state;
+
+    if (!wait)
+        return 0;
+    finished[0] = request_queue_pop(&self->queued);
+    driver_read_now(self->fd, finished[0]);
+    return 1;
+}
+
+static int sync_close(void *state)
+{
+    free(state);
+    return 0;
+}
+
+const struct driver sync_driver = {
+    .name = "sync",
+    .open = sync_open,
+    .queue = sync_queue,
+    .collect = sync_collect,
+    .close = sync_close,
+};

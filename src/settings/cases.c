@@ -1,0 +1,261 @@
+#include "src/settings/cases.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/base/text.h"
+#include "src/settings/defaults.h"
+
+static bool is_text(enum option_id id)
+{
+    return options[id].type == TYPE_TEXT || options[id].type == TYPE_PATH;
+}
+
+static bool is_in_pages(enum option_id id)
+{
+    enum option_type type = options[id].type;
+    return type == TYPE_PAGE_COUNT || type == TYPE_PAGES || type == TYPE_REGION;
+}
+
+static int to_pages(enum option_id id, struct quantity amount, int64_t page_bytes, int64_t *pages,
+                    struct error *error)
+{
+    *pages = amount.unit == UNIT_PAGES ? amount.value : amount.value / page_bytes;
+    if (*pages == 0 && amount.value > 0)
+        return error_usage(error, "%s is less than one page (%s)", size_text(amount.value).text,
+                           size_text(page_bytes).text);
+    if (options[id].type == TYPE_PAGE_COUNT)
+        return option_check_range(id, *pages, error);
+    return option_check_range(id, smaller(*pages, INT64_MAX / page_bytes) * page_bytes, error);
+}
+
+static void store(struct settings *settings, enum option_id id, int64_t value)
+{
+    memcpy((char *)settings + options[id].field, &value, sizeof value);
+}
+
+static int store_given(struct settings *settings, enum option_id id, struct quantity amount,
+                       struct error *error)
+{
+    int64_t value = amount.value;
+
+    if (options[id].type == TYPE_REGION && amount.unit == UNIT_PPM) {
+        *(id == OPTION_SIZE ? &settings->size_ppm : &settings->offset_ppm) = value;
+        return 0;
+    }
+    int status = is_in_pages(id) ? to_pages(id, amount, settings->page_bytes, &value, error) : 0;
+    if (status < 0)
+        error_add_context(error, "--%s", options[id].name);
+    store(settings, id, value);
+    return status;
+}
+
+/* How many values the option contributes to this pattern's cases. */
+static int values_for(const struct request *request, enum option_id id, int64_t pattern)
+{
+    bool reaches = id != OPTION_PATTERN && (options[id].patterns & PATTERN_BIT(pattern));
+    return reaches ? request->entries[id].count : 0;
+}
+
+/* The settings that `picks` (an index into each list) stand for, before any dependent default. */
+static int pick_settings(struct settings *settings, const struct request *request, int64_t pattern,
+                         const int *picks, struct error *error)
+{
+    int64_t page_bytes = request_value(request, OPTION_PAGE_SIZE);
+
+    *settings = (struct settings){.page_bytes = page_bytes};
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        if (!options[id].column || is_text(id))
+            continue;
+        settings->given[id] = values_for(request, id, pattern) > 0;
+        if (settings->given[id]) {
+            int status = store_given(settings, id, request->entries[id].values[picks[id]], error);
+            if (status < 0)
+                return status;
+        } else if (id != OPTION_PAGE_SIZE) {
+            bool in_bytes = options[id].type == TYPE_PAGES || options[id].type == TYPE_REGION;
+            store(settings, id, options[id].initial / (in_bytes ? page_bytes : 1));
+        }
+    }
+    settings->pattern = pattern;
+    settings->wal_directory = request_text(request, OPTION_WAL_DIR);
+    settings->cpu = request_has(request, OPTION_CPU) ? request_text(request, OPTION_CPU) : "auto";
+    if (request_value(request, OPTION_UNLOGGED) && pattern_in(settings, POOL_PATTERNS))
+        settings->evict_flush = EVICT_FLUSH_NEVER;
+    return 0;
+}
+
+/* Steps to the next combination, the last option fastest. False after the last one. */
+static bool next_picks(const struct request *request, int64_t pattern, int *picks)
+{
+    for (int id = OPTION_COUNT - 1; id >= 0; id--) {
+        if (++picks[id] < values_for(request, id, pattern))
+            return true;
+        picks[id] = 0;
+    }
+    return false;
+}
+
+static struct sweep survey(const struct request *request)
+{
+    static const enum option_id rings[] = {OPTION_RING, OPTION_LOAD_RING};
+    int64_t page_bytes = request_value(request, OPTION_PAGE_SIZE);
+    struct sweep sweep = {0};
+
+    for (size_t ring = 0; ring < COUNT_OF(rings); ring++) {
+        const struct request_entry *entry = &request->entries[rings[ring]];
+        for (int index = 0; index < entry->count; index++) {
+            struct quantity size = entry->values[index];
+            int64_t pages = size.unit == UNIT_PAGES ? size.value : size.value / page_bytes;
+            /* A ring past the limit is refused when its own case comes up. */
+            pages = smaller(pages, options[rings[ring]].maximum / page_bytes);
+            sweep.largest_ring_pages = larger(sweep.largest_ring_pages, pages);
+        }
+    }
+    const struct request_entry *compression = &request->entries[OPTION_COMPRESSION];
+    for (int index = 0; index < compression->count; index++)
+        sweep.compresses |= compression->values[index].value != COMPRESSION_NONE;
+    return sweep;
+}
+
+/* A list multiplies only the cases that it affects. */
+static bool repeats_earlier_case(const struct settings *settings, const int *picks)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (picks[id] > 0 && !option_affects(id, settings))
+            return true;
+    return false;
+}
+
+static int64_t count_combinations(const struct request *request)
+{
+    const struct request_entry *patterns = &request->entries[OPTION_PATTERN];
+    int64_t total = 0;
+
+    for (int index = 0; index < patterns->count; index++) {
+        int64_t product = 1;
+        for (enum option_id id = 0; id < OPTION_COUNT && product <= MOST_CASES; id++)
+            product *= larger(1, values_for(request, id, patterns->values[index].value));
+        total += product;
+    }
+    return total;
+}
+
+static int expand_pattern(struct case_list *list, const struct request *request, int64_t pattern,
+                          struct error *error)
+{
+    struct sweep sweep = survey(request);
+    int picks[OPTION_COUNT] = {0};
+
+    do {
+        struct bench_case *added = &list->cases[list->count];
+        *added = (struct bench_case){.runs = request_value(request, OPTION_REPEAT) +
+                                             request_value(request, OPTION_WARMUP)};
+        int status = pick_settings(&added->settings, request, pattern, picks, error);
+        if (status < 0)
+            return status;
+        defaults_complete(added, &sweep);
+        defaults_check(added);
+        if (!repeats_earlier_case(&added->settings, picks))
+            list->count++;
+    } while (next_picks(request, pattern, picks));
+    return 0;
+}
+
+int cases_expand(struct case_list *list, const struct request *request, struct error *error)
+{
+    const struct request_entry *patterns = &request->entries[OPTION_PATTERN];
+    int64_t room = list->count + count_combinations(request);
+
+    if (patterns->count == 0)
+        return error_usage(error, "no --pattern is given");
+    if (request_value(request, OPTION_UNLOGGED) && request_has(request, OPTION_EVICT_FLUSH))
+        return error_usage(error, "--unlogged is the same as --evict-flush never; give only one");
+    if (room > MOST_CASES)
+        return error_usage(error, "the lists multiply to more than %d cases; shorten them",
+                           MOST_CASES);
+    struct bench_case *cases = realloc(list->cases, (size_t)room * sizeof *cases);
+    if (!cases)
+        return error_no_memory(error, "the list of cases");
+    list->cases = cases;
+
+    int status = 0;
+    for (int index = 0; index < patterns->count && status == 0; index++)
+        status = expand_pattern(list, request, patterns->values[index].value, error);
+    return status;
+}
+
+void case_skip(struct bench_case *bench_case, const char *format, ...)
+{
+    if (bench_case->skipped[0])
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(bench_case->skipped, sizeof bench_case->skipped, format, arguments);
+    va_end(arguments);
+}
+
+int cases_check_options(const struct case_list *list, const struct request *request,
+                        struct error *error)
+{
+    unsigned chosen = 0;
+
+    for (int index = 0; index < list->count; index++)
+        chosen |= PATTERN_BIT(list->cases[index].settings.pattern);
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        unsigned affected = options[id == OPTION_UNLOGGED ? OPTION_EVICT_FLUSH : id].patterns;
+        if (!request_has(request, id) || affected == 0 || (affected & chosen))
+            continue;
+        char names[128] = "";
+        for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
+            if (affected & PATTERN_BIT(pattern))
+                text_append(names, sizeof names, "%s%s", names[0] ? ", " : "",
+                            options[OPTION_PATTERN].choices[pattern]);
+        return error_usage(error, "--%s affects none of the chosen patterns; it is for %s",
+                           options[id].name, names);
+    }
+    return 0;
+}
+
+int cases_check_any_left(const struct case_list *list, struct error *error)
+{
+    for (int index = 0; index < list->count; index++)
+        if (!list->cases[index].skipped[0])
+            return 0;
+    if (list->count == 1)
+        return error_usage(error, "%s", list->cases[0].skipped);
+    return error_usage(error, "no case can run: %s",
+                       list->count ? list->cases[0].skipped : "there are none");
+}
+
+static bool varies(const struct case_list *list, const struct settings *settings, enum option_id id)
+{
+    for (int index = 0; index < list->count; index++) {
+        const struct settings *other = &list->cases[index].settings;
+        if (other->pattern == settings->pattern && option_affects(id, other) &&
+            option_value(id, other) != option_value(id, settings))
+            return true;
+    }
+    return false;
+}
+
+void case_describe(const struct case_list *list, int index, char *buffer, size_t size)
+{
+    const struct settings *settings = &list->cases[index].settings;
+    struct short_text value;
+
+    text_copy(buffer, size, options[OPTION_PATTERN].choices[settings->pattern]);
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (options[id].list && settings->given[id] && option_affects(id, settings) &&
+            varies(list, settings, id))
+            text_append(buffer, size, ", %s %s", options[id].name,
+                        option_display(id, settings, &value));
+}
+
+void cases_free(struct case_list *list)
+{
+    free(list->cases);
+    *list = (struct case_list){0};
+}

@@ -1,0 +1,393 @@
+/* The option table: one row for each option of every command. */
+#include "src/settings/options.h"
+
+#define CHOICES(...)                                                                               \
+    .type = TYPE_CHOICE, .choices = (const char *const[])                                          \
+    {                                                                                              \
+        __VA_ARGS__, NULL                                                                          \
+    }
+#define COLUMN(name, member) .column = (name), .field = offsetof(struct settings, member)
+
+#define RUN COMMAND_BIT(COMMAND_RUN)
+#define PREPARE COMMAND_BIT(COMMAND_PREPARE)
+#define QUALIFY COMMAND_BIT(COMMAND_QUALIFY)
+#define REPORT COMMAND_BIT(COMMAND_REPORT)
+#define COMPARE COMMAND_BIT(COMMAND_COMPARE)
+#define EVERY_COMMAND (COMMAND_BIT(COMMAND_COUNT) - 1)
+
+#define RING PATTERN_BIT(PATTERN_RING)
+#define WAL PATTERN_BIT(PATTERN_WAL)
+#define COMMIT PATTERN_BIT(PATTERN_COMMIT)
+#define LOAD PATTERN_BIT(PATTERN_LOAD)
+#define VACUUM PATTERN_BIT(PATTERN_VACUUM)
+#define ORDERED_SCANS (PATTERN_BIT(PATTERN_FORWARD) | PATTERN_BIT(PATTERN_BACKWARD))
+
+#define LONGEST_NS (INT64_C(30) * 24 * 3600 * NS_PER_SECOND)
+
+static const char workload[] = "Workload";
+static const char reading[] = "Reading";
+static const char heap[] = "Heap";
+static const char pool[] = "Buffer pool and rings";
+static const char vacuum[] = "Vacuum";
+static const char wal[] = "WAL and commits";
+static const char running[] = "Running";
+static const char safety[] = "Safety";
+static const char qualification[] = "Qualification";
+static const char output[] = "Output";
+
+/* clang-format off */
+const struct option options[OPTION_COUNT] = {
+    [OPTION_PATTERN] = {
+        .name = "pattern", .group = workload, .list = true,
+        CHOICES("forward", "backward", "random", "ring", "wal", "commit", "load", "vacuum"),
+        .help = "the work to do", .default_help = "a short tour of what the target allows",
+        .commands = RUN, .patterns = ALL_PATTERNS, COLUMN("pattern", pattern)},
+    [OPTION_POSTGRES] = {
+        .name = "postgres", .group = workload, .list = true,
+        CHOICES("none", "15", "16", "17", "18"),
+        .help = "take the defaults and behaviour of this PostgreSQL version",
+        .default_help = "none; 18 in qualify",
+        .commands = RUN | QUALIFY, .patterns = ALL_PATTERNS, COLUMN("postgres", postgres)},
+
+    [OPTION_DRIVER] = {
+        .name = "driver", .group = reading, .list = true,
+        CHOICES("sync", "io_uring", "libaio", "worker"),
+        .help = "how heap pages are read; sync is pread with posix_fadvise",
+        .commands = RUN, .patterns = HEAP_PATTERNS, COLUMN("driver", driver)},
+    [OPTION_IO_WORKERS] = {
+        .name = "io-workers", .group = reading, .list = true,
+        .type = TYPE_NUMBER, .initial = 3, .minimum = 1, .maximum = 256,
+        .help = "threads of the worker driver",
+        .commands = RUN, .patterns = HEAP_PATTERNS, COLUMN("io_workers", io_workers)},
+    [OPTION_DIRECT] = {
+        .name = "direct", .group = reading, .list = true, .type = TYPE_SWITCH,
+        .help = "bypass the page cache (O_DIRECT), for heap and WAL",
+        .default_help = "off; on for libaio",
+        .commands = RUN, .patterns = ALL_PATTERNS, COLUMN("direct", direct)},
+    [OPTION_CACHE] = {
+        .name = "cache", .group = reading, .list = true, CHOICES("cold", "warm", "keep"),
+        .help = "the state of the target's page cache before each case",
+        .default_help = "cold; keep for a file that iobench did not write",
+        .commands = RUN, .patterns = HEAP_PATTERNS & ~LOAD, COLUMN("cache", cache)},
+    [OPTION_READAHEAD] = {
+        .name = "readahead", .group = reading, .list = true,
+        CHOICES("normal", "off", "sequential"),
+        .help = "the kernel's own read-ahead", .default_help = "normal; off for random",
+        .commands = RUN, .patterns = HEAP_PATTERNS, COLUMN("readahead", readahead)},
+    [OPTION_PREFETCH_MODE] = {
+        .name = "prefetch-mode", .group = reading, .list = true,
+        CHOICES("window", "overlap", "stream"),
+        .help = "ask for a batch on arrival, one batch early, or request by request",
+        .commands = RUN, .patterns = ORDERED_SCANS, COLUMN("prefetch_mode", prefetch_mode)},
+    [OPTION_COMBINE] = {
+        .name = "combine", .group = reading, .list = true,
+        .type = TYPE_PAGE_COUNT, .initial = 1, .minimum = 1, .maximum = 1024,
+        .help = "most adjacent pages in one request or advice",
+        .commands = RUN, .patterns = HEAP_PATTERNS, COLUMN("combine_pages", combine_pages)},
+    [OPTION_PREFETCH] = {
+        .name = "prefetch", .group = reading, .list = true,
+        .type = TYPE_PAGE_COUNT, .maximum = 16384,
+        .help = "pages advised (sync) or in flight (other drivers); 0 is one request at a time",
+        .commands = RUN, .patterns = HEAP_PATTERNS, COLUMN("prefetch_pages", prefetch_pages)},
+    [OPTION_JOBS] = {
+        .name = "jobs", .group = reading, .list = true,
+        .type = TYPE_NUMBER, .initial = 1, .minimum = 1, .maximum = 256,
+        .help = "reader threads, each with its own part of the region",
+        .commands = RUN | QUALIFY, .patterns = SCAN_PATTERNS, COLUMN("jobs", jobs)},
+    [OPTION_VERIFY] = {
+        .name = "verify", .group = reading, .type = TYPE_SWITCH,
+        .help = "check the checksum of each page of iobench's own heaps",
+        .default_help = "off; on in qualify",
+        .commands = RUN | QUALIFY, .patterns = HEAP_PATTERNS, COLUMN("verify", verify)},
+
+    [OPTION_SIZE] = {
+        .name = "size", .group = heap,
+        .type = TYPE_REGION, .initial = GIB, .minimum = 1, .maximum = LARGEST_SIZE_BYTES,
+        .help = "the region to work on, also all or a per cent; for wal and commit, what to append",
+        .default_help = "1 GB, or the whole target if smaller",
+        .commands = RUN | PREPARE | QUALIFY, .patterns = ALL_PATTERNS,
+        COLUMN("size_pages", size_pages)},
+    [OPTION_OFFSET] = {
+        .name = "offset", .group = heap, .type = TYPE_REGION, .maximum = LARGEST_SIZE_BYTES,
+        .help = "where the region starts",
+        .commands = RUN, .patterns = ALL_PATTERNS & ~LOAD, COLUMN("offset_pages", offset_pages)},
+    [OPTION_PAGE_SIZE] = {
+        .name = "page-size", .group = heap,
+        .type = TYPE_BYTE_COUNT, .initial = 8 * KIB, .minimum = 512, .maximum = 64 * KIB,
+        .help = "the size of heap and WAL pages, a power of two",
+        .commands = RUN | PREPARE, .patterns = ALL_PATTERNS, COLUMN("page_bytes", page_bytes)},
+    [OPTION_FILL] = {
+        .name = "fill", .group = heap, CHOICES("random", "rows"),
+        .help = "page content: incompressible, or rows that compress like a table",
+        .default_help = "random; rows if any case compresses",
+        .commands = RUN | PREPARE, .patterns = ALL_PATTERNS & ~COMMIT, COLUMN("fill", fill)},
+    [OPTION_SEED] = {
+        .name = "seed", .group = heap,
+        .type = TYPE_NUMBER, .initial = 1, .maximum = UINT32_MAX,
+        .help = "decides the random order, and which pages and rows change",
+        .commands = RUN | QUALIFY, .patterns = ALL_PATTERNS, COLUMN("seed", seed)},
+    [OPTION_THINK] = {
+        .name = "think", .group = heap, .list = true,
+        .type = TYPE_MICROS, .maximum = NS_PER_SECOND,
+        .help = "CPU time spent on each page or commit, for the database's own work",
+        .commands = RUN, .patterns = ALL_PATTERNS, COLUMN("think_us", think_ns)},
+
+    [OPTION_POOL] = {
+        .name = "pool", .group = pool,
+        .type = TYPE_PAGES, .initial = 128 * MIB, .minimum = 1, .maximum = 512 * GIB,
+        .help = "the buffer pool (shared_buffers)", .default_help = "128 MB, or the largest ring",
+        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("pool_pages", pool_pages)},
+    [OPTION_RING_POLICY] = {
+        .name = "ring-policy", .group = pool, .list = true,
+        CHOICES("reuse", "reject", "free-first", "cold-first", "handoff"),
+        .help = "what a ring does when it comes round to a used buffer",
+        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("ring_policy", ring_policy)},
+    [OPTION_RING] = {
+        .name = "ring", .group = pool, .list = true,
+        .type = TYPE_PAGES, .initial = 256 * KIB, .maximum = 16 * GIB,
+        .help = "the scan's ring of buffers; 0 sweeps the whole pool",
+        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("ring_pages", ring_pages)},
+    [OPTION_LOAD_RING] = {
+        .name = "load-ring", .group = pool, .list = true,
+        .type = TYPE_PAGES, .initial = 16 * MIB, .maximum = 16 * GIB,
+        .help = "the ring of load's copy phase", .default_help = "16 MB; 0 with --ring 0",
+        .commands = RUN, .patterns = LOAD, COLUMN("load_ring_pages", load_ring_pages)},
+    [OPTION_DIRTY] = {
+        .name = "dirty", .group = pool, .list = true,
+        .type = TYPE_PERCENT, .initial = PPM_WHOLE, .maximum = PPM_WHOLE,
+        .help = "per cent of pages that ring changes",
+        .commands = RUN, .patterns = RING, COLUMN("dirty_pct", dirty_ppm)},
+    [OPTION_CHANGE] = {
+        .name = "change", .group = pool, .list = true, CHOICES("rows", "hints"),
+        .help = "what ring changes: rows, or only hint bits",
+        .commands = RUN, .patterns = RING, COLUMN("change", change)},
+    [OPTION_CHECKSUMS] = {
+        .name = "checksums", .group = pool, .list = true, .type = TYPE_SWITCH,
+        .help = "log a page image for a change to hint bits, as data checksums require",
+        .default_help = "off; on under --postgres 18",
+        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("checksums", checksums)},
+    [OPTION_EVICT_FLUSH] = {
+        .name = "evict-flush", .group = pool, .list = true, CHOICES("lsn", "always", "never"),
+        .help = "sync WAL before a dirty page is written: if needed, every time, or keep no WAL",
+        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("evict_flush", evict_flush)},
+    [OPTION_UNLOGGED] = {
+        .name = "unlogged", .group = pool, .type = TYPE_SWITCH,
+        .help = "the same as --evict-flush never", .commands = RUN},
+    [OPTION_HOT_SET] = {
+        .name = "hot-set", .group = pool, .type = TYPE_PAGES, .maximum = 512 * GIB,
+        .help = "the working set of a concurrent reader in the pool", .default_help = "none",
+        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("hot_set_pages", hot_set_pages)},
+    [OPTION_HOT_RATE] = {
+        .name = "hot-rate", .group = pool,
+        .type = TYPE_NUMBER, .initial = 10000, .minimum = 1, .maximum = 10000000,
+        .help = "pages a second that the concurrent reader asks for",
+        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("hot_rate_per_s", hot_rate_per_s)},
+    [OPTION_COST_DELAY] = {
+        .name = "cost-delay", .group = pool, .list = true,
+        .type = TYPE_MICROS, .maximum = 100 * NS_PER_MS,
+        .help = "the sleep each time the cost limit is reached; autovacuum's is 2ms",
+        .default_help = "none",
+        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("cost_delay_us", cost_delay_ns)},
+    [OPTION_COST_LIMIT] = {
+        .name = "cost-limit", .group = pool, .list = true,
+        .type = TYPE_NUMBER, .initial = 200, .minimum = 1, .maximum = 10000,
+        .help = "the cost between sleeps: a hit is 1, a read 2, dirtying a page 20",
+        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("cost_limit", cost_limit)},
+    [OPTION_EXTEND] = {
+        .name = "extend", .group = pool, .list = true, CHOICES("zero", "fallocate"),
+        .help = "how load grows the heap",
+        .commands = RUN, .patterns = LOAD, COLUMN("extend", extend)},
+
+    [OPTION_DEAD] = {
+        .name = "dead", .group = vacuum, .list = true,
+        .type = TYPE_PERCENT, .initial = PPM_WHOLE, .maximum = PPM_WHOLE,
+        .help = "per cent of rows that are dead",
+        .commands = RUN, .patterns = VACUUM, COLUMN("dead_pct", dead_ppm)},
+    [OPTION_DEAD_LAYOUT] = {
+        .name = "dead-layout", .group = vacuum, .list = true, CHOICES("spread", "tail"),
+        .help = "where the dead rows lie: all over the heap, or at its end",
+        .commands = RUN, .patterns = VACUUM, COLUMN("dead_layout", dead_layout)},
+    [OPTION_DEAD_STORE] = {
+        .name = "dead-store", .group = vacuum, .list = true, CHOICES("radix", "array"),
+        .help = "how dead tuple ids are kept",
+        .commands = RUN, .patterns = VACUUM, COLUMN("dead_store", dead_store)},
+    [OPTION_WORK_MEM] = {
+        .name = "work-mem", .group = vacuum, .list = true,
+        .type = TYPE_BYTES, .initial = 64 * MIB, .minimum = 64 * KIB, .maximum = 512 * GIB,
+        .help = "memory for dead tuple ids (maintenance_work_mem)",
+        .commands = RUN, .patterns = VACUUM, COLUMN("work_mem_bytes", work_mem_bytes)},
+    [OPTION_ROWS_PER_PAGE] = {
+        .name = "rows-per-page", .group = vacuum,
+        .type = TYPE_NUMBER, .initial = 61, .minimum = 1, .maximum = 291,
+        .help = "rows in each heap page",
+        .commands = RUN, .patterns = VACUUM, COLUMN("rows_per_page", rows_per_page)},
+    [OPTION_INDEX_SIZE] = {
+        .name = "index-size", .group = vacuum, .type = TYPE_PAGES, .maximum = LARGEST_SIZE_BYTES,
+        .help = "the table's index; 0 for none", .default_help = "a sixth of the heap",
+        .commands = RUN, .patterns = VACUUM, COLUMN("index_pages", index_pages)},
+    [OPTION_INDEX_ORDER] = {
+        .name = "index-order", .group = vacuum, .list = true, CHOICES("heap", "random"),
+        .help = "the order in which the index points into the heap",
+        .commands = RUN, .patterns = VACUUM, COLUMN("index_order", index_order)},
+
+    [OPTION_SYNC_METHOD] = {
+        .name = "sync-method", .group = wal, .list = true,
+        CHOICES("fdatasync", "fsync", "open_datasync", "open_sync"),
+        .help = "how WAL is made durable (wal_sync_method)",
+        .commands = RUN, .patterns = WRITING_PATTERNS, COLUMN("sync_method", sync_method)},
+    [OPTION_FLUSH] = {
+        .name = "flush", .group = wal, .list = true, CHOICES("batch", "segment"),
+        .help = "wal syncs every append, or only full segments as an index build does",
+        .default_help = "batch; segment under --postgres or if any case compresses",
+        .commands = RUN, .patterns = WAL, COLUMN("flush", flush)},
+    [OPTION_WAL_INIT] = {
+        .name = "wal-init", .group = wal, .list = true,
+        CHOICES("recycled", "zero-fill", "append"),
+        .help = "segments written beforehand, segments made on demand, or one growing file",
+        .commands = RUN, .patterns = WRITING_PATTERNS, COLUMN("wal_init", wal_init)},
+    [OPTION_WAL_BUFFERS] = {
+        .name = "wal-buffers", .group = wal, .list = true,
+        .type = TYPE_PAGES, .initial = 4 * MIB, .minimum = 1, .maximum = GIB,
+        .help = "memory for WAL that is not yet written (wal_buffers)",
+        .default_help = "4 MB; under --postgres, a 32nd of the pool",
+        .commands = RUN, .patterns = WRITING_PATTERNS,
+        COLUMN("wal_buffer_pages", wal_buffer_pages)},
+    [OPTION_WAL_DIR] = {
+        .name = "wal-dir", .group = wal, .type = TYPE_PATH, .not_in_profile = true,
+        .help = "put the WAL in this directory, on another device", .default_help = "the target",
+        .commands = RUN, .patterns = WRITING_PATTERNS, COLUMN("wal_dir", wal_directory)},
+    [OPTION_FULL_PAGE_WRITES] = {
+        .name = "full-page-writes", .group = wal, .list = true, .type = TYPE_SWITCH, .initial = 1,
+        .help = "log a page's image on its first change",
+        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("full_page_writes", full_page_writes)},
+    [OPTION_RECORD_SIZE] = {
+        .name = "record-size", .group = wal, .list = true,
+        .type = TYPE_BYTE_COUNT, .initial = 128, .minimum = 32, .maximum = MIB,
+        .help = "the WAL record of a commit, or of a change without an image",
+        .commands = RUN, .patterns = WRITING_PATTERNS, COLUMN("record_bytes", record_bytes)},
+    [OPTION_COMPRESSION] = {
+        .name = "compression", .group = wal, .list = true,
+        CHOICES("none", "lz4", "zstd", "pglz"),
+        .help = "compress page images (wal_compression)",
+        .commands = RUN, .patterns = POOL_PATTERNS | WAL, COLUMN("compression", compression)},
+    [OPTION_BATCH] = {
+        .name = "batch", .group = wal, .list = true,
+        .type = TYPE_PAGE_COUNT, .initial = 1, .minimum = 1, .maximum = 32768,
+        .help = "pages in each append of wal",
+        .commands = RUN, .patterns = WAL, COLUMN("batch_pages", batch_pages)},
+    [OPTION_CLIENTS] = {
+        .name = "clients", .group = wal, .list = true, .type = TYPE_NUMBER, .maximum = 256,
+        .help = "committing threads: the work of commit, bystanders in other writing patterns",
+        .default_help = "1 for commit, else 0",
+        .commands = RUN, .patterns = WRITING_PATTERNS, COLUMN("clients", clients)},
+    [OPTION_COMMIT_RATE] = {
+        .name = "commit-rate", .group = wal, .list = true,
+        .type = TYPE_NUMBER, .maximum = 10000000,
+        .help = "commits a second, of all clients together", .default_help = "0, flat out",
+        .commands = RUN, .patterns = WRITING_PATTERNS,
+        COLUMN("commit_rate_per_s", commit_rate_per_s)},
+
+    [OPTION_TIME] = {
+        .name = "time", .group = running,
+        .type = TYPE_SECONDS, .initial = 10 * NS_PER_SECOND, .maximum = LONGEST_NS,
+        .help = "end each case after this long; 0 for never",
+        .default_help = "10 s; none for load and vacuum",
+        .commands = RUN | QUALIFY, .patterns = ALL_PATTERNS, COLUMN("time_s", time_ns)},
+    [OPTION_MIN_TIME] = {
+        .name = "min-time", .group = running, .type = TYPE_SECONDS, .maximum = LONGEST_NS,
+        .help = "go round again, cold each time, until this much is timed", .default_help = "none",
+        .commands = RUN, .patterns = ALL_PATTERNS, COLUMN("min_time_s", min_time_ns)},
+    [OPTION_REPEAT] = {
+        .name = "repeat", .group = running,
+        .type = TYPE_NUMBER, .initial = 1, .minimum = 1, .maximum = 100000,
+        .help = "recorded runs of each case, interleaved", .default_help = "1; 3 in qualify",
+        .commands = RUN | QUALIFY},
+    [OPTION_WARMUP] = {
+        .name = "warmup", .group = running, .type = TYPE_NUMBER, .maximum = 1000,
+        .help = "unrecorded runs of each case before them",
+        .commands = RUN, .patterns = ALL_PATTERNS, COLUMN("warmup", warmup)},
+    [OPTION_PARALLEL] = {
+        .name = "parallel", .group = running, .type = TYPE_SWITCH, .not_in_profile = true,
+        .help = "measure all targets at once, and not in turn",
+        .commands = RUN | QUALIFY, .patterns = ALL_PATTERNS, COLUMN("parallel", parallel)},
+    [OPTION_CPU] = {
+        .name = "cpu", .group = running, .type = TYPE_TEXT,
+        .help = "where to run: auto (the device's NUMA node), none, or a CPU list such as 0-3,8",
+        .default_help = "auto",
+        .commands = RUN | QUALIFY, .patterns = ALL_PATTERNS, COLUMN("cpu", cpu)},
+
+    [OPTION_MAX_WRITE] = {
+        .name = "max-write", .group = safety, .not_in_profile = true,
+        .type = TYPE_BYTES, .minimum = 1, .maximum = LARGEST_SIZE_BYTES,
+        .help = "never write more than this in all", .default_help = "none",
+        .commands = RUN | PREPARE | QUALIFY, .patterns = ALL_PATTERNS,
+        COLUMN("max_write_bytes", max_write_bytes)},
+    [OPTION_MAX_RATE] = {
+        .name = "max-rate", .group = safety, .not_in_profile = true,
+        .type = TYPE_BYTES, .minimum = KIB, .maximum = TIB,
+        .help = "read and write no more than this a second", .default_help = "none",
+        .commands = RUN | PREPARE | QUALIFY, .patterns = ALL_PATTERNS,
+        COLUMN("max_rate_bytes_per_s", max_rate_bytes_per_s)},
+    [OPTION_DESTROY_DATA] = {
+        .name = "destroy-data", .group = safety, .type = TYPE_SWITCH, .not_in_profile = true,
+        .help = "consent to overwrite a block device", .commands = RUN | QUALIFY},
+    [OPTION_DRY_RUN] = {
+        .name = "dry-run", .group = safety, .type = TYPE_SWITCH, .not_in_profile = true,
+        .help = "print the cases, the space needed and the bytes to be written, and stop",
+        .commands = RUN | PREPARE | QUALIFY},
+
+    [OPTION_PROFILE] = {
+        .name = "profile", .group = qualification, .type = TYPE_PATH, .not_in_profile = true,
+        .help = "a built-in profile's name, or a profile file",
+        .default_help = "that of the detected class", .commands = QUALIFY},
+    [OPTION_ONLY] = {
+        .name = "only", .group = qualification, .type = TYPE_TEXT, .not_in_profile = true,
+        .help = "run only these checks, separated by commas", .commands = QUALIFY},
+    [OPTION_READS_ONLY] = {
+        .name = "reads-only", .group = qualification, .type = TYPE_SWITCH, .not_in_profile = true,
+        .help = "run only the read checks, and let them decide", .commands = QUALIFY},
+    [OPTION_STEADY] = {
+        .name = "steady", .group = qualification, .type = TYPE_SWITCH, .not_in_profile = true,
+        .help = "repeat rounds until the rate is steady, and report a device that slows down",
+        .commands = QUALIFY},
+    [OPTION_ADVICE] = {
+        .name = "advice", .group = qualification, .type = TYPE_PATH, .not_in_profile = true,
+        .help = "also write the advice to this file, for postgresql.conf to include",
+        .commands = QUALIFY},
+
+    [OPTION_THRESHOLD] = {
+        .name = "threshold", .group = output, .not_in_profile = true,
+        .type = TYPE_PERCENT, .initial = 5 * PPM_PER_PERCENT, .maximum = PPM_WHOLE,
+        .help = "the loss of rate, in per cent, that counts as a regression", .commands = COMPARE},
+    [OPTION_FORMAT] = {
+        .name = "format", .group = output, .not_in_profile = true, CHOICES("table", "csv", "json"),
+        .help = "what goes to standard output", .default_help = "table on a terminal, else csv",
+        .commands = RUN | QUALIFY | REPORT},
+    [OPTION_CSV] = {
+        .name = "csv", .group = output, .type = TYPE_PATH, .not_in_profile = true,
+        .help = "also append the rows to this file", .commands = RUN | QUALIFY},
+    [OPTION_CSV_DIALECT] = {
+        .name = "csv-dialect", .group = output, .not_in_profile = true,
+        CHOICES("comma", "semicolon"),
+        .help = "semicolon has decimal commas and a BOM, for spreadsheets that expect them",
+        .default_help = "comma, or that of the existing file", .commands = RUN | QUALIFY | REPORT},
+    [OPTION_INTERVALS] = {
+        .name = "intervals", .group = output, .type = TYPE_PATH, .not_in_profile = true,
+        .help = "a CSV file with a row for each second", .commands = RUN | QUALIFY | REPORT},
+    [OPTION_HTML] = {
+        .name = "html", .group = output, .type = TYPE_PATH, .not_in_profile = true,
+        .help = "write a self-contained page with charts", .commands = REPORT},
+    [OPTION_LABEL] = {
+        .name = "label", .group = output, .type = TYPE_TEXT, .not_in_profile = true,
+        .help = "free text for the label column", .commands = RUN | QUALIFY},
+    [OPTION_QUIET] = {
+        .name = "quiet", .group = output, .type = TYPE_SWITCH, .not_in_profile = true,
+        .help = "print no notes or progress; warnings and errors stay", .commands = EVERY_COMMAND},
+    [OPTION_HELP] = {
+        .name = "help", .group = output, .type = TYPE_SWITCH, .not_in_profile = true,
+        .help = "print the command's options and examples", .commands = EVERY_COMMAND},
+    [OPTION_VERSION] = {
+        .name = "version", .group = output, .type = TYPE_SWITCH, .not_in_profile = true,
+        .help = "print the version", .commands = EVERY_COMMAND},
+};
+/* clang-format on */

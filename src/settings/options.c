@@ -1,0 +1,228 @@
+/* Looking options up, and turning their values back into text. */
+#include "src/settings/options.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "src/base/text.h"
+
+static int fold(char letter)
+{
+    return letter == '_' ? '-' : tolower((unsigned char)letter);
+}
+
+bool option_names_match(const char *left, const char *right)
+{
+    for (; *left && fold(*left) == fold(*right); left++)
+        right++;
+    return *left == '\0' && *right == '\0';
+}
+
+enum option_id option_find(const char *name)
+{
+    enum option_id id = 0;
+
+    while (id < OPTION_COUNT && !option_names_match(name, options[id].name))
+        id++;
+    return id;
+}
+
+const char *option_nearest(const char *name, unsigned commands)
+{
+    struct nearest_name nearest = {.word = name};
+
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (options[id].commands & commands)
+            nearest_name_offer(&nearest, options[id].name);
+    return nearest.name;
+}
+
+bool option_affects(enum option_id id, const struct settings *settings)
+{
+    bool logs_pages = settings->evict_flush != EVICT_FLUSH_NEVER;
+
+    if (!pattern_in(settings, options[id].patterns))
+        return false;
+    switch (id) {
+    case OPTION_IO_WORKERS:
+        return settings->driver == DRIVER_WORKER;
+    case OPTION_READAHEAD:
+        return !settings->direct;
+    case OPTION_FILL:
+        return settings->fill != FILL_FOREIGN;
+    case OPTION_RING_POLICY:
+        return settings->ring_pages > 0 || settings->load_ring_pages > 0;
+    case OPTION_HOT_RATE:
+        return settings->hot_set_pages > 0;
+    case OPTION_COST_LIMIT:
+        return settings->cost_delay_ns > 0;
+    case OPTION_CHECKSUMS:
+    case OPTION_FULL_PAGE_WRITES:
+    case OPTION_COMPRESSION:
+        return logs_pages;
+    case OPTION_SYNC_METHOD:
+    case OPTION_WAL_INIT:
+    case OPTION_WAL_BUFFERS:
+    case OPTION_WAL_DIR:
+        return settings_use_wal(settings);
+    case OPTION_RECORD_SIZE:
+        return settings->clients > 0 || (logs_pages && pattern_in(settings, POOL_PATTERNS));
+    case OPTION_COMMIT_RATE:
+        return settings->clients > 0;
+    case OPTION_PREFETCH_MODE:
+        return settings->prefetch_pages > 0;
+    default:
+        return true;
+    }
+}
+
+bool option_is_numeric(enum option_id id)
+{
+    enum option_type type = options[id].type;
+    return type != TYPE_SWITCH && type != TYPE_CHOICE && type != TYPE_TEXT && type != TYPE_PATH;
+}
+
+int64_t option_value(enum option_id id, const struct settings *settings)
+{
+    int64_t value;
+    memcpy(&value, (const char *)settings + options[id].field, sizeof value);
+    return value;
+}
+
+/* Only an option that was left out can be below its minimum: it has no value at all. */
+static bool is_absent(enum option_id id, const struct settings *settings)
+{
+    return !option_affects(id, settings) ||
+           (option_is_numeric(id) && option_value(id, settings) < options[id].minimum);
+}
+
+const char *option_cell(enum option_id id, const struct settings *settings,
+                        struct short_text *buffer)
+{
+    const struct option *option = &options[id];
+
+    if (is_absent(id, settings))
+        return "";
+    if (option->type == TYPE_TEXT || option->type == TYPE_PATH) {
+        const char *text;
+        memcpy(&text, (const char *)settings + option->field, sizeof text);
+        return text ? text : "";
+    }
+
+    int64_t value = option_value(id, settings);
+    switch (option->type) {
+    case TYPE_SWITCH:
+        return value ? "on" : "off";
+    case TYPE_CHOICE:
+        return id == OPTION_POSTGRES && value == POSTGRES_NONE ? "" : option->choices[value];
+    case TYPE_SECONDS:
+        *buffer = decimal_text(value, 9);
+        break;
+    case TYPE_MICROS:
+        *buffer = decimal_text(value, 3);
+        break;
+    case TYPE_PERCENT:
+        *buffer = decimal_text(value, 4);
+        break;
+    default:
+        *buffer = decimal_text(value, 0);
+    }
+    return buffer->text;
+}
+
+const char *option_cell_unit(enum option_id id)
+{
+    switch (options[id].type) {
+    case TYPE_PAGES:
+    case TYPE_REGION:
+        return "pages";
+    case TYPE_BYTES:
+        return "B";
+    case TYPE_SECONDS:
+        return "s";
+    case TYPE_MICROS:
+        return "us";
+    default:
+        return "";
+    }
+}
+
+/* In the largest unit that divides it, so that nothing is rounded. */
+static const char *exact_text(int64_t value, int64_t step, const char *const *units,
+                              struct short_text *buffer)
+{
+    for (; value > 0 && units[1] && value % step == 0; units++)
+        value /= step;
+    *buffer = decimal_text(value, 0);
+    if (value > 0)
+        text_append(buffer->text, sizeof buffer->text, " %s", *units);
+    return buffer->text;
+}
+
+const char *option_display(enum option_id id, const struct settings *settings,
+                           struct short_text *buffer)
+{
+    static const char *const sizes[] = {"B", "kB", "MB", "GB", "TB", NULL};
+    static const char *const durations[] = {"ns", "us", "ms", "s", NULL};
+
+    if (is_absent(id, settings))
+        return "";
+    switch (options[id].type) {
+    case TYPE_CHOICE:
+        return options[id].choices[option_value(id, settings)];
+    case TYPE_PAGES:
+    case TYPE_REGION:
+        return exact_text(option_value(id, settings) * settings->page_bytes, KIB, sizes, buffer);
+    case TYPE_BYTES:
+    case TYPE_BYTE_COUNT:
+        return exact_text(option_value(id, settings), KIB, sizes, buffer);
+    case TYPE_SECONDS:
+    case TYPE_MICROS:
+        return exact_text(option_value(id, settings), 1000, durations, buffer);
+    default:
+        return option_cell(id, settings, buffer);
+    }
+}
+
+const char *option_default_text(enum option_id id, struct short_text *buffer)
+{
+    const struct option *option = &options[id];
+
+    if (option->default_help)
+        return option->default_help;
+    switch (option->type) {
+    case TYPE_TEXT:
+    case TYPE_PATH:
+        return "";
+    case TYPE_SWITCH:
+        return option->initial ? "on" : "";
+    case TYPE_CHOICE:
+        return option->choices[option->initial];
+    default:
+        *buffer = option_amount_text(id, option->initial);
+        return buffer->text;
+    }
+}
+
+struct short_text option_amount_text(enum option_id id, int64_t amount)
+{
+    enum option_type type = options[id].type;
+
+    if (type == TYPE_PERCENT)
+        return decimal_text(amount, 4);
+    if (amount == 0 || type == TYPE_NUMBER || type == TYPE_PAGE_COUNT)
+        return decimal_text(amount, 0);
+    return type == TYPE_SECONDS || type == TYPE_MICROS ? duration_text(amount) : size_text(amount);
+}
+
+const char *option_placeholder(enum option_id id)
+{
+    static const char *const placeholders[] = {
+        [TYPE_SWITCH] = "",          [TYPE_CHOICE] = "WORD",      [TYPE_NUMBER] = "N",
+        [TYPE_PAGE_COUNT] = "PAGES", [TYPE_PAGES] = "SIZE",       [TYPE_REGION] = "SIZE",
+        [TYPE_BYTES] = "SIZE",       [TYPE_BYTE_COUNT] = "BYTES", [TYPE_SECONDS] = "TIME",
+        [TYPE_MICROS] = "TIME",      [TYPE_PERCENT] = "PCT",      [TYPE_TEXT] = "TEXT",
+        [TYPE_PATH] = "PATH",
+    };
+    return placeholders[options[id].type];
+}

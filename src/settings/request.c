@@ -1,0 +1,170 @@
+/* Parsing one option's text into its list of values. */
+#include "src/settings/request.h"
+
+#include <string.h>
+
+#include "src/base/text.h"
+
+#define LONGEST_ITEM_BYTES 63
+
+static int parse_switch(const char *text, struct quantity *value, struct error *error)
+{
+    static const char *const words[] = {"off", "on", "false", "true", "no", "yes", "0", "1"};
+
+    for (size_t index = 0; index < COUNT_OF(words); index++)
+        if (option_names_match(text, words[index])) {
+            value->value = (int64_t)index % 2;
+            return 0;
+        }
+    return error_usage(error, "\"%s\" is neither on nor off", text);
+}
+
+static int parse_choice(enum option_id id, const char *text, struct quantity *value,
+                        struct error *error)
+{
+    const char *const *choices = options[id].choices;
+    struct nearest_name nearest = {.word = text};
+    char all[256] = "";
+
+    if (id == OPTION_DRIVER && option_names_match(text, "fadvise"))
+        text = "sync";
+    for (int index = 0; choices[index]; index++) {
+        if (option_names_match(text, choices[index])) {
+            value->value = index;
+            return 0;
+        }
+        nearest_name_offer(&nearest, choices[index]);
+        text_append(all, sizeof all, "%s%s", index ? ", " : "", choices[index]);
+    }
+    if (nearest.distance <= strlen(text) / 3)
+        return error_usage(error, "\"%s\" is not one of %s; did you mean %s?", text, all,
+                           nearest.name);
+    return error_usage(error, "\"%s\" is not one of %s", text, all);
+}
+
+#define UNIT_BIT(unit) (1U << (unit))
+#define ANY_SIZE (UNIT_BIT(UNIT_BYTES) | UNIT_BIT(UNIT_PAGES))
+
+static const struct amount_rule {
+    enum unit bare;    /* the unit of a number that has none */
+    enum unit limited; /* the unit of the option's minimum and maximum */
+    unsigned units;
+    const char *wanted;
+} amount_rules[] = {
+    [TYPE_NUMBER] = {UNIT_NONE, UNIT_NONE, UNIT_BIT(UNIT_NONE), "a plain number"},
+    [TYPE_PAGE_COUNT] = {UNIT_PAGES, UNIT_PAGES, ANY_SIZE, "a number of pages"},
+    [TYPE_PAGES] = {UNIT_NONE, UNIT_BYTES, ANY_SIZE,
+                    "a size with a unit, such as 256kB or 32pages"},
+    [TYPE_REGION] = {UNIT_NONE, UNIT_BYTES, ANY_SIZE | UNIT_BIT(UNIT_PPM),
+                     "a size with a unit, such as 1GB, 32pages or 10%"},
+    [TYPE_BYTES] = {UNIT_NONE, UNIT_BYTES, UNIT_BIT(UNIT_BYTES),
+                    "a size with a unit, such as 64MB"},
+    [TYPE_BYTE_COUNT] = {UNIT_BYTES, UNIT_BYTES, UNIT_BIT(UNIT_BYTES), "a number of bytes"},
+    [TYPE_SECONDS] = {UNIT_NONE, UNIT_NS, UNIT_BIT(UNIT_NS), "a time with a unit, such as 10s"},
+    [TYPE_MICROS] = {UNIT_NONE, UNIT_NS, UNIT_BIT(UNIT_NS), "a time with a unit, such as 25us"},
+    [TYPE_PERCENT] = {UNIT_PPM, UNIT_PPM, UNIT_BIT(UNIT_PPM), "a per cent"},
+};
+
+int option_check_range(enum option_id id, int64_t amount, struct error *error)
+{
+    const struct option *option = &options[id];
+
+    if (amount < option->minimum)
+        return error_usage(error, "it must be at least %s",
+                           option_amount_text(id, option->minimum).text);
+    if (amount > option->maximum)
+        return error_usage(error, "it can be at most %s",
+                           option_amount_text(id, option->maximum).text);
+    return 0;
+}
+
+static int parse_amount(enum option_id id, const char *text, struct quantity *value,
+                        struct error *error)
+{
+    const struct amount_rule *rule = &amount_rules[options[id].type];
+
+    if (id == OPTION_SIZE && option_names_match(text, "all"))
+        text = "100%";
+    if (options[id].minimum == 0 && option_names_match(text, "none"))
+        text = "0";
+    int status = quantity_parse(text, rule->bare, value, error);
+    if (status < 0)
+        return status;
+    /* Zero is the same in every unit. */
+    if (value->value == 0 && (value->unit == UNIT_NONE || (rule->units & UNIT_BIT(value->unit))))
+        value->unit = rule->limited;
+    if (!(rule->units & UNIT_BIT(value->unit)))
+        return error_usage(error, "\"%s\" is not %s", text, rule->wanted);
+    if (value->unit == UNIT_PPM && value->value > PPM_WHOLE)
+        return error_usage(error, "\"%s\" is more than 100%%", text);
+    if (id == OPTION_PAGE_SIZE && (value->value & (value->value - 1)) != 0)
+        return error_usage(error, "\"%s\" is not a power of two", text);
+    /* The range of any other unit is checked once the page size is known. */
+    return value->unit == rule->limited ? option_check_range(id, value->value, error) : 0;
+}
+
+static int parse_item(enum option_id id, const char *text, struct quantity *value,
+                      struct error *error)
+{
+    *value = (struct quantity){0};
+    if (*text == '\0')
+        return error_usage(error, "a value is missing");
+    if (options[id].type == TYPE_SWITCH)
+        return parse_switch(text, value, error);
+    if (options[id].type == TYPE_CHOICE)
+        return parse_choice(id, text, value, error);
+    return parse_amount(id, text, value, error);
+}
+
+static int parse_list(enum option_id id, const char *text, struct request_entry *entry,
+                      struct error *error)
+{
+    if (!options[id].list && strchr(text, ','))
+        return error_usage(error,
+                           "\"%s\" has a comma, but it takes one value, with a dot for "
+                           "decimals",
+                           text);
+    for (;;) {
+        char item[LONGEST_ITEM_BYTES + 1] = "";
+        size_t length = strcspn(text, ",");
+        if (length > LONGEST_ITEM_BYTES)
+            return error_usage(error, "a value can have at most %d characters", LONGEST_ITEM_BYTES);
+        if (entry->count == LONGEST_LIST)
+            return error_usage(error, "a list can have at most %d values", LONGEST_LIST);
+        memcpy(item, text, length);
+
+        int status = parse_item(id, text_trim(item), &entry->values[entry->count++], error);
+        if (status < 0 || text[length] == '\0')
+            return status;
+        text += length + 1;
+    }
+}
+
+static int parse_text(enum option_id id, const char *text, struct request_entry *entry,
+                      struct error *error)
+{
+    if (*text == '\0' && id != OPTION_LABEL)
+        return error_usage(error, "a value is missing");
+    if (options[id].type == TYPE_TEXT && strlen(text) > LONGEST_LABEL_BYTES)
+        return error_usage(error, "it can have at most %d bytes", LONGEST_LABEL_BYTES);
+    entry->count = 1;
+    entry->text = text;
+    return 0;
+}
+
+int request_set(struct request *request, enum option_id id, const char *text, struct error *error)
+{
+    enum option_type type = options[id].type;
+    struct request_entry entry = {0};
+
+    if (!text)
+        text = type == TYPE_SWITCH ? "on" : "";
+    int status = type == TYPE_TEXT || type == TYPE_PATH ? parse_text(id, text, &entry, error)
+                                                        : parse_list(id, text, &entry, error);
+    if (status < 0) {
+        error_add_context(error, "--%s", options[id].name);
+        return status;
+    }
+    request->entries[id] = entry;
+    return 0;
+}
