@@ -136,7 +136,7 @@ static const char *option_text(const struct column *column, const struct result 
 {
     struct short_text own;
 
-    if (!option_affects(column->option, &result->settings))
+    if (result->phase && strcmp(result->phase, PHASE_VERDICT) == 0)
         return "";
     const char *cell = option_cell(column->option, &result->settings, &own);
     if (cell != own.text)

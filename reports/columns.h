@@ -11,6 +11,9 @@
 
 #define MOST_COLUMNS 200
 
+/* The phase of a row that holds one of `qualify`'s conclusions, and no case or measurement. */
+#define PHASE_VERDICT "verdict"
+
 enum column_group {
     GROUP_IDENTITY,
     GROUP_CASE,

@@ -10,5 +10,7 @@ program_sources += files(
   'commands.c',
   'console.c',
   'help.c',
+  'output.c',
+  'output_stream.c',
   'progress.c',
 )

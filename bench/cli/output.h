@@ -14,6 +14,10 @@ struct output;
 MUST_CHECK int output_open(struct output **output, const struct invocation *invocation,
                            bool own_table, struct error *error);
 
+/* Refuses an output option whose file is also an operand, or that of another option. */
+MUST_CHECK int output_check_apart(const struct invocation *invocation, enum option_id id,
+                                  struct error *error);
+
 /* The format of stdout: --format, or its default. */
 enum output_format output_format(const struct output *output);
 

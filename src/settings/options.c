@@ -147,24 +147,25 @@ const char *option_cell_unit(enum option_id id)
     }
 }
 
-/* In the largest unit that divides it, so that nothing is rounded. */
-static const char *exact_text(int64_t value, int64_t step, const char *const *units,
-                              struct short_text *buffer)
+struct short_text option_exact_text(enum option_id id, int64_t amount)
 {
-    for (; value > 0 && units[1] && value % step == 0; units++)
-        value /= step;
-    *buffer = decimal_text(value, 0);
-    if (value > 0)
-        text_append(buffer->text, sizeof buffer->text, " %s", *units);
-    return buffer->text;
+    static const char *const sizes[] = {"B", "kB", "MB", "GB", "TB", NULL};
+    static const char *const durations[] = {"ns", "us", "ms", "s", NULL};
+    bool is_duration = options[id].type == TYPE_SECONDS || options[id].type == TYPE_MICROS;
+    const char *const *units = is_duration ? durations : sizes;
+    int64_t step = is_duration ? 1000 : KIB;
+
+    for (; amount > 0 && units[1] && amount % step == 0; units++)
+        amount /= step;
+    struct short_text result = decimal_text(amount, 0);
+    if (amount > 0)
+        text_append(result.text, sizeof result.text, " %s", *units);
+    return result;
 }
 
 const char *option_display(enum option_id id, const struct settings *settings,
                            struct short_text *buffer)
 {
-    static const char *const sizes[] = {"B", "kB", "MB", "GB", "TB", NULL};
-    static const char *const durations[] = {"ns", "us", "ms", "s", NULL};
-
     if (is_absent(id, settings))
         return "";
     switch (options[id].type) {
@@ -172,13 +173,14 @@ const char *option_display(enum option_id id, const struct settings *settings,
         return options[id].choices[option_value(id, settings)];
     case TYPE_PAGES:
     case TYPE_REGION:
-        return exact_text(option_value(id, settings) * settings->page_bytes, KIB, sizes, buffer);
+        *buffer = option_exact_text(id, option_value(id, settings) * settings->page_bytes);
+        return buffer->text;
     case TYPE_BYTES:
     case TYPE_BYTE_COUNT:
-        return exact_text(option_value(id, settings), KIB, sizes, buffer);
     case TYPE_SECONDS:
     case TYPE_MICROS:
-        return exact_text(option_value(id, settings), 1000, durations, buffer);
+        *buffer = option_exact_text(id, option_value(id, settings));
+        return buffer->text;
     default:
         return option_cell(id, settings, buffer);
     }

@@ -77,7 +77,10 @@ const char *option_cell(enum option_id id, const struct settings *settings,
 /* What follows a cell to make it an argument again: "--ring=" "32" "pages". */
 const char *option_cell_unit(enum option_id id);
 
-/* The same value for people, such as "256 kB" or "8 ms". It too is a valid argument. */
+/* Bytes or nanoseconds in the largest unit that divides them, so that nothing is rounded. */
+struct short_text option_exact_text(enum option_id id, int64_t amount);
+
+/* A value for people, such as "256 kB" or "8 ms". It too is a valid argument. */
 const char *option_display(enum option_id id, const struct settings *settings,
                            struct short_text *buffer);
 

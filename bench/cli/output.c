@@ -1,0 +1,184 @@
+#include "bench/cli/output.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "bench/cli/console.h"
+#include "bench/cli/output_stream.h"
+#include "reports/csv_appender.h"
+#include "reports/output_file.h"
+#include "reports/summary_table.h"
+
+struct output {
+    pthread_mutex_t lock;
+    struct row_stream stream;
+    bool keeps_rows; /* for the table */
+    struct row_set rows;
+    struct csv_appender results_file, intervals_file; /* `path` is NULL if not asked for */
+    struct error interval_error;
+    bool stream_failed;
+};
+
+/* No two of these, and no operand, may be one file. */
+static const enum option_id file_options[] = {OPTION_CSV, OPTION_INTERVALS, OPTION_ADVICE,
+                                              OPTION_HTML, OPTION_PROFILE};
+
+int output_check_apart(const struct invocation *invocation, enum option_id id, struct error *error)
+{
+    const char *path = request_text(&invocation->request, id);
+
+    for (int index = 0; path && index < invocation->operand_count; index++)
+        if (paths_name_same_file(path, invocation->operands[index]))
+            return error_usage(error, "--%s: \"%s\" is also %s; choose another name",
+                               options[id].name, path,
+                               invocation->command == COMMAND_REPORT ? "an input" : "a target");
+    for (size_t index = 0; path && index < COUNT_OF(file_options); index++) {
+        const char *other = request_text(&invocation->request, file_options[index]);
+        if (file_options[index] != id && other && paths_name_same_file(path, other))
+            return error_usage(error, "--%s and --%s both name \"%s\"; give each its own file",
+                               options[id].name, options[file_options[index]].name, path);
+    }
+    return 0;
+}
+
+static int open_file(struct csv_appender *appender, const struct invocation *invocation,
+                     enum option_id id, enum file_kind kind, struct error *error)
+{
+    const struct request *request = &invocation->request;
+    const char *path = request_text(request, id);
+    enum csv_dialect dialect = request_value(request, OPTION_CSV_DIALECT);
+
+    if (!path)
+        return 0;
+    int status = output_check_apart(invocation, id, error);
+    if (status == 0)
+        status = csv_appender_open(appender, options[id].name, path, kind, dialect, error);
+    if (status == 0 && request_has(request, OPTION_CSV_DIALECT) &&
+        appender->style.separator != csv_style_of_dialect(dialect).separator)
+        console_warn("\"%s\" exists, and keeps its own dialect", path);
+    return status;
+}
+
+int output_open(struct output **opened, const struct invocation *invocation, bool own_table,
+                struct error *error)
+{
+    const struct request *request = &invocation->request;
+    struct output *output = calloc(1, sizeof *output);
+    enum output_format format = isatty(STDOUT_FILENO) ? FORMAT_TABLE : FORMAT_CSV;
+
+    *opened = NULL;
+    if (!output)
+        return error_no_memory(error, "the output");
+    if (request_has(request, OPTION_FORMAT))
+        format = request_value(request, OPTION_FORMAT);
+    row_stream_init(&output->stream, format, request_value(request, OPTION_CSV_DIALECT));
+    output->keeps_rows = format == FORMAT_TABLE && !own_table;
+    output->results_file.fd = output->intervals_file.fd = -1;
+
+    int status = open_file(&output->results_file, invocation, OPTION_CSV, FILE_OF_RESULTS, error);
+    if (status == 0)
+        status = open_file(&output->intervals_file, invocation, OPTION_INTERVALS, FILE_OF_INTERVALS,
+                           error);
+    if (status == 0)
+        status = output_check_apart(invocation, OPTION_ADVICE, error);
+    if (status < 0) {
+        free(output);
+        return status;
+    }
+    pthread_mutex_init(&output->lock, NULL);
+    *opened = output;
+    return 0;
+}
+
+enum output_format output_format(const struct output *output)
+{
+    return output->stream.format;
+}
+
+/* A row that one place cannot take still goes to the others. */
+static int add_row(struct output *output, struct row row, struct error *error)
+{
+    struct error own = {0};
+    int filed = output->results_file.path ? csv_appender_add(&output->results_file, &row, &own) : 0;
+    int shown = 0;
+
+    if (output->keeps_rows)
+        shown = row_set_add(&output->rows, row, &own);
+    else if (output->stream.format != FORMAT_TABLE)
+        shown = row_stream_add(&output->stream, &row, &own);
+    output->stream_failed |= shown < 0;
+    if (filed == 0 && shown == 0 && error_adopt(&own, &output->interval_error) == 0)
+        return 0;
+    return error_adopt(error, &own);
+}
+
+int output_add(struct output *output, const struct result *result, struct error *error)
+{
+    struct arena passing = {0};
+    struct row row;
+
+    pthread_mutex_lock(&output->lock);
+    int status =
+        row_from_result(&row, result, output->keeps_rows ? &output->rows.arena : &passing, error);
+    if (status == 0)
+        status = add_row(output, row, error);
+    pthread_mutex_unlock(&output->lock);
+    arena_free(&passing);
+    return status;
+}
+
+void output_add_interval(void *context, const struct interval *interval)
+{
+    struct output *output = context;
+    struct error *error = &output->interval_error;
+    struct arena passing = {0};
+    struct row row;
+
+    if (!output->intervals_file.path)
+        return;
+    pthread_mutex_lock(&output->lock);
+    if (error->kind == ERROR_NONE && row_from_interval(&row, interval, &passing, error) == 0 &&
+        csv_appender_add(&output->intervals_file, &row, error) < 0)
+        error_add_context(error, "--intervals");
+    pthread_mutex_unlock(&output->lock);
+    arena_free(&passing);
+}
+
+static int print_table(const struct row_set *rows, struct error *error)
+{
+    struct summary summary;
+    struct buffer text = {0};
+    int status = summary_build(&summary, rows, error);
+
+    if (status == 0) {
+        summary_write_table(&text, &summary);
+        status = summary_check(&summary, error);
+    }
+    if (status == 0)
+        status = output_print(&text, error);
+    buffer_free(&text);
+    summary_free(&summary);
+    return status;
+}
+
+int output_close(struct output *output, struct error *error)
+{
+    struct error own = {0};
+    bool failed = false;
+
+    if (!output)
+        return 0;
+    if (output->rows.count > 0)
+        failed |= print_table(&output->rows, &own) < 0;
+    if (output->stream.begun && !output->stream_failed)
+        failed |= row_stream_end(&output->stream, &own) < 0;
+    failed |= csv_appender_close(&output->results_file, &own) < 0;
+    failed |= csv_appender_close(&output->intervals_file, &own) < 0;
+    failed |= error_adopt(&own, &output->interval_error) < 0;
+
+    pthread_mutex_destroy(&output->lock);
+    row_set_free(&output->rows);
+    free(output);
+    return failed ? error_adopt(error, &own) : 0;
+}
