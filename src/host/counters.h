@@ -15,6 +15,10 @@ struct device_counters {
 
 void device_counters_read(const struct device_identity *device, struct device_counters *counters);
 
+/* The same from a saved tree of /sys (see sysfs.h). */
+void device_counters_read_under(const char *root, const struct device_identity *device,
+                                struct device_counters *counters);
+
 /* after - before, allowing for fields that wrap at 32 bits. */
 struct device_counters device_counters_since(const struct device_counters *before,
                                              const struct device_counters *after);

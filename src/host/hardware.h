@@ -8,6 +8,11 @@
 #define MOST_DISKS 32
 #define DEVICE_NAME_BYTES 40
 
+struct device_names {
+    int count;
+    char names[MOST_DISKS][DEVICE_NAME_BYTES];
+};
+
 /* In all three records, unknown text is empty and an unknown number is -1. */
 struct device_identity {
     char name[DEVICE_NAME_BYTES]; /* the kernel's name for what the target is on: sda2, dm-0 */
@@ -27,6 +32,8 @@ struct device_identity {
     int64_t read_ahead_kib;
     int64_t sector_bytes;
     int64_t numa_node;
+    struct device_names counted; /* whose counters add up to its own: itself, or btrfs's members */
+    struct device_names flushed; /* who counts its flushes: only the bottom of a stack does */
 };
 
 struct filesystem_identity {
@@ -52,5 +59,11 @@ struct hardware {
  */
 void hardware_identify(struct hardware *hardware, int fd);
 
+/* The same from a saved tree of /sys and /proc (see sysfs.h), and a place from filesystem.h. */
+struct place;
+void hardware_identify_under(struct hardware *hardware, const char *root,
+                             const struct place *place);
+
 /* Memory that can be used without swapping, within any cgroup limit. -1 if unknown. */
 int64_t hardware_available_memory_bytes(void);
+int64_t hardware_available_memory_bytes_under(const char *root);

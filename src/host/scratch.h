@@ -9,13 +9,13 @@
 struct scratch {
     int fd;
     char path[PATH_MAX];
+    int marker_fd; /* holds the lock; open whenever fd is */
 };
 
 /* Refuses, writing nothing, unless `directory` is a folder in which we may make a scratch. */
 MUST_CHECK int scratch_check(const char *directory, struct error *error);
 
-/* Removes the scratch folders that killed runs left in `directory`: nothing else, and no live one.
- */
+/* Removes the scratch that killed runs left in `directory`: nothing else, and no live run's. */
 void scratch_sweep(const char *directory);
 
 MUST_CHECK int scratch_create(struct scratch *scratch, const char *directory, struct error *error);

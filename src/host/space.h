@@ -7,6 +7,7 @@
 
 /*
  * Fails with ENOSPC unless `needed_bytes` more fit above the reserve on the filesystem of `fd`.
+ * Once the reserve is breached not even 0 bytes fit.
  * The message gives what is needed, what is free and the reserve. One system call, no allocation.
  */
 MUST_CHECK int space_check(int fd, const char *path, int64_t needed_bytes, enum error_kind kind,

@@ -1,0 +1,268 @@
+/* Opening a target, and the guards that stand before write access to it. */
+#include "src/host/target.h"
+
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "src/host/block.h"
+#include "src/host/signature.h"
+
+static int refuse_unopened(const char *path, int code, struct error *error)
+{
+    const char *hint = "";
+
+    if (code == ENOENT)
+        hint = "; name an existing folder, file or block device (`iobench prepare` makes a file)";
+    else if (code == EACCES || code == EPERM)
+        hint = "; run as a user who may read it";
+    return error_set(error, ERROR_USAGE, code, "could not open \"%.700s\": %s%s", path,
+                     strerror(code), hint);
+}
+
+static int check_type(const char *path, mode_t mode, struct error *error)
+{
+    if (S_ISDIR(mode) || S_ISREG(mode) || S_ISBLK(mode))
+        return 0;
+    const char *type = S_ISCHR(mode) ? "character device" : S_ISFIFO(mode) ? "pipe" : "socket";
+    return error_usage(error, "\"%.700s\" is a %s; name a folder, a file or a block device", path,
+                       type);
+}
+
+/* Reading would otherwise write the access time. Only the owner and root may turn that off. */
+static void keep_access_time(int fd)
+{
+    int flags = fcntl(fd, F_GETFL);
+
+    if (flags >= 0)
+        fcntl(fd, F_SETFL, flags | O_NOATIME);
+}
+
+static int examine(struct target *target, struct error *error)
+{
+    struct stat status;
+
+    if (fstat(target->fd, &status) != 0 || fcntl(target->fd, F_SETFL, 0) != 0)
+        return error_io(error, errno, "examine", target->path, NO_OFFSET);
+    if (check_type(target->path, status.st_mode, error) < 0)
+        return -EINVAL;
+    keep_access_time(target->fd);
+
+    if (S_ISREG(status.st_mode)) {
+        target->kind = TARGET_FILE;
+        target->size_bytes = status.st_size;
+    } else if (S_ISBLK(status.st_mode)) {
+        uint64_t size_bytes = 0;
+        if (ioctl(target->fd, BLKGETSIZE64, &size_bytes) != 0)
+            return error_io(error, errno, "find the size of", target->path, NO_OFFSET);
+        target->kind = TARGET_DEVICE;
+        target->size_bytes = (int64_t)size_bytes;
+    }
+    return 0;
+}
+
+int target_open(struct target *target, const char *path, struct error *error)
+{
+    struct stat status;
+
+    *target = (struct target){.path = path, .kind = TARGET_DIRECTORY, .fd = -1, .claim_fd = -1};
+    /* Look before opening: merely opening a tape or a watchdog sets it going. */
+    if (stat(path, &status) != 0)
+        return refuse_unopened(path, errno, error);
+    if (check_type(path, status.st_mode, error) < 0)
+        return -EINVAL;
+
+    /* O_NONBLOCK in case the path has become a pipe since; examine() checks what was opened. */
+    target->fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (target->fd < 0)
+        return refuse_unopened(path, errno, error);
+    int outcome = examine(target, error);
+    if (outcome < 0)
+        target_close(target);
+    return outcome;
+}
+
+static bool is_same(const struct stat *first, const struct stat *second)
+{
+    if (S_ISBLK(first->st_mode))
+        return S_ISBLK(second->st_mode) && first->st_rdev == second->st_rdev;
+    return first->st_dev == second->st_dev && first->st_ino == second->st_ino;
+}
+
+/* Returns a descriptor or -errno. It goes by the name while that holds, as /proc may be absent. */
+static int open_same(const struct target *target, int flags)
+{
+    struct stat held;
+    struct stat found;
+
+    if (fstat(target->fd, &held) != 0)
+        return error_status(errno);
+    bool name_holds = stat(target->path, &found) == 0 && is_same(&held, &found);
+    int fd = open(name_holds ? target->path : path_format("/proc/self/fd/%d", target->fd).text,
+                  flags | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0)
+        return error_status(errno);
+    if (fstat(fd, &found) != 0 || !is_same(&held, &found)) {
+        close(fd);
+        return -ESTALE;
+    }
+    keep_access_time(fd);
+    return fd;
+}
+
+int target_reopen(const struct target *target, int flags, struct error *error)
+{
+    bool writes = (flags & O_ACCMODE) != O_RDONLY;
+
+    if ((writes && target->claim_fd < 0) || (flags & (O_CREAT | O_TRUNC)))
+        return error_usage(error, "\"%.700s\" has not passed the guards for writing", target->path);
+
+    int fd = open_same(target, flags);
+    if (fd == -EINVAL && (flags & O_DIRECT))
+        return error_usage(error,
+                           "the filesystem of \"%.700s\" refuses direct I/O; use --direct=off",
+                           target->path);
+    return fd < 0 ? error_io(error, -fd, "open", target->path, NO_OFFSET) : fd;
+}
+
+static enum signature find_signature(const struct target *target, char *buffer, size_t size)
+{
+    int fd = open_same(target, O_RDONLY);
+    if (fd < 0)
+        return SIGNATURE_UNREADABLE;
+
+    enum signature signature = signature_probe(fd, buffer, size);
+    close(fd);
+    return signature;
+}
+
+bool target_signature(const struct target *target, char *buffer, size_t size)
+{
+    buffer[0] = '\0';
+    return target->kind == TARGET_DEVICE && find_signature(target, buffer, size) == SIGNATURE_FOUND;
+}
+
+static int check_device_takes_writes(const struct target *target, struct error *error)
+{
+    struct stat status;
+    int read_only = 0;
+    char zoned[32];
+
+    if (fstat(target->fd, &status) != 0 || ioctl(target->fd, BLKROGET, &read_only) != 0)
+        return error_io(error, errno, "examine", target->path, NO_OFFSET);
+    if (read_only)
+        return error_usage(error,
+                           "\"%.700s\" is a read-only device; only reading patterns can run on it, "
+                           "without --destroy-data",
+                           target->path);
+
+    struct path disk = block_whole_disk(block_by_number(THIS_MACHINE, status.st_rdev).text);
+    if (sysfs_text(disk.text, "queue/zoned", zoned, sizeof zoned) && strcmp(zoned, "none") != 0)
+        return error_usage(error,
+                           "\"%.700s\" is a zoned device, which cannot be overwritten in place; "
+                           "only reading patterns can run on it, without --destroy-data",
+                           target->path);
+    return 0;
+}
+
+static int check_device_is_blank(const struct target *target, struct error *error)
+{
+    char found[160];
+
+    /* The cache may be older than what was written through a partition, or by another host. */
+    posix_fadvise(target->fd, 0, 0, POSIX_FADV_DONTNEED);
+    enum signature signature = find_signature(target, found, sizeof found);
+    if (signature == SIGNATURE_FOUND)
+        return error_usage(error,
+                           "\"%.300s\" holds %s, and iobench will not write to it; if that data "
+                           "can go, erase it first with `wipefs --all %.300s`",
+                           target->path, found, target->path);
+    if (signature == SIGNATURE_UNREADABLE)
+        return error_usage(error,
+                           "could not read \"%.700s\" to check that it holds no data, so iobench "
+                           "will not write to it",
+                           target->path);
+    return 0;
+}
+
+static int refuse_device_in_use(const struct target *target, struct error *error)
+{
+    char found[160];
+    bool named = target_signature(target, found, sizeof found);
+
+    return error_set(error, ERROR_USAGE, EBUSY,
+                     "\"%.700s\" is in use%s%s: it or a partition of it is mounted, or held by "
+                     "swap, RAID, LVM or another run; to measure a filesystem, name a folder on it",
+                     target->path, named ? " and holds " : "", found);
+}
+
+static int refuse_locked(const struct target *target, int code, struct error *error)
+{
+    if (code != EWOULDBLOCK)
+        return error_system(error, ERROR_USAGE, code, "lock", target->path, NO_OFFSET);
+    return error_set(error, ERROR_USAGE, EBUSY,
+                     "\"%.700s\" is in use by another iobench run; wait for it to end",
+                     target->path);
+}
+
+static int lock_file(const struct target *target, int claim_fd, struct error *error)
+{
+    /* Our own shared lock would stand in the way. */
+    flock(target->fd, LOCK_UN);
+    if (flock(claim_fd, LOCK_EX | LOCK_NB) == 0)
+        return 0;
+    int code = errno;
+    flock(target->fd, LOCK_SH | LOCK_NB);
+    return refuse_locked(target, code, error);
+}
+
+int target_claim(struct target *target, struct error *error)
+{
+    bool device = target->kind == TARGET_DEVICE;
+
+    if (target->claim_fd >= 0)
+        return 0;
+    if (target->kind == TARGET_DIRECTORY)
+        return error_usage(error, "\"%.700s\" is a folder, not a file or device", target->path);
+    int status = device ? check_device_takes_writes(target, error) : 0;
+    if (status < 0)
+        return status;
+
+    int fd = open_same(target, O_RDWR | (device ? O_EXCL : 0));
+    if (fd == -EBUSY && device)
+        return refuse_device_in_use(target, error);
+    if (fd < 0)
+        return error_set(
+            error, ERROR_USAGE, -fd,
+            "could not open \"%.700s\" for writing: %s; reading patterns need no write access",
+            target->path, strerror(-fd));
+
+    /* Probe while holding O_EXCL, so that no mkfs can come between the look and the write. */
+    status = device ? check_device_is_blank(target, error) : lock_file(target, fd, error);
+    if (status < 0)
+        close(fd);
+    else
+        target->claim_fd = fd;
+    return status;
+}
+
+int target_share(struct target *target, struct error *error)
+{
+    /* Where locks do not work, no writing run gets its own either. */
+    if (target->claim_fd >= 0 || flock(target->fd, LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+        return 0;
+    return refuse_locked(target, EWOULDBLOCK, error);
+}
+
+void target_close(struct target *target)
+{
+    if (target->claim_fd >= 0)
+        close(target->claim_fd);
+    if (target->fd >= 0)
+        close(target->fd);
+    target->fd = target->claim_fd = -1;
+}
