@@ -65,6 +65,12 @@ static inline int error_status(int code)
     error_set(error, ERROR_IO, ENOMEM, "out of memory for %s", purpose)
 #define error_interrupted(error) error_set(error, ERROR_INTERRUPTED, EINTR, "interrupted")
 
+/* For clean-up that runs whatever came before: status = first_failure(status, close(...)). */
+static inline int first_failure(int earlier_status, int later_status)
+{
+    return earlier_status < 0 ? earlier_status : later_status;
+}
+
 /* Takes over another thread's failure, if it has one and we have none. Returns 0 or -errno. */
 int error_adopt(struct error *error, const struct error *other);
 

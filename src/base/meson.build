@@ -6,5 +6,6 @@ library_sources += files(
   'random.c',
   'stop.c',
   'text.c',
+  'thread.c',
   'units.c',
 )

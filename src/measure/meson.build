@@ -1,4 +1,5 @@
 library_sources += files(
+  'histogram.c',
   'result.c',
   'statistics.c',
 )

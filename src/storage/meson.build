@@ -1,1 +1,21 @@
-library_sources += files()
+library_sources += files(
+  'bulk.c',
+  'codec.c',
+  'dead_array.c',
+  'dead_radix.c',
+  'dead_store.c',
+  'file.c',
+  'heap.c',
+  'image_log.c',
+  'index.c',
+  'page.c',
+  'pool.c',
+  'pool_victim.c',
+  'read_queue.c',
+  'rows.c',
+  'scan.c',
+  'stream.c',
+  'wal.c',
+  'wal_files.c',
+  'wal_insert.c',
+)

@@ -1,0 +1,57 @@
+/* One thread's count of its operations, which another thread may watch. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "src/measure/histogram.h"
+
+struct tally {
+    int64_t ops, pages, bytes, latency_ns;
+};
+
+/* Start with {0}. */
+struct meter {
+    _Atomic int64_t ops, pages, bytes, latency_ns;
+    /* The rest is read only while the thread is still. */
+    int64_t busy_ns; /* with at least one read outstanding */
+    struct histogram latency;
+};
+
+/* There is one writer, so this needs no locked instruction. */
+static inline void counter_add(_Atomic int64_t *counter, int64_t amount)
+{
+    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
+                          memory_order_relaxed);
+}
+
+static inline void meter_record(struct meter *meter, int64_t latency_ns, int64_t pages,
+                                int64_t bytes)
+{
+    histogram_add(&meter->latency, latency_ns);
+    counter_add(&meter->ops, 1);
+    counter_add(&meter->pages, pages);
+    counter_add(&meter->bytes, bytes);
+    counter_add(&meter->latency_ns, latency_ns);
+}
+
+static inline struct tally meters_sum(const struct meter *meters, int count)
+{
+    struct tally sum = {0};
+
+    for (int index = 0; index < count; index++) {
+        sum.ops += meters[index].ops;
+        sum.pages += meters[index].pages;
+        sum.bytes += meters[index].bytes;
+        sum.latency_ns += meters[index].latency_ns;
+    }
+    return sum;
+}
+
+/* Adds `from` to `into`, `times` times; -1 subtracts. */
+static inline void tally_add(struct tally *into, struct tally from, int64_t times)
+{
+    into->ops += from.ops * times;
+    into->pages += from.pages * times;
+    into->bytes += from.bytes * times;
+    into->latency_ns += from.latency_ns * times;
+}

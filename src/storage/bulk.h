@@ -1,0 +1,21 @@
+/* Untimed preparation: writing a whole range, or reading it into the page cache. */
+#pragma once
+
+#include "src/storage/file.h"
+
+struct bulk_range {
+    int64_t offset_bytes, bytes;
+    _Atomic int64_t *done_bytes; /* counts up, for a progress bar; may be NULL */
+};
+
+/* Produces the content for one chunk, which is a whole number of pages of any size. */
+typedef void bulk_source(void *context, char *chunk, int64_t offset_bytes, int64_t bytes);
+
+/*
+ * Writes the range and syncs it. Only a few chunks are dirty at any time, so a signal need not wait
+ * for a long sync, and nobody else's cache is pushed out.
+ */
+MUST_CHECK int bulk_write(struct file *file, struct bulk_range range, bulk_source *source,
+                          void *context, struct error *error);
+
+MUST_CHECK int bulk_read(struct file *file, struct bulk_range range, struct error *error);

@@ -1,0 +1,52 @@
+/* Heaps: writing their pages, and telling a file that `prepare` completed from any other. */
+#pragma once
+
+#include "src/storage/file.h"
+#include "src/storage/page.h"
+
+struct heap {
+    struct place place;
+    struct heap_format format; /* fill is FILL_FOREIGN if the pages are not ours */
+};
+
+/* A new heap's format, with an id of its own. */
+struct heap_format heap_new_format(const struct settings *settings);
+
+struct heap_writing {
+    int64_t first_page, pages;
+    _Atomic int64_t *done_bytes; /* may be NULL */
+    /* If not NULL, has the last word on each page's body. */
+    void (*furnish)(void *context, void *page, int64_t page_number);
+    void *context;
+};
+
+/* Writes fresh pages and syncs them. */
+MUST_CHECK int heap_write(const struct heap *heap, struct heap_writing writing,
+                          struct error *error);
+
+/* Fills a new, empty file. Only when every page is durable does page 0 say that it is complete. */
+MUST_CHECK int heap_prepare(struct file *file, const struct settings *settings,
+                            _Atomic int64_t *done_bytes, struct error *error);
+
+enum heap_standing {
+    HEAP_FILE_FOREIGN,
+    HEAP_FILE_COMPLETE,
+    HEAP_FILE_UNFINISHED, /* `prepare` was cut short, or is still running */
+    HEAP_FILE_RESIZED,    /* it was complete, and has been cut or added to since */
+    HEAP_FILE_NEWER,      /* a later version of iobench wrote it */
+};
+
+/* Looks at a regular file's first page. `format` is set unless the file is foreign or newer. */
+MUST_CHECK int heap_identify(const struct target *target, enum heap_standing *standing,
+                             struct heap_format *format, struct error *error);
+
+/* Whether both ends of a device's region hold pages of one heap, as an earlier run left them. */
+bool heap_find_on_device(const struct target *target, const struct settings *settings,
+                         struct heap_format *format);
+
+/*
+ * Page 0 of a prepared file holds an LSN that no page exceeds, so that a run can start its WAL
+ * above every page without reading them all. Both check the page; the second rewrites and syncs it.
+ */
+MUST_CHECK int heap_get_lsn_ceiling(const struct heap *heap, int64_t *lsn, struct error *error);
+MUST_CHECK int heap_set_lsn_ceiling(const struct heap *heap, int64_t lsn, struct error *error);

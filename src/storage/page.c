@@ -1,0 +1,139 @@
+#include "src/storage/page.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <xxhash.h>
+#ifdef HAVE_XXH3_DISPATCH
+#include <xxh_x86dispatch.h> /* the same sums, with the widest vectors that this CPU has */
+#endif
+
+#include "src/base/random.h"
+#include "src/base/text.h"
+#include "src/settings/options.h"
+#include "src/storage/rows.h"
+
+#define SECTOR_BYTES 512
+
+_Static_assert(sizeof(struct page_header) == 64, "the header is a stored format");
+
+void page_init(void *page, const struct heap_format *format, int64_t page_number,
+               uint64_t *random_state)
+{
+    size_t body_bytes = (size_t)format->page_bytes - sizeof(struct page_header);
+
+    *(struct page_header *)page = (struct page_header){
+        .magic = htole64(PAGE_MAGIC),
+        .version = htole16(PAGE_FORMAT_VERSION),
+        .state = (uint8_t)format->state,
+        .fill = (uint8_t)format->fill,
+        .page_bytes = htole32((uint32_t)format->page_bytes),
+        .page_number = htole64((uint64_t)page_number),
+        .heap_id = htole64(format->id),
+        .heap_pages = htole64((uint64_t)format->pages),
+    };
+    if (format->fill == FILL_ROWS)
+        rows_fill(page_body(page), body_bytes, page_number, random_state);
+    else
+        random_fill(random_state, page_body(page), body_bytes);
+}
+
+void page_change(void *page, int64_t page_bytes, uint64_t *random_state)
+{
+    for (int64_t sector = 0; sector < page_bytes; sector += SECTOR_BYTES) {
+        uint64_t word = random_next(random_state);
+        memcpy(page_body(page) + sector, &word, sizeof word);
+    }
+}
+
+static uint64_t trailer_of(const struct page_header *header)
+{
+    uint64_t digest = random_mix(le64toh(header->heap_id) + le64toh(header->page_number));
+    return htole64(random_mix(digest + le64toh(header->lsn)));
+}
+
+/* Of everything but the checksum's own field. */
+static uint64_t checksum_of(const void *page, int64_t page_bytes)
+{
+    size_t before = offsetof(struct page_header, checksum);
+    size_t after = offsetof(struct page_header, heap_id);
+
+    return htole64(XXH3_64bits(page, before) +
+                   XXH3_64bits((const char *)page + after, (size_t)page_bytes - after));
+}
+
+void page_seal(void *page, int64_t page_bytes)
+{
+    struct page_header *header = page;
+    uint64_t trailer = trailer_of(header);
+
+    memcpy((char *)page + page_bytes - PAGE_TRAILER_BYTES, &trailer, sizeof trailer);
+    header->checksum = checksum_of(page, page_bytes);
+}
+
+bool page_checksum_matches(const void *page, int64_t page_bytes)
+{
+    return ((const struct page_header *)page)->checksum == checksum_of(page, page_bytes);
+}
+
+bool page_read_format(const void *bytes, size_t byte_count, struct heap_format *format)
+{
+    const struct option *limits = &options[OPTION_PAGE_SIZE];
+    struct page_header header;
+
+    if (byte_count < sizeof header)
+        return false;
+    memcpy(&header, bytes, sizeof header);
+    int64_t page_bytes = le32toh(header.page_bytes);
+    if (le64toh(header.magic) != PAGE_MAGIC || le16toh(header.version) != PAGE_FORMAT_VERSION ||
+        header.state > HEAP_COMPLETE || header.fill > FILL_ROWS || page_bytes < limits->minimum ||
+        page_bytes > limits->maximum || (page_bytes & (page_bytes - 1)) != 0 ||
+        le64toh(header.heap_pages) > (uint64_t)(LARGEST_SIZE_BYTES / page_bytes))
+        return false;
+    *format = (struct heap_format){
+        .id = le64toh(header.heap_id),
+        .page_bytes = page_bytes,
+        .fill = header.fill,
+        .state = header.state,
+        .pages = (int64_t)le64toh(header.heap_pages),
+    };
+    return true;
+}
+
+bool page_is_zero(const void *page, int64_t page_bytes)
+{
+    const uint64_t *words = page;
+    return words[0] == 0 && memcmp(words, words + 1, (size_t)page_bytes - sizeof *words) == 0;
+}
+
+static void diagnose(const void *page, const struct heap_format *format, char *text, size_t size)
+{
+    const struct page_header *header = page;
+    uint64_t trailer;
+
+    memcpy(&trailer, (const char *)page + format->page_bytes - PAGE_TRAILER_BYTES, sizeof trailer);
+    bool intact = page_checksum_matches(page, format->page_bytes);
+    if (page_is_zero(page, format->page_bytes))
+        text_copy(text, size, "it is all zeros");
+    else if (intact && le64toh(header->heap_id) != format->id)
+        text_copy(text, size, "it is misplaced or stale, as it belongs to another heap");
+    else if (intact)
+        text_format(text, size, "it is misplaced, as it holds page %" PRIu64,
+                    le64toh(header->page_number));
+    else if (le64toh(header->magic) != PAGE_MAGIC)
+        text_copy(text, size, "its checksum is wrong and its header is gone");
+    else if (trailer != trailer_of(header))
+        text_copy(text, size, "its checksum is wrong and its ends differ, as in a torn write");
+    else
+        text_copy(text, size, "its checksum is wrong, as from a flipped bit");
+}
+
+int page_report(const void *page, const struct heap_format *format, int64_t page_number,
+                const char *path, int64_t base_bytes, struct error *error)
+{
+    char finding[128];
+
+    diagnose(page, format, finding, sizeof finding);
+    return error_set(error, ERROR_IO, EBADMSG,
+                     "page %" PRId64 " of \"%s\" at offset %" PRId64 " is corrupt: %s", page_number,
+                     path, base_bytes + page_number * format->page_bytes, finding);
+}

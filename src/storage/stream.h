@@ -1,0 +1,68 @@
+/*
+ * Reads a rising series of pages into the pool, looking ahead as PostgreSQL 18 does. Pages that
+ * are read ahead stay pinned, and so shorten the ring's lap. The distance starts at one page,
+ * doubles with each read and shrinks with each hit.
+ */
+#pragma once
+
+#include "src/storage/pool.h"
+#include "src/storage/read_queue.h"
+
+#define NO_PAGE (-1)
+
+/* The first wanted page from `page_number` on, or NO_PAGE. */
+typedef int64_t page_chooser(void *context, int64_t page_number);
+
+struct stream_entry {
+    struct buffer *buffer;
+    struct page_read *read; /* on the first page of a read */
+    bool was_hit;
+};
+
+/* Start with {0}. */
+struct stream {
+    struct pool *pool;
+    struct ring *ring;
+    struct relation *relation;
+    struct read_queue queue;
+    int64_t combine_pages, most_pinned, most_reads;
+    bool looks_ahead;
+
+    page_chooser *choose;
+    void *context;
+    int64_t upcoming_page; /* chosen, and not yet part of a read */
+    int64_t pending_first_page, pending_pages;
+    int64_t distance_pages;
+    int64_t last_end_page; /* of the read before */
+
+    /* Two circular lists: the pinned pages, and the reads among them. */
+    struct stream_entry *entries;
+    int64_t first_entry, pinned;
+    struct page_read *reads;
+    struct iovec *vectors;
+    int64_t first_read, read_count;
+};
+
+/* The most requests that a case's stream has in flight. */
+int64_t stream_depth(const struct settings *settings);
+
+/* Call stream_close even if this fails. */
+MUST_CHECK int stream_open(struct stream *stream, struct pool *pool, struct ring *ring,
+                           struct relation *relation, struct error *error);
+
+/* Starts a new series. The last one must have been read to its end. */
+void stream_begin(struct stream *stream, int64_t first_page, page_chooser *choose, void *context);
+
+static inline bool stream_has_more(const struct stream *stream)
+{
+    return stream->pinned > 0 || stream->pending_pages > 0 || stream->upcoming_page != NO_PAGE;
+}
+
+/* The next page, checked and pinned. There must be one. Returns 1 for a hit, 0, or -errno. */
+MUST_CHECK int stream_next(struct stream *stream, struct buffer **buffer, struct error *error);
+
+/* Ends the series early: finishes the reads that began, and lets go of their pages. */
+MUST_CHECK int stream_abandon(struct stream *stream, struct error *error);
+
+/* False if I/O may still be in flight: then the pool's pages must never be freed. */
+MUST_CHECK bool stream_close(struct stream *stream);

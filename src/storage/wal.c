@@ -1,0 +1,273 @@
+/* The writing half of the log: taking turns, writing, syncing, and the WAL writer. */
+#include "src/storage/wal_internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/base/clock.h"
+#include "src/base/random.h"
+
+/* PostgreSQL's wal_writer_delay. */
+#define WRITER_DELAY_NS (200 * NS_PER_MS)
+
+int wal_open(struct wal **opened, const struct place *place, int recycled_count, int64_t start_lsn,
+             const struct settings *settings, struct error *error)
+{
+    struct wal *wal = calloc(1, sizeof *wal);
+
+    if (!wal)
+        return error_no_memory(error, "the WAL");
+    wal->settings = settings;
+    wal->inserted_lsn = wal->written_lsn = wal->flushed_lsn = start_lsn;
+    wal->start_lsn = wal->counted_lsn = start_lsn;
+    wal->random_state = random_fresh_seed();
+    pthread_mutex_init(&wal->insert_lock, NULL);
+    pthread_mutex_init(&wal->lock, NULL);
+    pthread_cond_init(&wal->turn_over, NULL);
+
+    int status = wal_files_open(&wal->files, place, recycled_count, settings, error);
+    /* One page more, for the copy of a page that is still filling. */
+    if (status == 0)
+        status = memory_map(&wal->buffers, (settings->wal_buffer_pages + 1) * settings->page_bytes,
+                            "WAL buffers", error);
+    if (status < 0)
+        return first_failure(status, wal_close(wal, error));
+    *opened = wal;
+    return 0;
+}
+
+int wal_close(struct wal *wal, struct error *error)
+{
+    if (!wal)
+        return 0;
+    thread_finish(&wal->writer);
+    int status = error_adopt(error, &wal->failure);
+    int closing = wal_files_close(&wal->files, error);
+    memory_unmap(&wal->buffers);
+    free(wal);
+    return first_failure(status, closing);
+}
+
+static void record_time(struct wal *wal, int64_t started_ns, int64_t written_bytes, bool synced)
+{
+    int64_t duration_ns = clock_now_ns() - started_ns;
+
+    pthread_mutex_lock(&wal->lock);
+    wal->stats.written_bytes += written_bytes;
+    if (written_bytes > 0)
+        histogram_add(&wal->stats.writes, duration_ns);
+    if (synced)
+        histogram_add(&wal->stats.syncs, duration_ns);
+    pthread_mutex_unlock(&wal->lock);
+    if (synced && wal->sync_count)
+        ++*wal->sync_count;
+}
+
+static int sync_written(struct wal *wal, struct error *error)
+{
+    int64_t lsn = wal->written_lsn;
+    struct file *file;
+    int64_t offset_bytes;
+
+    if (wal_is_durable(wal, lsn))
+        return 0;
+    int status =
+        wal_files_locate(&wal->files, lsn - 1 - wal->start_lsn, &file, &offset_bytes, error);
+    int64_t started_ns = clock_now_ns();
+    if (status == 0)
+        status = file_sync(file, wal->settings->sync_method == SYNC_FDATASYNC, error);
+    if (status < 0)
+        return status;
+    record_time(wal, started_ns, 0, true);
+    wal->flushed_lsn = lsn;
+    return 0;
+}
+
+/* Others may be inserting into the last page, so it is written from a copy with a zero tail. */
+static struct iovec copy_filling_page(struct wal *wal, int64_t page_lsn, int64_t used_bytes)
+{
+    int64_t page_bytes = wal->settings->page_bytes;
+    char *copy = wal->buffers.start + wal->settings->wal_buffer_pages * page_bytes;
+
+    memcpy(copy, wal_buffer_at(wal, page_lsn), (size_t)used_bytes);
+    memset(copy + used_bytes, 0, (size_t)(page_bytes - used_bytes));
+    ((struct wal_page_header *)copy)->used_bytes = htole32((uint32_t)used_bytes);
+    return (struct iovec){copy, (size_t)page_bytes};
+}
+
+/* One write, from where the last one ended up to `end_lsn` in the same segment. */
+static int write_run(struct wal *wal, int64_t end_lsn, struct error *error)
+{
+    const struct settings *settings = wal->settings;
+    int64_t unit_bytes = wal_writes_whole_pages(settings) ? settings->page_bytes : 1;
+    int64_t first_lsn = round_down(wal->written_lsn, unit_bytes);
+    int64_t whole_end_lsn = round_down(end_lsn, unit_bytes);
+    char *ring_end = wal->buffers.start + settings->wal_buffer_pages * settings->page_bytes;
+    struct iovec vectors[3]; /* up to the ring's end, from its start, and the filling page */
+    int count = 0;
+
+    for (int64_t lsn = first_lsn; lsn < whole_end_lsn; count++) {
+        char *start = wal_buffer_at(wal, lsn);
+        int64_t bytes = smaller(whole_end_lsn - lsn, ring_end - start);
+        vectors[count] = (struct iovec){start, (size_t)bytes};
+        lsn += bytes;
+    }
+    if (whole_end_lsn < end_lsn)
+        vectors[count++] = copy_filling_page(wal, whole_end_lsn, end_lsn - whole_end_lsn);
+
+    struct file *file;
+    int64_t offset_bytes;
+    int status =
+        wal_files_locate(&wal->files, first_lsn - wal->start_lsn, &file, &offset_bytes, error);
+    int64_t started_ns = clock_now_ns();
+    if (status == 0)
+        status = file_write_vectors(file, vectors, count, offset_bytes, error);
+    if (status < 0)
+        return status;
+
+    bool synchronous =
+        settings->sync_method == SYNC_OPEN_DATASYNC || settings->sync_method == SYNC_OPEN_SYNC;
+    record_time(wal, started_ns, round_up(end_lsn, unit_bytes) - first_lsn, synchronous);
+    wal->written_lsn = end_lsn;
+    if (synchronous)
+        wal->flushed_lsn = end_lsn;
+    return 0;
+}
+
+static int write_out(struct wal *wal, int64_t end_lsn, bool sync, struct error *error)
+{
+    /* Exact appends to one growing file know of no segments. */
+    bool segmented = wal->settings->wal_init != WAL_APPEND || wal->settings->flush == FLUSH_SEGMENT;
+    int status = 0;
+
+    while (status == 0 && wal->written_lsn < end_lsn) {
+        int64_t segment_end_lsn =
+            segmented ? round_up(wal->written_lsn + 1, WAL_SEGMENT_BYTES) : INT64_MAX;
+        status = write_run(wal, smaller(end_lsn, segment_end_lsn), error);
+        if (status == 0 && wal->written_lsn == segment_end_lsn)
+            status = sync_written(wal, error);
+    }
+    return status == 0 && sync ? sync_written(wal, error) : status;
+}
+
+/* Returns 1 with the turn, 0 if others took `progress` to `lsn` meanwhile, or the log's failure. */
+static int take_turn(struct wal *wal, const _Atomic int64_t *progress, int64_t lsn,
+                     struct error *error)
+{
+    int status = 0;
+
+    pthread_mutex_lock(&wal->lock);
+    while (wal->turn_taken && *progress < lsn)
+        pthread_cond_wait(&wal->turn_over, &wal->lock);
+    if (*progress < lsn && wal->failure.kind != ERROR_NONE) {
+        status = error_adopt(error, &wal->failure);
+    } else if (*progress < lsn) {
+        wal->turn_taken = true;
+        status = 1;
+    }
+    pthread_mutex_unlock(&wal->lock);
+    return status;
+}
+
+static int end_turn(struct wal *wal, int status, const struct error *error)
+{
+    pthread_mutex_lock(&wal->lock);
+    if (status < 0)
+        error_adopt(&wal->failure, error);
+    wal->turn_taken = false;
+    pthread_mutex_unlock(&wal->lock);
+    pthread_cond_broadcast(&wal->turn_over);
+    return status;
+}
+
+int wal_write(struct wal *wal, int64_t lsn, struct error *error)
+{
+    int status = take_turn(wal, &wal->written_lsn, lsn, error);
+    return status <= 0 ? status : end_turn(wal, write_out(wal, lsn, false, error), error);
+}
+
+int wal_flush(struct wal *wal, int64_t lsn, struct error *error)
+{
+    int status = take_turn(wal, &wal->flushed_lsn, lsn, error);
+    return status <= 0 ? status
+                       : end_turn(wal, write_out(wal, wal->inserted_lsn, true, error), error);
+}
+
+int wal_switch_segment(struct wal *wal, struct error *error)
+{
+    int64_t lsn = wal->inserted_lsn;
+    int64_t next_lsn = round_up(lsn, WAL_SEGMENT_BYTES);
+
+    int status = take_turn(wal, &wal->flushed_lsn, next_lsn, error);
+    if (status <= 0)
+        return status;
+    status = write_out(wal, lsn, true, error);
+    if (status == 0) {
+        pthread_mutex_lock(&wal->lock);
+        wal->counted_lsn += next_lsn - lsn;
+        wal->inserted_lsn = wal->written_lsn = wal->flushed_lsn = next_lsn;
+        pthread_mutex_unlock(&wal->lock);
+    }
+    return end_turn(wal, status, error);
+}
+
+int wal_commit(struct wal *wal, uint64_t subject, int64_t *latency_ns, struct error *error)
+{
+    int64_t started_ns = clock_now_ns();
+    int64_t lsn;
+
+    int status =
+        wal_insert_small(wal, WAL_RECORD_COMMIT, subject, wal->settings->record_bytes, &lsn, error);
+    if (status == 0)
+        status = wal_flush(wal, lsn, error);
+    if (status < 0)
+        return status;
+    *latency_ns = clock_now_ns() - started_ns;
+    pthread_mutex_lock(&wal->lock);
+    histogram_add(&wal->stats.commits, *latency_ns);
+    pthread_mutex_unlock(&wal->lock);
+    return 0;
+}
+
+/*
+ * Each round writes the completed pages and syncs them. PostgreSQL's leaves out the sync only when
+ * it is woken early, by an asynchronous commit, and we have none.
+ */
+static void *run_writer(void *argument)
+{
+    struct wal *wal = argument;
+    struct error error = {0}; /* it reaches the others as the log's failure */
+    int status = 0;
+
+    while (status >= 0 && thread_sleep_until(&wal->writer, clock_now_ns() + WRITER_DELAY_NS)) {
+        int64_t lsn = round_down(wal->inserted_lsn, wal->settings->page_bytes);
+        status = take_turn(wal, &wal->flushed_lsn, lsn, &error);
+        if (status > 0)
+            status = end_turn(wal, write_out(wal, lsn, true, &error), &error);
+    }
+    return NULL;
+}
+
+int wal_start_writer(struct wal *wal, struct error *error)
+{
+    return thread_start(&wal->writer, run_writer, wal, "the WAL writer", error);
+}
+
+void wal_stats_add(struct wal_stats *into, const struct wal_stats *from)
+{
+    into->inserted_bytes += from->inserted_bytes;
+    into->written_bytes += from->written_bytes;
+    histogram_merge(&into->writes, &from->writes);
+    histogram_merge(&into->syncs, &from->syncs);
+    histogram_merge(&into->commits, &from->commits);
+}
+
+void wal_take_stats(struct wal *wal, struct wal_stats *stats)
+{
+    pthread_mutex_lock(&wal->lock);
+    wal->stats.inserted_bytes = wal->inserted_lsn - wal->counted_lsn;
+    wal->counted_lsn += wal->stats.inserted_bytes;
+    wal_stats_add(stats, &wal->stats);
+    memset(&wal->stats, 0, sizeof wal->stats);
+    pthread_mutex_unlock(&wal->lock);
+}

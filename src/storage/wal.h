@@ -1,0 +1,120 @@
+/*
+ * The write-ahead log: records go into a ring of page buffers, and from there to the files.
+ * Every function but open and close is safe from any thread. The rules:
+ *
+ * 1. An LSN is a byte position in the log, page headers included. A record's LSN is its end.
+ * 2. One thread writes at a time. A flush covers all that was inserted when its turn came, so those
+ *    who waited for it may find their work done: that is group commit.
+ * 3. A segment is synced as soon as it is written to its end.
+ * 4. The first failure is final: every later call returns it, and nothing is synced again.
+ */
+#pragma once
+
+#include "src/base/memory.h"
+#include "src/base/thread.h"
+#include "src/measure/histogram.h"
+#include "src/storage/wal_files.h"
+
+#define WAL_MAGIC UINT64_C(0x00314c4157424f49) /* "IOBWAL1" */
+
+/* Little-endian on disk. docs/formats.md describes both headers. */
+struct wal_page_header {
+    uint64_t magic;
+    uint64_t lsn;         /* of the page's first byte, which tells it from a recycled one */
+    uint32_t carry_bytes; /* still to come of a record that began on an earlier page */
+    uint32_t used_bytes;  /* less than a page if it was written whole while still filling */
+};
+
+#define WAL_RECORD_HEADER_BYTES 16
+#define WAL_RECORD_ALIGNMENT 8
+
+enum wal_record_kind {
+    WAL_RECORD_PADDING = 1,
+    WAL_RECORD_CHANGE,
+    WAL_RECORD_IMAGES,
+    WAL_RECORD_ROWS,
+    WAL_RECORD_COMMIT,
+    WAL_RECORD_TRUNCATE,
+};
+
+struct wal_piece {
+    const void *data; /* NULL stands for random bytes */
+    int64_t bytes;
+};
+
+struct wal_record {
+    enum wal_record_kind kind;
+    uint64_t subject; /* a page number; for a commit, the client << 48 | its count */
+    const struct wal_piece *pieces;
+    int64_t piece_count;
+};
+
+struct wal_stats {
+    int64_t inserted_bytes, written_bytes;
+    struct histogram writes, syncs, commits;
+};
+
+struct wal {
+    const struct settings *settings;
+    int64_t start_lsn; /* a multiple of the segment size */
+    struct memory buffers;
+    struct thread writer;
+    _Atomic int64_t *sync_count; /* if set, counts every sync for a watcher */
+
+    /* inserted >= written >= flushed. Bytes below inserted_lsn never change. */
+    _Atomic int64_t inserted_lsn, written_lsn, flushed_lsn;
+
+    pthread_mutex_t insert_lock; /* guards the random state, and the log above inserted_lsn */
+    uint64_t random_state;
+
+    struct wal_files files; /* belongs to whoever has the turn */
+
+    pthread_mutex_t lock; /* guards the rest, and is never held during I/O */
+    pthread_cond_t turn_over;
+    bool turn_taken;
+    struct error failure;
+    struct wal_stats stats;
+    int64_t counted_lsn;
+};
+
+/* A failure leaves nothing to close. */
+MUST_CHECK int wal_open(struct wal **wal, const struct place *place, int recycled_count,
+                        int64_t start_lsn, const struct settings *settings, struct error *error);
+
+/* Drops what is not written yet. Returns the log's failure, if it has one. Harmless on NULL. */
+MUST_CHECK int wal_close(struct wal *wal, struct error *error);
+
+/* It writes only if the buffers are full. */
+MUST_CHECK int wal_insert(struct wal *wal, const struct wal_record *record, int64_t *lsn,
+                          struct error *error);
+
+/* A record of `bytes` in all, with random content. */
+MUST_CHECK int wal_insert_small(struct wal *wal, enum wal_record_kind kind, uint64_t subject,
+                                int64_t bytes, int64_t *lsn, struct error *error);
+
+/* One record that fills exactly that many aligned pages of one segment. `data` may be NULL. */
+MUST_CHECK int wal_insert_pages(struct wal *wal, const void *data, int64_t pages, int64_t *lsn,
+                                struct error *error);
+
+static inline bool wal_is_durable(struct wal *wal, int64_t lsn)
+{
+    return lsn <= wal->flushed_lsn;
+}
+
+/* Returns once `lsn` is durable. */
+MUST_CHECK int wal_flush(struct wal *wal, int64_t lsn, struct error *error);
+
+/* Logs a commit record and waits until it is durable. */
+MUST_CHECK int wal_commit(struct wal *wal, uint64_t subject, int64_t *latency_ns,
+                          struct error *error);
+
+/* Starts PostgreSQL's WAL writer. thread_finish(&wal->writer) stops it. */
+MUST_CHECK int wal_start_writer(struct wal *wal, struct error *error);
+
+/* Adds what happened since the last call to `stats`. */
+void wal_take_stats(struct wal *wal, struct wal_stats *stats);
+
+void wal_stats_add(struct wal_stats *into, const struct wal_stats *from);
+
+/* The bytes of log that so many records take, with their headers and the pages'. */
+int64_t wal_bytes_for(int64_t records, int64_t record_bytes, int64_t page_bytes);

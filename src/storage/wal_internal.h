@@ -1,0 +1,18 @@
+/* What the inserting half (wal_insert.c) needs from the writing half (wal.c). */
+#pragma once
+
+#include "src/storage/wal.h"
+
+static inline char *wal_buffer_at(const struct wal *wal, int64_t lsn)
+{
+    const struct settings *settings = wal->settings;
+    int64_t ring_bytes = settings->wal_buffer_pages * settings->page_bytes;
+
+    return wal->buffers.start + (lsn - wal->start_lsn) % ring_bytes;
+}
+
+/* Writes the log up to `lsn` without syncing it, so that its buffers can be used again. */
+MUST_CHECK int wal_write(struct wal *wal, int64_t lsn, struct error *error);
+
+/* Flushes, and goes on at the start of the next segment. The caller holds the insert lock. */
+MUST_CHECK int wal_switch_segment(struct wal *wal, struct error *error);
