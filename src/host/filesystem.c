@@ -125,25 +125,26 @@ bool filesystem_is_for_devices(int fd)
     return strcmp(mount.type, "devtmpfs") == 0 || (path_below(path.text, "/dev") && !own_mount);
 }
 
-void place_of_descriptor(struct place *place, int fd)
+void location_of_descriptor(struct location *location, int fd)
 {
     struct stat status;
     int flags = 0;
 
-    *place = (struct place){.mount_id = NO_MOUNT_ID};
+    *location = (struct location){.mount_id = NO_MOUNT_ID};
     if (fstat(fd, &status) != 0)
         return;
-    place->mode = status.st_mode;
+    location->mode = status.st_mode;
     if (S_ISBLK(status.st_mode)) {
-        place->device = status.st_rdev;
+        location->device = status.st_rdev;
         return;
     }
-    place->device = status.st_dev;
-    place->magic = magic_of(fd);
-    place->mount_id = mount_id_of(fd);
-    place->path = path_of_descriptor(fd);
-    place->overwrites_in_place = place->magic == BTRFS_SUPER_MAGIC &&
-                                 ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0 && (flags & FS_NOCOW_FL);
+    location->device = status.st_dev;
+    location->magic = magic_of(fd);
+    location->mount_id = mount_id_of(fd);
+    location->path = path_of_descriptor(fd);
+    location->overwrites_in_place = location->magic == BTRFS_SUPER_MAGIC &&
+                                    ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0 &&
+                                    (flags & FS_NOCOW_FL);
 }
 
 /* Leaves out the second "rw", and an overlay's folders, which would crowd out the rest. */
@@ -161,15 +162,15 @@ static void record_options(struct filesystem_identity *filesystem, struct mount 
 
 /* New files go to the upper layer; an old one is in the first layer that has it. */
 static struct path find_layer(const char *root, const struct mount *mount,
-                              const struct place *place)
+                              const struct location *location)
 {
     struct path upper = mount_option_value(mount, "upperdir");
     struct path layers =
         path_format("%s:%s", upper.text, mount_option_value(mount, "lowerdir").text);
-    const char *below = path_below(place->path.text, mount->point.text);
+    const char *below = path_below(location->path.text, mount->point.text);
     struct path inside = {""};
 
-    if (S_ISDIR(place->mode) && upper.text[0])
+    if (S_ISDIR(location->mode) && upper.text[0])
         layers = upper;
     else if (below)
         inside = path_format("%s%s", mount->inner_path.text, below);
@@ -185,9 +186,9 @@ static struct path find_layer(const char *root, const struct mount *mount,
 
 /* Adds one mount's traits, and returns them. */
 static unsigned add_traits(struct filesystem_identity *filesystem, const struct mount *mount,
-                           const struct place *place)
+                           const struct location *location)
 {
-    const struct filesystem_kind *kind = find_kind(place->magic, mount->type);
+    const struct filesystem_kind *kind = find_kind(location->magic, mount->type);
     unsigned traits = kind ? kind->traits : 0;
 
     if (!filesystem->type[0])
@@ -195,7 +196,7 @@ static unsigned add_traits(struct filesystem_identity *filesystem, const struct 
                   kind && !is_named(kind, mount->type) ? kind->name : mount->type);
     filesystem->in_memory |= (traits & IN_MEMORY) != 0;
     filesystem->hidden_cache |= (traits & HIDDEN_CACHE) != 0;
-    filesystem->copy_on_write |= (traits & COPY_ON_WRITE) && !place->overwrites_in_place &&
+    filesystem->copy_on_write |= (traits & COPY_ON_WRITE) && !location->overwrites_in_place &&
                                  !mount_has_option(mount, "nodatacow");
     for (size_t index = 0; index < COUNT_OF(options_that_drop_syncs); index++)
         filesystem->not_durable |= mount_has_option(mount, options_that_drop_syncs[index]);
@@ -203,9 +204,9 @@ static unsigned add_traits(struct filesystem_identity *filesystem, const struct 
 }
 
 struct path filesystem_identify(struct filesystem_identity *filesystem, const char *root,
-                                const struct place *place)
+                                const struct location *location)
 {
-    struct place layer = *place;
+    struct location layer = *location;
     struct mount mount;
 
     *filesystem = (struct filesystem_identity){0};
@@ -225,7 +226,7 @@ struct path filesystem_identify(struct filesystem_identity *filesystem, const ch
             struct path device = block_by_number(root, layer.device ? layer.device : mount.device);
             return device.text[0] ? device : block_by_node(root, mount.source.text);
         }
-        layer = (struct place){.mode = S_IFDIR, .mount_id = NO_MOUNT_ID, .path = next};
+        layer = (struct location){.mode = S_IFDIR, .mount_id = NO_MOUNT_ID, .path = next};
     }
     return (struct path){""};
 }

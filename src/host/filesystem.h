@@ -7,7 +7,7 @@
 #include "src/host/sysfs.h"
 
 /* What an open descriptor says about itself. The rest is looked up in /sys and /proc. */
-struct place {
+struct location {
     mode_t mode;
     dev_t device;             /* a block device's own number, or that of a file's filesystem */
     uint32_t magic;           /* from statfs; 0 if unknown */
@@ -16,14 +16,14 @@ struct place {
     struct path path;
 };
 
-void place_of_descriptor(struct place *place, int fd);
+void location_of_descriptor(struct location *location, int fd);
 
 /*
  * Describes the filesystem of a file or folder. Returns the sysfs folder of the block device that
  * it was mounted from, or an empty path. An overlay stands for the layer that holds the data.
  */
 struct path filesystem_identify(struct filesystem_identity *filesystem, const char *root,
-                                const struct place *place);
+                                const struct location *location);
 
 /* Whether the descriptor is on tmpfs or ramfs. */
 bool filesystem_is_memory(int fd);

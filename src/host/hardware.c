@@ -48,7 +48,7 @@ static void join_distinct(char joined[HARDWARE_TEXT_BYTES], const char *value)
 /* A loop device over a file in tmpfs is a RAM disk by another name. */
 static bool is_loop_over_memory(const char *root, const char *disk)
 {
-    struct place backing = {.mode = S_IFREG, .mount_id = NO_MOUNT_ID};
+    struct location backing = {.mode = S_IFREG, .mount_id = NO_MOUNT_ID};
     struct filesystem_identity filesystem;
 
     if (!sysfs_text(disk, "loop/backing_file", backing.path.text, sizeof backing.path.text) ||
@@ -141,7 +141,8 @@ static void identify_machine(struct hardware *hardware, const char *root)
                          sizeof hardware->cpu_model);
 }
 
-void hardware_identify_under(struct hardware *hardware, const char *root, const struct place *place)
+void hardware_identify_under(struct hardware *hardware, const char *root,
+                             const struct location *location)
 {
     *hardware = (struct hardware){.device = {.link_bytes_per_s = -1,
                                              .rotational = -1,
@@ -152,16 +153,17 @@ void hardware_identify_under(struct hardware *hardware, const char *root, const 
                                              .numa_node = -1}};
     identify_machine(hardware, root);
 
-    bool mounted = !S_ISBLK(place->mode);
-    struct path folder = mounted ? filesystem_identify(&hardware->filesystem, root, place)
-                                 : block_by_number(root, place->device);
+    bool mounted = !S_ISBLK(location->mode);
+    struct path folder = mounted ? filesystem_identify(&hardware->filesystem, root, location)
+                                 : block_by_number(root, location->device);
     struct survey survey = {root, hardware};
     if (!folder.text[0]) {
         /* NFS and FUSE read ahead without a block device. */
-        hardware->device.read_ahead_kib = sysfs_number(
-            path_format("%s/sys/class/bdi/%u:%u", root, major(place->device), minor(place->device))
-                .text,
-            "read_ahead_kb");
+        hardware->device.read_ahead_kib =
+            sysfs_number(path_format("%s/sys/class/bdi/%u:%u", root, major(location->device),
+                                     minor(location->device))
+                             .text,
+                         "read_ahead_kb");
         return;
     }
     identify_device(&survey, folder.text);
@@ -171,8 +173,8 @@ void hardware_identify_under(struct hardware *hardware, const char *root, const 
 
 void hardware_identify(struct hardware *hardware, int fd)
 {
-    struct place place;
+    struct location location;
 
-    place_of_descriptor(&place, fd);
-    hardware_identify_under(hardware, THIS_MACHINE, &place);
+    location_of_descriptor(&location, fd);
+    hardware_identify_under(hardware, THIS_MACHINE, &location);
 }

@@ -59,10 +59,10 @@ struct hardware {
  */
 void hardware_identify(struct hardware *hardware, int fd);
 
-/* The same from a saved tree of /sys and /proc (see sysfs.h), and a place from filesystem.h. */
-struct place;
+/* The same from a saved tree of /sys and /proc (see sysfs.h), and a location from filesystem.h. */
+struct location;
 void hardware_identify_under(struct hardware *hardware, const char *root,
-                             const struct place *place);
+                             const struct location *location);
 
 /* Memory that can be used without swapping, within any cgroup limit. -1 if unknown. */
 int64_t hardware_available_memory_bytes(void);

@@ -173,8 +173,6 @@ static int check_device_is_blank(const struct target *target, struct error *erro
 {
     char found[160];
 
-    /* The cache may be older than what was written through a partition, or by another host. */
-    posix_fadvise(target->fd, 0, 0, POSIX_FADV_DONTNEED);
     enum signature signature = find_signature(target, found, sizeof found);
     if (signature == SIGNATURE_FOUND)
         return error_usage(error,
@@ -209,45 +207,76 @@ static int refuse_locked(const struct target *target, int code, struct error *er
                      target->path);
 }
 
-static int lock_file(const struct target *target, int claim_fd, struct error *error)
+static int refuse_unwritable(const struct target *target, int code, struct error *error)
 {
+    return error_set(
+        error, ERROR_USAGE, code,
+        "could not open \"%.700s\" for writing: %s; reading patterns need no write access",
+        target->path, strerror(code));
+}
+
+/* The guards for a device, in order. Returns the descriptor that holds it, or -errno. */
+static int claim_device(const struct target *target, int access_mode, struct error *error)
+{
+    int status = check_device_takes_writes(target, error);
+    if (status < 0)
+        return status;
+
+    int fd = open_same(target, access_mode | O_EXCL);
+    if (fd < 0)
+        return fd == -EBUSY ? refuse_device_in_use(target, error)
+                            : refuse_unwritable(target, -fd, error);
+
+    /* The cache may be older than what was written through a partition, or by another host. */
+    if (access_mode != O_RDONLY)
+        posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+    /* Probe while holding O_EXCL, so that no mkfs can come between the look and the write. */
+    status = check_device_is_blank(target, error);
+    if (status < 0)
+        close(fd);
+    return status < 0 ? status : fd;
+}
+
+static int claim_file(const struct target *target, struct error *error)
+{
+    int fd = open_same(target, O_RDWR);
+    if (fd < 0)
+        return refuse_unwritable(target, -fd, error);
+
     /* Our own shared lock would stand in the way. */
     flock(target->fd, LOCK_UN);
-    if (flock(claim_fd, LOCK_EX | LOCK_NB) == 0)
-        return 0;
+    if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return fd;
     int code = errno;
+    close(fd);
     flock(target->fd, LOCK_SH | LOCK_NB);
     return refuse_locked(target, code, error);
 }
 
 int target_claim(struct target *target, struct error *error)
 {
-    bool device = target->kind == TARGET_DEVICE;
-
     if (target->claim_fd >= 0)
         return 0;
-    if (target->kind == TARGET_DIRECTORY)
-        return error_usage(error, "\"%.700s\" is a folder, not a file or device", target->path);
-    int status = device ? check_device_takes_writes(target, error) : 0;
-    if (status < 0)
-        return status;
 
-    int fd = open_same(target, O_RDWR | (device ? O_EXCL : 0));
-    if (fd == -EBUSY && device)
-        return refuse_device_in_use(target, error);
+    int fd = target->kind == TARGET_DEVICE ? claim_device(target, O_RDWR, error)
+                                           : claim_file(target, error);
     if (fd < 0)
-        return error_set(
-            error, ERROR_USAGE, -fd,
-            "could not open \"%.700s\" for writing: %s; reading patterns need no write access",
-            target->path, strerror(-fd));
+        return fd;
+    target->claim_fd = fd;
+    return 0;
+}
 
-    /* Probe while holding O_EXCL, so that no mkfs can come between the look and the write. */
-    status = device ? check_device_is_blank(target, error) : lock_file(target, fd, error);
-    if (status < 0)
+int target_check_claim(const struct target *target, struct error *error)
+{
+    if (target->kind == TARGET_DEVICE) {
+        int fd = claim_device(target, O_RDONLY, error);
+        if (fd < 0)
+            return fd;
         close(fd);
-    else
-        target->claim_fd = fd;
-    return status;
+    }
+    if (faccessat(AT_FDCWD, target->path, W_OK, AT_EACCESS) != 0)
+        return refuse_unwritable(target, errno, error);
+    return 0;
 }
 
 int target_share(struct target *target, struct error *error)

@@ -35,6 +35,9 @@ MUST_CHECK int target_open(struct target *target, const char *path, struct error
  */
 MUST_CHECK int target_claim(struct target *target, struct error *error);
 
+/* Refuses as target_claim would now, but opens nothing for writing and holds nothing. */
+MUST_CHECK int target_check_claim(const struct target *target, struct error *error);
+
 /* Keeps writing runs off one of our heap files while we read it; refuses if one is on it now. */
 MUST_CHECK int target_share(struct target *target, struct error *error);
 

@@ -6,3 +6,10 @@ foreach name : cmocka.found() ? unit_tests : []
   test(name, executable('test_' + name, 'test_' + name + '.c',
     dependencies: [iobench_library, cmocka]), suite: 'unit', timeout: 120)
 endforeach
+
+# These work in temporary folders, and expand saved trees of /sys and /proc there.
+saved_trees = '-DSAVED_TREES="@0@"'.format(meson.project_source_root() / 'tests/fixtures/sysfs')
+foreach name : cmocka.found() ? ['hardware', 'scratch', 'target'] : []
+  test(name, executable('test_' + name, 'test_' + name + '.c', 'saved_tree.c',
+    c_args: saved_trees, dependencies: [iobench_library, cmocka]), suite: 'unit', timeout: 120)
+endforeach
