@@ -1,4 +1,6 @@
 subdir('cli')
+subdir('patterns')
 subdir('qualify')
+subdir('run')
 
 program_sources += files('main.c')

@@ -1,7 +1,90 @@
+/* iobench prepare: write a heap file to keep. */
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "bench/cli/commands.h"
+#include "bench/cli/console.h"
+#include "bench/cli/progress.h"
+#include "bench/run/monitor.h"
+#include "src/base/text.h"
+
+static int settle_settings(const struct request *given, struct settings *settings,
+                           struct error *error)
+{
+    static struct request request;
+    struct case_list list = {0};
+
+    if (!request_has(given, OPTION_SIZE) || given->entries[OPTION_SIZE].values[0].unit == UNIT_PPM)
+        return error_usage(error, "prepare needs a size, such as --size 10GB");
+    /* A scan of the heap has all the settings that its preparation does. */
+    request = *given;
+    int status = request_set(&request, OPTION_PATTERN, "forward", error);
+    if (status == 0)
+        status = cases_expand(&list, &request, error);
+    if (status == 0)
+        *settings = list.cases[0].settings;
+    cases_free(&list);
+    if (status < 0)
+        return status;
+
+    /* The first page is written twice. */
+    int64_t bytes = (settings->size_pages + 1) * settings->page_bytes;
+    if (settings->max_write_bytes > 0 && bytes > settings->max_write_bytes)
+        return error_usage(error, "this writes %s and one page, more than --max-write",
+                           size_text(bytes - settings->page_bytes).text);
+    return 0;
+}
+
+/* Only if the name is still that of the file which we made. */
+static void remove_unfinished(const struct file *file, const char *path)
+{
+    struct stat ours;
+    struct stat named;
+
+    if (fstat(file->fd, &ours) == 0 && lstat(path, &named) == 0 && ours.st_dev == named.st_dev &&
+        ours.st_ino == named.st_ino)
+        unlink(path);
+}
+
+static int write_heap_file(const char *path, const struct settings *settings, struct error *error)
+{
+    int64_t bytes = settings->size_pages * settings->page_bytes;
+    struct brake brake = {.max_rate_bytes_per_s = settings->max_rate_bytes_per_s};
+    struct file file = {.fd = target_create_file(path, bytes, error),
+                        .place = {.limit_bytes = bytes, .brake = &brake},
+                        .writable = true,
+                        .takes_space = true};
+    struct monitor monitor = {.observer.progress = console_has_status() ? progress_show : NULL,
+                              .target = path};
+
+    if (file.fd < 0)
+        return file.fd;
+    text_copy(file.path, sizeof file.path, path);
+    console_note("Writing %s to \"%s\".", size_text(bytes).text, path);
+    _Atomic int64_t *done_bytes = chore_begin(&monitor.chore, "writing the heap", bytes);
+    int status = monitor_start(&monitor, error);
+    if (status == 0)
+        status = heap_prepare(&file, settings, done_bytes, error);
+    if (status == 0)
+        status = sync_parent_directory(path, error);
+    monitor_stop(&monitor);
+
+    if (status < 0)
+        remove_unfinished(&file, path);
+    else
+        console_note("Done in %s.", duration_text(clock_now_ns() - monitor.chore.started_ns).text);
+    file_close(&file);
+    return status;
+}
 
 int command_prepare(const struct invocation *invocation)
 {
-    (void)invocation;
-    return EXIT_USAGE;
+    const char *path = invocation->operands[0];
+    struct settings settings;
+    struct error error = {0};
+
+    int status = settle_settings(&invocation->request, &settings, &error);
+    if (status == 0)
+        status = write_heap_file(path, &settings, &error);
+    return status < 0 ? console_fail(&error) : EXIT_DONE;
 }

@@ -1,7 +1,231 @@
-#include "bench/cli/commands.h"
+/* iobench run: plan every target, say what will happen, and run the cases. */
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "bench/cli/announce.h"
+#include "bench/cli/console.h"
+#include "bench/cli/output.h"
+#include "bench/cli/progress.h"
+#include "bench/run/tour.h"
+#include "src/base/stop.h"
+#include "src/base/text.h"
+
+struct run {
+    const struct invocation *invocation;
+    struct run_context context;
+    bool parallel;
+    int target_count;
+    struct session **sessions;
+    struct plan *plans;
+    struct case_list *lists;
+    struct output *output;
+    int64_t steps;
+    _Atomic int64_t next_step;
+    atomic_int exit_code;
+    atomic_bool given_up; /* for a reason that holds for every target */
+};
+
+static void fail(struct run *run, const struct error *error)
+{
+    /* What holds for every target is said once. */
+    bool general = error->kind == ERROR_INTERRUPTED || error->kind == ERROR_WRITE_LIMIT;
+    if (general && atomic_exchange(&run->given_up, true))
+        return;
+    int code = console_fail(error);
+    if (code > run->exit_code)
+        run->exit_code = code;
+}
+
+static int plan_target(struct run *run, int target, struct error *error)
+{
+    const struct request *request = &run->invocation->request;
+    struct case_list *list = &run->lists[target];
+
+    int status = request_has(request, OPTION_PATTERN) ? cases_expand(list, request, error) : 0;
+    if (status == 0)
+        status = session_open(&run->sessions[target], run->invocation->operands[target],
+                              &run->context, error);
+    if (status == 0 && !request_has(request, OPTION_PATTERN))
+        status = tour_expand(list, run->sessions[target], request, error);
+    if (status == 0)
+        status = cases_check_options(list, request, error);
+    if (status == 0)
+        status = session_plan(run->sessions[target], list, &run->plans[target], error);
+    return status < 0 ? status : cases_check_any_left(list, error);
+}
+
+/* Says where the plan departs from what was asked, and counts the steps. */
+static void review_cases(struct run *run, int target)
+{
+    const struct case_list *list = &run->lists[target];
+    const char *path = run->invocation->operands[target];
+    bool unverified = false;
+    bool capped = false;
+    char description[256];
+
+    for (int index = 0; index < list->count; index++) {
+        const struct bench_case *bench_case = &list->cases[index];
+        if (bench_case->skipped[0]) {
+            case_describe(list, index, description, sizeof description);
+            console_warn("%s: skipping %s: %s", path, description, bench_case->skipped);
+            continue;
+        }
+        run->steps += bench_case->runs;
+        capped |= bench_case->ring_capped;
+        unverified |= bench_case->settings.given[OPTION_VERIFY] && !bench_case->settings.verify &&
+                      request_value(&run->invocation->request, OPTION_VERIFY);
+    }
+    if (capped)
+        console_warn("PostgreSQL caps a ring at an eighth of the pool, and so does --postgres; "
+                     "raise --pool for the full size");
+    if (unverified)
+        console_warn("%s: --verify checks nothing here, as these are not iobench's pages", path);
+    announce_plan(run->sessions[target], &run->plans[target], &run->invocation->request);
+}
+
+static void print_dry_run(const struct run *run, int target)
+{
+    const struct case_list *list = &run->lists[target];
+    const struct plan *plan = &run->plans[target];
+    char text[4 * PATH_MAX];
+
+    text_printable(text, sizeof text, run->invocation->operands[target]);
+    printf("%s\n", text);
+    for (int index = 0; index < list->count; index++) {
+        const struct bench_case *bench_case = &list->cases[index];
+        if (bench_case->skipped[0])
+            continue;
+        case_describe(list, index, text, sizeof text);
+        printf("  %s: %s, %" PRId64 " run%s\n", text,
+               size_text(bench_case->settings.size_pages * bench_case->settings.page_bytes).text,
+               bench_case->runs, bench_case->runs == 1 ? "" : "s");
+    }
+    printf("  writes at most %" PRId64 " bytes (%s)%s\n", plan->write_bytes + plan->wal_write_bytes,
+           size_text(plan->write_bytes + plan->wal_write_bytes).text,
+           plan->open_ended ? ", and more for --min-time or --clients" : "");
+    printf("  needs %s of space and %s of buffers\n",
+           size_text(plan->space_bytes + plan->wal_space_bytes).text,
+           size_text(plan->memory_bytes).text);
+}
+
+static int run_case(struct run *run, int target, int index, int64_t repeat, unsigned *explained,
+                    struct error *error)
+{
+    const struct case_list *list = &run->lists[target];
+    struct error output_error = {0};
+    struct outcome outcome;
+    char description[256];
+
+    case_describe(list, index, description, sizeof description);
+    progress_begin_step(description, run->next_step++, run->steps);
+    int status = session_run_case(run->sessions[target], &list->cases[index].settings, repeat,
+                                  &outcome, error);
+    console_status("");
+    if (error->kind == ERROR_WRITE_LIMIT) {
+        text_append(error->message, sizeof error->message,
+                    ", so the cases from \"%s\" on did not run", description);
+        return status;
+    }
+    for (int row = 0; row < outcome.row_count && repeat > 0; row++)
+        if (output_add(run->output, &outcome.rows[row], &output_error) < 0) {
+            /* Both failures matter, and without output there is no point in going on. */
+            if (status < 0)
+                fail(run, error);
+            *error = output_error;
+            run->given_up = true;
+            return error_status(error->code);
+        }
+    if (repeat > 0)
+        announce_warnings(outcome_total(&outcome), explained);
+    return status;
+}
+
+/* Repeats interleave the cases, so that a drift in the device touches them all alike. */
+static void run_target(void *context, int target)
+{
+    struct run *run = context;
+    const struct request *request = &run->invocation->request;
+    const struct case_list *list = &run->lists[target];
+    int64_t repeats = request_value(request, OPTION_REPEAT);
+    struct error error = {0};
+    unsigned explained = 0;
+    int status = 0;
+
+    for (int64_t repeat = 1 - request_value(request, OPTION_WARMUP); repeat <= repeats; repeat++)
+        for (int index = 0; index < list->count && status == 0 && !run->given_up; index++) {
+            if (stop_requested())
+                status = error_interrupted(&error);
+            else if (!list->cases[index].skipped[0])
+                status = run_case(run, target, index, larger(repeat, 0), &explained, &error);
+        }
+    /* At once, so that the next target has the space. */
+    if (first_failure(status, session_release(run->sessions[target], &error)) < 0)
+        fail(run, &error);
+}
+
+static int plan_and_run(struct run *run, struct error *error)
+{
+    const struct request *request = &run->invocation->request;
+    int status = 0;
+
+    for (int target = 0; target < run->target_count && status == 0; target++)
+        status = plan_target(run, target, error);
+    if (status == 0)
+        status = sessions_check_together(run->sessions, run->plans, run->target_count,
+                                         run->parallel, error);
+    if (status == 0 && !request_value(request, OPTION_DRY_RUN))
+        status = output_open(&run->output, run->invocation, false, error);
+    if (status < 0)
+        return status;
+
+    for (int target = 0; target < run->target_count; target++) {
+        review_cases(run, target);
+        if (!run->output)
+            print_dry_run(run, target);
+    }
+    if (!run->output)
+        return 0;
+    run->context.observer = (struct observer){
+        .context = run->output,
+        .progress = console_has_status() ? progress_show : NULL,
+        .interval = request_has(request, OPTION_INTERVALS) ? output_add_interval : NULL,
+    };
+    return gate_run_jobs(&run->context.gate, run->target_count, run->parallel, run_target, run,
+                         error);
+}
 
 int command_run(const struct invocation *invocation)
 {
-    (void)invocation;
-    return EXIT_USAGE;
+    size_t count = (size_t)invocation->operand_count;
+    struct run run = {
+        .invocation = invocation,
+        .parallel = request_value(&invocation->request, OPTION_PARALLEL),
+        .sessions = calloc(count, sizeof(struct session *)),
+        .plans = calloc(count, sizeof *run.plans),
+        .lists = calloc(count, sizeof *run.lists),
+    };
+    struct error error = {0};
+    int status;
+
+    run_context_init(&run.context, &invocation->request);
+    if (run.sessions && run.plans && run.lists) {
+        run.target_count = invocation->operand_count;
+        status = plan_and_run(&run, &error);
+    } else {
+        status = error_no_memory(&error, "the targets");
+    }
+    console_status("");
+    status = first_failure(status, output_close(run.output, &error));
+    for (int target = 0; target < run.target_count; target++) {
+        status = first_failure(status, session_close(run.sessions[target], &error));
+        cases_free(&run.lists[target]);
+    }
+    if (status < 0)
+        fail(&run, &error);
+    free(run.sessions);
+    free(run.plans);
+    free(run.lists);
+    return run.exit_code;
 }

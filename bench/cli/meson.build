@@ -1,4 +1,5 @@
 program_sources += files(
+  'announce.c',
   'arguments.c',
   'command_compare.c',
   'command_info.c',

@@ -107,5 +107,8 @@ static inline struct result *outcome_total(struct outcome *outcome)
 MUST_CHECK int session_run_case(struct session *session, const struct settings *settings,
                                 int64_t repeat, struct outcome *outcome, struct error *error);
 
+/* Removes the scratch files early. The session's results stay valid, but no case may follow. */
+MUST_CHECK int session_release(struct session *session, struct error *error);
+
 /* Always frees the session. Harmless on NULL. */
 MUST_CHECK int session_close(struct session *session, struct error *error);

@@ -89,7 +89,8 @@ int place_remove(const struct place *place, struct error *error)
 {
     char path[PATH_MAX];
 
-    if (!place->scratch || unlinkat(place->scratch->fd, place->name, 0) == 0 || errno == ENOENT)
+    if (!place->scratch || place->scratch->fd < 0 ||
+        unlinkat(place->scratch->fd, place->name, 0) == 0 || errno == ENOENT)
         return 0;
     int code = errno;
     describe(place, path, sizeof path);

@@ -1,0 +1,55 @@
+#include "bench/cli/announce.h"
+
+#include "bench/cli/console.h"
+#include "src/base/text.h"
+
+static void describe_writes(char *text, size_t size, const struct session *session,
+                            const struct plan *plan)
+{
+    const char *path = session_target(session)->path;
+    struct short_text bytes = size_text(plan->write_bytes);
+
+    if (plan->write_bytes == 0 && plan->wal_write_bytes == 0)
+        text_format(text, size, "Reading \"%s\"; nothing will be written", path);
+    else if (session_kind(session) == SESSION_DEVICE)
+        text_format(text, size, "OVERWRITING the device \"%s\" with up to %s", path, bytes.text);
+    else if (session_kind(session) == SESSION_HEAP_FILE)
+        text_format(text, size, "Writing up to %s to the heap \"%s\" and scratch files beside it",
+                    bytes.text, path);
+    else
+        text_format(text, size, "Writing up to %s to scratch files in \"%s\"", bytes.text, path);
+    if (plan->space_bytes > 0)
+        text_append(text, size, " (%s of space)", size_text(plan->space_bytes).text);
+}
+
+void announce_plan(const struct session *session, const struct plan *plan,
+                   const struct request *request)
+{
+    int64_t budget_bytes = request_value(request, OPTION_MAX_WRITE);
+    char text[2048];
+
+    describe_writes(text, sizeof text, session, plan);
+    if (plan->wal_write_bytes > 0)
+        text_append(text, sizeof text, ", and up to %s of WAL in \"%s\" (%s of space)",
+                    size_text(plan->wal_write_bytes).text, request_text(request, OPTION_WAL_DIR),
+                    size_text(plan->wal_space_bytes).text);
+    if (plan->open_ended)
+        text_append(text, sizeof text, ", and more for as long as --min-time or --clients go on");
+    if (budget_bytes > 0 &&
+        (plan->open_ended || plan->write_bytes + plan->wal_write_bytes > budget_bytes))
+        text_append(text, sizeof text, "; --max-write ends it at %s", size_text(budget_bytes).text);
+    console_note("%s.", text);
+}
+
+void announce_warnings(const struct result *result, unsigned *explained)
+{
+    /* Whoever asks for a warm cache needs no warning that it was one. The row still says so. */
+    unsigned expected = result->settings.cache == CACHE_WARM ? WARNING_BIT(WARNING_CACHED) : 0;
+    unsigned fresh = result->status == STATUS_OK ? result->warnings & ~*explained & ~expected : 0;
+
+    for (enum warning warning = 0; warning < WARNING_COUNT; warning++)
+        if (fresh & WARNING_BIT(warning))
+            console_warn("%s: %s: %s", result->target, warning_texts[warning].code,
+                         warning_texts[warning].meaning);
+    *explained |= fresh;
+}

@@ -1,0 +1,178 @@
+/*
+ * load: the life of a new table. COPY fills it, a VACUUM sets its hint bits, another freezes it,
+ * and a checkpoint writes what is left. With rings, each step writes every page again.
+ */
+#include "bench/patterns/backend.h"
+
+/* PostgreSQL 16 extends a table by up to this much at once, and with zeros if it is only a little.
+ */
+#define LARGEST_EXTENSION_PAGES 64
+#define MOST_PAGES_NOT_ALLOCATED 8
+
+static void load_plan(const struct settings *settings, struct needs *needs)
+{
+    int64_t pages = settings->size_pages;
+    int64_t heap_bytes = pages * settings->page_bytes;
+    bool stays_in_pool = settings->ring_pages == 0 && settings->load_ring_pages == 0 &&
+                         settings->pool_pages >= pages + settings->hot_set_pages;
+    bool writes_zeros = settings->extend == EXTEND_ZERO || settings->postgres != POSTGRES_NONE;
+
+    needs->grows_heap = true;
+    needs->work_bytes = heap_bytes * (stays_in_pool ? 4 : 3);
+    needs->data_write_bytes = heap_bytes * ((stays_in_pool ? 1 : 3) + writes_zeros);
+    backend_plan(settings, 0, pages * (1 + settings->checksums), needs);
+    if (settings->evict_flush != EVICT_FLUSH_NEVER) {
+        needs->wal_bytes += wal_bytes_for(pages, settings->page_bytes, settings->page_bytes);
+        needs->wal_flushes += pages / larger(1, settings->load_ring_pages);
+    }
+}
+
+/* Adds pages to the end of the file, and moves `file_pages` there. */
+static int extend(struct backend *backend, int64_t *file_pages, struct error *error)
+{
+    const struct settings *settings = backend->settings;
+    bool allocates = settings->extend == EXTEND_FALLOCATE;
+    int64_t pages = allocates ? LARGEST_EXTENSION_PAGES : 1;
+
+    if (settings->postgres >= POSTGRES_16) {
+        pages = clamp(*file_pages, 1, LARGEST_EXTENSION_PAGES);
+        allocates &= pages > MOST_PAGES_NOT_ALLOCATED;
+    }
+    pages = smaller(pages, backend->end_page - *file_pages);
+    int64_t offset_bytes = *file_pages * settings->page_bytes;
+    *file_pages += pages;
+    if (allocates)
+        return file_allocate(&backend->heap.file, pages * settings->page_bytes, offset_bytes,
+                             error);
+    int status =
+        file_write_zeros(&backend->heap.file, pages * settings->page_bytes, offset_bytes, error);
+    if (status == 0)
+        pool_count_writes(backend->pool, &backend->heap, pages);
+    return status;
+}
+
+/* COPY logs the rows themselves, so neither full-page writes nor compression matter to it. */
+static int copy_page(struct backend *backend, struct ring *ring, int64_t page_number,
+                     struct error *error)
+{
+    struct buffer *buffer;
+    int64_t lsn = 0;
+
+    int status = pool_claim(backend->pool, ring, &backend->heap, page_number, CLAIM_TO_CREATE,
+                            &buffer, error);
+    if (status < 0)
+        return status;
+    page_init(buffer->page, &backend->heap.format, page_number, &backend->random_state);
+    trial_think(backend->trial, 1);
+    if (backend->wal) {
+        struct wal_piece rows = {page_body(buffer->page),
+                                 backend->settings->page_bytes - PAGE_OVERHEAD_BYTES};
+        struct wal_record record = {WAL_RECORD_ROWS, (uint64_t)page_number, &rows, 1};
+        status = wal_insert(backend->wal, &record, &lsn, error);
+        if (status < 0)
+            return status;
+    }
+    page_set_lsn(buffer->page, lsn);
+    buffer->dirty = true;
+    pool_release(backend->pool, buffer);
+    return 0;
+}
+
+/*
+ * PostgreSQL leaves a ring's last lap in the pool, where later steps find it. On a real table that
+ * is nothing; on a small test it would hide writes. So without --postgres, the ring is emptied.
+ */
+static int give_up_ring(struct backend *backend, struct ring *ring, struct error *error)
+{
+    int64_t now_ns = clock_now_ns();
+    int status = 0;
+
+    for (int64_t step = 1; step <= ring->slot_count && status == 0; step++) {
+        int64_t slot = (ring->current + step) % ring->slot_count;
+        if (backend->settings->postgres == POSTGRES_NONE && ring->slots[slot] &&
+            trial_goes_on(backend->trial, &now_ns))
+            status = pool_empty_slot(backend->pool, ring, slot, error);
+        ring->slots[slot] = NULL;
+        now_ns = clock_now_ns();
+    }
+    return status;
+}
+
+static int copy(struct backend *backend, struct ring *ring, struct error *error)
+{
+    struct trial *trial = backend->trial;
+    int64_t file_pages = 0;
+    int64_t page = 0;
+
+    int status = backend_enter(backend, "copy", error);
+    int64_t now_ns = clock_now_ns();
+    for (; status == 0 && page < backend->end_page && trial_goes_on(trial, &now_ns); page++) {
+        status = page == file_pages ? extend(backend, &file_pages, error) : 0;
+        if (status == 0)
+            status = copy_page(backend, ring, page, error);
+        if (status < 0)
+            break;
+        trial_record(trial, &now_ns, 1);
+    }
+    backend_note_coverage(backend, page);
+    if (status < 0 || trial_has_ended(trial))
+        return status;
+    /* The load commits. */
+    if (backend->wal)
+        status = wal_flush(backend->wal, backend->wal->inserted_lsn, error);
+    return status < 0 ? status : give_up_ring(backend, ring, error);
+}
+
+static int set_hints(void *backend, struct buffer *buffer, struct error *error)
+{
+    return backend_change_hints(backend, buffer, error);
+}
+
+static int freeze_rows(void *context, struct buffer *buffer, struct error *error)
+{
+    struct backend *backend = context;
+    return backend_change_rows(backend, buffer, backend->settings->page_bytes, error);
+}
+
+static int vacuum(struct backend *backend, const char *phase, page_visitor *visit,
+                  struct error *error)
+{
+    struct sweep_plan plan = {&backend->heap_stream, 0, backend->end_page, .visit = visit,
+                              .context = backend};
+    int64_t end_page;
+
+    if (trial_has_ended(backend->trial))
+        return 0;
+    int status = backend_enter(backend, phase, error);
+    if (status == 0)
+        status = backend_sweep(backend, &plan, &end_page, error);
+    return status < 0 ? status : give_up_ring(backend, &backend->ring, error);
+}
+
+static int work(struct backend *backend, struct error *error)
+{
+    struct ring load_ring;
+
+    int status = ring_open(&load_ring, backend->settings->load_ring_pages, error);
+    if (status == 0)
+        status = copy(backend, &load_ring, error);
+    if (status == 0)
+        status = vacuum(backend, "vacuum", set_hints, error);
+    if (status == 0)
+        status = vacuum(backend, "freeze", freeze_rows, error);
+    if (status == 0 && !trial_has_ended(backend->trial)) {
+        status = backend_enter(backend, "checkpoint", error);
+        if (status == 0)
+            status = backend_checkpoint(backend, &backend->heap, 0, backend->end_page, true, error);
+    }
+    trial_leave(backend->trial);
+    ring_close(&load_ring);
+    return status;
+}
+
+static int load_run(struct trial *trial, struct error *error)
+{
+    return backend_run(trial, work, error);
+}
+
+const struct pattern load_pattern = {load_plan, load_run};

@@ -1,0 +1,11 @@
+library_sources += files(
+  'backend.c',
+  'commit.c',
+  'hot_reader.c',
+  'load.c',
+  'pattern.c',
+  'ring.c',
+  'scan.c',
+  'vacuum.c',
+  'wal.c',
+)

@@ -1,0 +1,60 @@
+/*
+ * ring: one pass over the heap through a ring of buffers, changing pages as it goes. The ring comes
+ * back to each dirty page one lap later, and cannot write it before its WAL is durable.
+ */
+#include "bench/patterns/backend.h"
+#include "src/base/random.h"
+
+struct pass {
+    struct backend *backend;
+    struct permutation order; /* the pages that come first in it are the ones to change */
+    int64_t changed_pages;
+};
+
+static void ring_plan(const struct settings *settings, struct needs *needs)
+{
+    int64_t changed_pages = share_of(settings->size_pages, settings->dirty_ppm);
+    bool logged = settings->change == CHANGE_ROWS || settings->checksums;
+
+    needs->reads_heap = true;
+    needs->work_bytes = settings->size_pages * settings->page_bytes;
+    needs->data_write_bytes = changed_pages * settings->page_bytes;
+    backend_plan(settings, logged ? changed_pages : 0, 0, needs);
+}
+
+static int visit(void *context, struct buffer *buffer, struct error *error)
+{
+    struct pass *pass = context;
+    struct backend *backend = pass->backend;
+
+    if (permutation_at(&pass->order, buffer->page_number - backend->first_page) >=
+        pass->changed_pages)
+        return 0;
+    if (backend->settings->change == CHANGE_HINTS)
+        return backend_change_hints(backend, buffer, error);
+    return backend_change_rows(backend, buffer, backend->settings->page_bytes, error);
+}
+
+static int work(struct backend *backend, struct error *error)
+{
+    const struct settings *settings = backend->settings;
+    struct pass pass = {backend,
+                        .changed_pages = share_of(settings->size_pages, settings->dirty_ppm)};
+    struct sweep_plan plan = {&backend->heap_stream, backend->first_page, backend->end_page,
+                              .visit = visit, .context = &pass};
+    int64_t end_page = backend->first_page;
+
+    permutation_init(&pass.order, settings->size_pages, (uint64_t)settings->seed);
+    int status = backend_enter(backend, NULL, error);
+    if (status == 0)
+        status = backend_sweep(backend, &plan, &end_page, error);
+    backend_note_coverage(backend, end_page);
+    return status < 0 ? status : backend_close_with_checkpoint(backend, error);
+}
+
+static int ring_run(struct trial *trial, struct error *error)
+{
+    return backend_run(trial, work, error);
+}
+
+const struct pattern ring_pattern = {ring_plan, ring_run};

@@ -1,0 +1,256 @@
+/*
+ * vacuum: scan the heap and collect the ids of dead rows. Whenever the store is full, and at the
+ * end, pass over the whole index to remove them there, and then go back to free them in the heap.
+ * Last, scan backward over the empty end of the heap and cut it off.
+ */
+#include "bench/patterns/backend.h"
+#include "src/storage/index.h"
+
+/* PostgreSQL truncates if the empty end has this many pages, or is this part of the heap. */
+#define WORTHWHILE_TAIL_PAGES 1000
+#define WORTHWHILE_TAIL_DIVISOR 16
+#define TRUNCATION_WINDOW_PAGES 32
+
+#define LINE_POINTER_BYTES 4
+
+struct vacuum {
+    struct backend *backend;
+    struct dead_store store;
+    int64_t removed_entries;
+    int64_t nonempty_end_page; /* one past the last page that keeps a row */
+};
+
+static int64_t total_dead_rows(const struct settings *settings)
+{
+    return share_of(settings->size_pages * settings->rows_per_page, settings->dead_ppm);
+}
+
+static void vacuum_plan(const struct settings *settings, struct needs *needs)
+{
+    const struct dead_store_methods *store = dead_store_methods_of(settings->dead_store);
+    int64_t pages = settings->size_pages;
+    int64_t index_pages = settings->index_pages;
+    /* No store takes more for a row than the array does, or for a page than its largest bitmap. */
+    int64_t store_bytes = store->memory_bytes(LARGEST_SIZE_BYTES, pages, settings->rows_per_page);
+    if (settings->dead_store == DEAD_STORE_ARRAY)
+        store_bytes = total_dead_rows(settings) * 6;
+    int64_t passes =
+        larger(1, divide_up(store_bytes, smaller(settings->work_mem_bytes, GIB) - 2 * KIB));
+    /* In the heap's order, a pass changes only its own stretch of the index. */
+    int64_t index_changes = settings->index_order == INDEX_ORDER_HEAP
+                                ? smaller(index_pages, 1) * passes + index_pages
+                                : passes * index_pages;
+
+    needs->reads_heap = needs->shortens_heap = true;
+    needs->index_pages = index_pages;
+    needs->reads_index = index_pages > 0;
+    needs->work_bytes = (2 * pages + passes * index_pages + share_of(pages, settings->dead_ppm)) *
+                        settings->page_bytes;
+    needs->data_write_bytes = (2 * pages + index_changes) * settings->page_bytes;
+    needs->memory_bytes =
+        store->memory_bytes(settings->work_mem_bytes, pages, settings->rows_per_page);
+    backend_plan(settings, pages + index_pages, pages + index_changes, needs);
+}
+
+/* The dead rows of a page, counted from 1. They are spread evenly, or fill the heap's end. */
+static int dead_rows_of(const struct backend *backend, int64_t page_number, uint16_t *rows)
+{
+    const struct settings *settings = backend->settings;
+    int64_t all_rows = settings->size_pages * settings->rows_per_page;
+    int64_t first_row = (page_number - backend->first_page) * settings->rows_per_page;
+    int64_t first_tail_row = all_rows - total_dead_rows(settings);
+    int64_t owed_ppm = (first_row + settings->seed) % PPM_WHOLE * settings->dead_ppm % PPM_WHOLE;
+    int count = 0;
+
+    for (int64_t row = 0; row < settings->rows_per_page; row++) {
+        owed_ppm += settings->dead_ppm;
+        if (settings->dead_layout == DEAD_TAIL ? first_row + row >= first_tail_row
+                                               : owed_ppm >= PPM_WHOLE)
+            rows[count++] = (uint16_t)(row + 1);
+        owed_ppm -= owed_ppm >= PPM_WHOLE ? PPM_WHOLE : 0;
+    }
+    return count;
+}
+
+static int prune_page(void *context, struct buffer *buffer, struct error *error)
+{
+    struct vacuum *vacuum = context;
+    struct backend *backend = vacuum->backend;
+    const struct settings *settings = backend->settings;
+    uint16_t rows[MOST_ROWS_PER_PAGE];
+    int dead = dead_rows_of(backend, buffer->page_number, rows);
+    int64_t live = settings->rows_per_page - dead;
+
+    if (live > 0)
+        vacuum->nonempty_end_page = buffer->page_number + 1;
+    if (dead == 0)
+        return backend_change_hints(backend, buffer, error);
+
+    /* Of a dead row, only its line pointer is left in the image. */
+    int64_t used_bytes =
+        PAGE_OVERHEAD_BYTES + (int64_t)dead * LINE_POINTER_BYTES +
+        (settings->page_bytes - PAGE_OVERHEAD_BYTES) * live / settings->rows_per_page;
+    int status =
+        backend_change_rows(backend, buffer, smaller(used_bytes, settings->page_bytes), error);
+    /* With no index to clean, the rows are freed on the spot. */
+    if (status < 0 || settings->index_pages == 0)
+        return status;
+    vacuum->store.methods->add(&vacuum->store,
+                               (uint32_t)(buffer->page_number - backend->first_page), rows, dead);
+    return vacuum->store.methods->is_full(&vacuum->store) ? SWEEP_PAUSE : 0;
+}
+
+static int clean_index_page(void *context, struct buffer *buffer, struct error *error)
+{
+    struct vacuum *vacuum = context;
+    int64_t page_bytes = vacuum->backend->settings->page_bytes;
+    int64_t removed = index_remove_dead(buffer->page, page_bytes, &vacuum->store);
+
+    vacuum->removed_entries += removed;
+    return removed > 0 ? backend_change_rows(vacuum->backend, buffer, page_bytes, error) : 0;
+}
+
+static int64_t next_page_with_dead_rows(void *context, int64_t page_number)
+{
+    struct vacuum *vacuum = context;
+    int64_t first_page = vacuum->backend->first_page;
+    int64_t page = vacuum->store.methods->next_page(&vacuum->store, page_number - first_page);
+
+    return page < 0 ? NO_PAGE : first_page + page;
+}
+
+static int free_rows(void *context, struct buffer *buffer, struct error *error)
+{
+    struct backend *backend = ((struct vacuum *)context)->backend;
+    return backend_change_rows(backend, buffer, backend->settings->page_bytes, error);
+}
+
+static int remove_dead_rows(struct vacuum *vacuum, struct error *error)
+{
+    struct backend *backend = vacuum->backend;
+    struct trial *trial = backend->trial;
+    struct sweep_plan index = {&backend->index_stream, 0, backend->settings->index_pages,
+                               .visit = clean_index_page, .context = vacuum};
+    struct sweep_plan heap = {&backend->heap_stream,    backend->first_page, backend->end_page,
+                              next_page_with_dead_rows, free_rows,           vacuum};
+    int64_t end_page;
+
+    vacuum->removed_entries = 0;
+    int status = backend_enter(backend, "index", error);
+    if (status == 0)
+        status = backend_sweep(backend, &index, &end_page, error);
+    if (status < 0 || trial_has_ended(trial))
+        return status;
+    trial->findings.index_passes++;
+    if (vacuum->removed_entries != vacuum->store.tuples)
+        return error_set(error, ERROR_IO, EBADMSG,
+                         "the index \"%s\" is corrupt: it held %lld of %lld dead rows",
+                         backend->index.file.path, (long long)vacuum->removed_entries,
+                         (long long)vacuum->store.tuples);
+    status = backend_enter(backend, "heap-vacuum", error);
+    if (status == 0)
+        status = backend_sweep(backend, &heap, &end_page, error);
+    dead_store_clear(&vacuum->store);
+    return status;
+}
+
+/* On entering a window, advises its pages upward, one call each. Direct reads get no advice. */
+static int advise_window(struct backend *backend, int64_t top_page, struct error *error)
+{
+    int64_t page_bytes = backend->settings->page_bytes;
+    int64_t page = larger(backend->first_page, round_down(top_page, TRUNCATION_WINDOW_PAGES));
+    int status = 0;
+
+    for (; page <= top_page && status == 0 && !backend->settings->direct; page++)
+        if (!pool_holds(backend->pool, &backend->heap, page))
+            status = file_advise(&backend->heap.file, page_bytes, page * page_bytes, error);
+    return status;
+}
+
+/* Rows may have arrived since the first scan, so the empty end is read again, backward. */
+static int scan_tail(struct vacuum *vacuum, struct error *error)
+{
+    struct backend *backend = vacuum->backend;
+    int64_t now_ns = clock_now_ns();
+
+    for (int64_t page = backend->end_page - 1;
+         page >= vacuum->nonempty_end_page && trial_goes_on(backend->trial, &now_ns); page--) {
+        bool enters_window =
+            page == backend->end_page - 1 || (page + 1) % TRUNCATION_WINDOW_PAGES == 0;
+        struct buffer *buffer;
+
+        int status = enters_window ? advise_window(backend, page, error) : 0;
+        if (status == 0)
+            status = pool_read(backend->pool, &backend->ring, &backend->heap, page, &buffer, error);
+        if (status < 0)
+            return status;
+        pool_release(backend->pool, buffer);
+        trial_record(backend->trial, &now_ns, 1);
+    }
+    return 0;
+}
+
+static int truncate_heap(struct vacuum *vacuum, struct error *error)
+{
+    struct backend *backend = vacuum->backend;
+    struct trial *trial = backend->trial;
+    int64_t new_end_page = vacuum->nonempty_end_page;
+    int64_t tail_pages = backend->end_page - new_end_page;
+    int64_t lsn;
+
+    int status = backend_enter(backend, "truncate", error);
+    if (status < 0 || tail_pages == 0 ||
+        (tail_pages < WORTHWHILE_TAIL_PAGES &&
+         tail_pages < backend->settings->size_pages / WORTHWHILE_TAIL_DIVISOR))
+        return status;
+    status = scan_tail(vacuum, error);
+    if (status < 0 || trial_has_ended(trial) || !trial->may_shorten_heap)
+        return status;
+
+    if (backend->wal)
+        status = wal_insert_small(backend->wal, WAL_RECORD_TRUNCATE, (uint64_t)new_end_page,
+                                  backend->settings->record_bytes, &lsn, error);
+    if (backend->wal && status == 0)
+        status = wal_flush(backend->wal, lsn, error);
+    if (status < 0)
+        return status;
+    pool_discard(backend->pool, &backend->heap, new_end_page);
+    trial->findings.shortened_to_page = new_end_page;
+    return file_truncate(&backend->heap.file, new_end_page * backend->settings->page_bytes, error);
+}
+
+static int work(struct backend *backend, struct error *error)
+{
+    const struct settings *settings = backend->settings;
+    struct trial *trial = backend->trial;
+    struct findings *findings = &trial->findings;
+    struct vacuum vacuum = {backend, .nonempty_end_page = backend->first_page};
+    struct sweep_plan scan = {&backend->heap_stream, backend->first_page, backend->end_page,
+                              .visit = prune_page, .context = &vacuum};
+    int64_t next_page = backend->first_page;
+
+    int status = dead_store_open(&vacuum.store, settings->dead_store, settings->work_mem_bytes,
+                                 settings->size_pages, settings->rows_per_page, error);
+    while (status == 0 && next_page < backend->end_page && !trial_has_ended(trial)) {
+        scan.first_page = next_page;
+        status = backend_enter(backend, "heap-scan", error);
+        if (status == 0)
+            status = backend_sweep(backend, &scan, &next_page, error);
+        findings->dead_store_bytes = larger(findings->dead_store_bytes, vacuum.store.used_bytes);
+        if (status == 0 && vacuum.store.tuples > 0 && !trial_has_ended(trial))
+            status = remove_dead_rows(&vacuum, error);
+    }
+    backend_note_coverage(backend, next_page);
+    if (status == 0 && !trial_has_ended(trial))
+        status = truncate_heap(&vacuum, error);
+    trial_leave(trial);
+    dead_store_close(&vacuum.store);
+    return status < 0 ? status : backend_close_with_checkpoint(backend, error);
+}
+
+static int vacuum_run(struct trial *trial, struct error *error)
+{
+    return backend_run(trial, work, error);
+}
+
+const struct pattern vacuum_pattern = {vacuum_plan, vacuum_run};

@@ -1,0 +1,12 @@
+/* The page cache around a case: cold, warm or as it is, and checked. */
+#pragma once
+
+#include "bench/patterns/pattern.h"
+#include "bench/run/monitor.h"
+
+/* Only what is `ours` is ever synced. Notes in the findings how much is cached. */
+MUST_CHECK int cache_arrange(struct trial *trial, const struct needs *needs, bool ours,
+                             struct chore *chore, struct error *error);
+
+/* The per cent of the case's region that is cached now, or NAN. */
+double cache_percent_now(const struct trial *trial);

@@ -1,0 +1,185 @@
+/* Running one case: rounds of set-up, pattern and clean-up, and then its rows. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "bench/run/evidence.h"
+#include "bench/run/workspace.h"
+#include "src/host/topology.h"
+
+/* Too large for a thread's stack, with all its histograms. */
+struct case_run {
+    struct session *session;
+    struct needs needs;
+    struct result identity;
+    unsigned target_warnings;
+    struct trial trial;
+    struct monitor monitor;
+    struct phase total;
+    struct meter meters[];
+};
+
+static void identify(struct result *result, struct session *session,
+                     const struct settings *settings, int64_t repeat)
+{
+    bool wal_apart = session->wal_on_other_device && settings_use_wal(settings);
+
+    result_init(result);
+    result->run_id = session->context->run_id.text;
+    result->started_at = clock_utc_text();
+    result->label = request_text(session->context->request, OPTION_LABEL);
+    result->target = session->target.path;
+    result->settings = *settings;
+    result->phase = "total";
+    result->repeat = repeat;
+    result->hardware = &session->hardware;
+    result->wal_hardware = wal_apart ? &session->wal_hardware : NULL;
+}
+
+static int run_round(struct case_run *run, struct error *error)
+{
+    struct trial *trial = &run->trial;
+
+    trial->round_begun = false;
+    trial->findings.shortened_to_page = -1;
+    int status = workspace_set_up(run->session, trial, &run->needs, &run->monitor.chore, error);
+    if (status == 0)
+        status = patterns[trial->settings->pattern]->run(trial, error);
+    trial_leave(trial);
+    trial_dismiss_companions(trial);
+    status = first_failure(status, error_adopt(error, &trial->failure));
+    if (trial->round_begun)
+        run->target_warnings |= evidence_of_target(run->session, trial);
+    status = first_failure(status, workspace_tear_down(run->session, trial, &run->needs, error));
+    return status == 0 && stop_requested() ? error_interrupted(error) : status;
+}
+
+static void add_findings(const struct trial *trial, struct figures *figures)
+{
+    const struct findings *findings = &trial->findings;
+    const struct settings *settings = trial->settings;
+
+    figures->cached_pct = findings->cached_pct;
+    if (findings->first_page >= 0) {
+        figures->first_page = (double)findings->first_page;
+        figures->last_page = (double)findings->last_page;
+    }
+    if (trial->heap.format.fill == FILL_FOREIGN && findings->heap_pages > 0)
+        figures->zero_pct = 100 * (double)findings->zero_pages / (double)findings->heap_pages;
+    if (findings->checkpoint_ns > 0) {
+        figures->checkpoint_seconds = seconds_from_ns(findings->checkpoint_ns);
+        figures->writes_per_page +=
+            (double)findings->checkpoint_writes / (double)findings->heap_pages;
+    }
+    if (settings->pattern == PATTERN_VACUUM) {
+        figures->index_passes = (double)findings->index_passes;
+        figures->dead_store_bytes = (double)findings->dead_store_bytes;
+    }
+}
+
+static struct result *add_row(struct case_run *run, const struct phase *phase,
+                              struct outcome *outcome)
+{
+    struct result *row = &outcome->rows[outcome->row_count++];
+
+    *row = run->identity;
+    if (phase->name)
+        row->phase = phase->name;
+    phase_figures(phase, run->trial.findings.heap_pages, row);
+    row->warnings |= run->target_warnings | evidence_of_phase(phase, row);
+    return row;
+}
+
+static void collect_rows(struct case_run *run, struct outcome *outcome)
+{
+    const struct trial *trial = &run->trial;
+
+    outcome->row_count = 0;
+    for (int index = 0; index < trial->phase_count; index++) {
+        phase_add(&run->total, &trial->phases[index]);
+        if (trial->phases[index].name)
+            add_row(run, &trial->phases[index], outcome);
+    }
+    struct result *total = add_row(run, &run->total, outcome);
+    add_findings(trial, &total->figures);
+    total->warnings |= evidence_of_total(run->session, trial, &run->total, total);
+}
+
+static int run_rounds(struct case_run *run, struct error *error)
+{
+    struct trial *trial = &run->trial;
+    struct session *session = run->session;
+    const struct settings *settings = trial->settings;
+    bool only_wal = !pattern_in(settings, HEAP_PATTERNS) && trial->wal_hardware;
+
+    int status = topology_bind(
+        settings->cpu, only_wal ? &trial->wal_hardware->device : &session->hardware.device, error);
+    if (status == 0)
+        status = monitor_start(&run->monitor, error);
+    if (status == 0)
+        do
+            status = run_round(run, error);
+        while (status == 0 && !trial->capped && trial->timed_ns < settings->min_time_ns);
+    monitor_stop(&run->monitor);
+
+    /* The budget ends a case as the time cap does, if it got to do anything. */
+    if (error->kind == ERROR_WRITE_LIMIT && meters_sum(run->meters, trial->meter_count).ops > 0) {
+        *error = (struct error){0};
+        run->identity.warnings |= WARNING_BIT(WARNING_WRITE_LIMIT);
+        trial->capped = true;
+        status = 0;
+    }
+    run->identity.capped = trial->capped;
+    run->identity.warnings |= trial->throttled ? WARNING_BIT(WARNING_THROTTLED) : 0;
+    return status;
+}
+
+static void case_run_init(struct case_run *run, struct session *session,
+                          const struct result *identity, int meter_count)
+{
+    struct trial *trial = &run->trial;
+
+    run->session = session;
+    run->identity = *identity;
+    run->needs = needs_of(&identity->settings);
+    trial->settings = &run->identity.settings;
+    trial->context = session->context;
+    trial->hardware = identity->hardware;
+    trial->wal_hardware = identity->wal_hardware;
+    trial->meters = run->meters;
+    trial->meter_count = meter_count;
+    trial->findings = (struct findings){.first_page = -1, .cached_pct = NAN};
+    pthread_mutex_init(&trial->lock, NULL);
+    run->monitor = (struct monitor){
+        .observer = session->context->observer,
+        .target = session->target.path,
+        .trial = trial,
+        .identity = identity->repeat > 0 ? &run->identity : NULL,
+        .work_bytes = run->needs.work_bytes,
+    };
+}
+
+int session_run_case(struct session *session, const struct settings *settings, int64_t repeat,
+                     struct outcome *outcome, struct error *error)
+{
+    int meter_count = (int)needs_of(settings).threads;
+    struct case_run *run = calloc(1, sizeof *run + (size_t)meter_count * sizeof(struct meter));
+    int status;
+
+    /* This row stands if the case never gets as far as its clock. */
+    outcome->row_count = 1;
+    identify(outcome->rows, session, settings, repeat);
+    if (run) {
+        case_run_init(run, session, outcome->rows, meter_count);
+        status = run_rounds(run, error);
+        if (run->trial.phase_count > 0)
+            collect_rows(run, outcome);
+        free(run);
+    } else {
+        status = error_no_memory(error, "a case");
+    }
+    for (int index = 0; index < outcome->row_count && status < 0; index++)
+        outcome->rows[index].status =
+            error->kind == ERROR_INTERRUPTED ? STATUS_INTERRUPTED : STATUS_FAILED;
+    session->failed |= error->kind == ERROR_IO;
+    return status;
+}

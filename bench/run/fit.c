@@ -1,0 +1,219 @@
+/* Fitting cases to a target: their region, the defaults that depend on it, and what cannot be. */
+#include <inttypes.h>
+
+#include "bench/run/workspace.h"
+#include "src/storage/codec.h"
+#include "src/storage/index.h"
+
+/* A heap of a sixth as many pages is what the index takes by default. */
+#define HEAP_PAGES_PER_INDEX_PAGE 6
+
+static bool size_is_exact(const struct settings *settings)
+{
+    return settings->given[OPTION_SIZE] && settings->size_ppm == 0;
+}
+
+static void resize(struct settings *settings, int64_t pages)
+{
+    settings->size_pages = pages;
+    if (settings->pattern == PATTERN_VACUUM && !settings->given[OPTION_INDEX_SIZE])
+        settings->index_pages =
+            larger(divide_up(pages, HEAP_PAGES_PER_INDEX_PAGE), index_fewest_pages(settings));
+}
+
+static int fit_region(const struct session *session, struct settings *settings, struct error *error)
+{
+    const char *path = session->target.path;
+    int64_t page_bytes = settings->page_bytes;
+    int64_t target_pages = session->target.size_bytes / page_bytes;
+    int64_t pages = settings->size_pages;
+
+    if (session->kind == SESSION_DIRECTORY) {
+        if (settings->size_ppm > 0 || settings->offset_ppm > 0)
+            return error_usage(error,
+                               "the directory \"%s\" has no size to take a share of; give one "
+                               "such as --size 4GB",
+                               path);
+        resize(settings, pages);
+        return 0;
+    }
+    if (target_pages == 0)
+        return error_usage(error, "\"%s\" is smaller than one page (%s)", path,
+                           size_text(page_bytes).text);
+    if (settings->offset_ppm > 0)
+        settings->offset_pages = share_of(target_pages, settings->offset_ppm);
+    int64_t room_pages = target_pages - settings->offset_pages;
+    if (room_pages <= 0)
+        return error_usage(error, "--offset lies at or beyond the end of \"%s\" (%s)", path,
+                           size_text(session->target.size_bytes).text);
+
+    if (settings->size_ppm > 0)
+        pages = clamp(share_of(target_pages, settings->size_ppm), 1, room_pages);
+    else if (!settings->given[OPTION_SIZE] && settings->pattern == PATTERN_RANDOM &&
+             session->kind == SESSION_DEVICE && !session_fills_heap(session))
+        pages = room_pages;
+    else if (!settings->given[OPTION_SIZE] && pattern_in(settings, HEAP_PATTERNS))
+        pages = smaller(pages, room_pages);
+    if (pages > room_pages && pattern_in(settings, HEAP_PATTERNS))
+        return error_usage(error, "\"%s\" has only %s%s; lower --size, or use --size all", path,
+                           size_text(room_pages * page_bytes).text,
+                           settings->offset_pages > 0 ? " after the --offset" : "");
+    resize(settings, pages);
+    return 0;
+}
+
+static int fit_to_heap_file(const struct session *session, struct settings *settings,
+                            struct error *error)
+{
+    const struct heap_format *format = &session->stock.format;
+
+    if (format->page_bytes != settings->page_bytes)
+        return error_usage(error, "\"%s\" has pages of %s; give --page-size %" PRId64,
+                           session->target.path, size_text(format->page_bytes).text,
+                           format->page_bytes);
+    if (!pattern_in(settings, HEAP_PATTERNS))
+        return 0;
+    /* Random pages would make every codec look useless. */
+    if (format->fill != settings->fill &&
+        (settings->given[OPTION_FILL] || settings->fill == FILL_ROWS))
+        return error_usage(error,
+                           "\"%s\" was prepared with --fill %s; say so, or prepare another heap",
+                           session->target.path, options[OPTION_FILL].choices[format->fill]);
+    settings->fill = format->fill;
+    /* Rewriting a corrupt page with a fresh checksum would hide the damage for good. */
+    if (pattern_in(settings, POOL_PATTERNS))
+        settings->verify = true;
+    return 0;
+}
+
+static void fit_to_foreign_pages(const struct session *session, struct settings *settings)
+{
+    struct heap_format format;
+
+    settings->verify = settings->verify && session->kind == SESSION_DEVICE &&
+                       heap_find_on_device(&session->target, settings, &format);
+    settings->fill = FILL_FOREIGN;
+    if (session->kind == SESSION_FOREIGN_FILE && !settings->given[OPTION_CACHE])
+        settings->cache = CACHE_KEEP;
+}
+
+static void skip_if_impossible(const struct session *session, struct bench_case *bench_case)
+{
+    const struct settings *settings = &bench_case->settings;
+
+    if (settings->pattern == PATTERN_LOAD && session->kind != SESSION_DIRECTORY)
+        case_skip(bench_case, "load grows a new heap file, so it needs a directory");
+    if (session->kind == SESSION_DEVICE && settings_use_wal(settings) && !settings->wal_directory &&
+        settings->wal_init != WAL_RECYCLED)
+        case_skip(bench_case, "a growing WAL needs a filesystem; add --wal-dir, or use --wal-init "
+                              "recycled");
+    if (!codec_is_built(settings->compression))
+        case_skip(bench_case, "this iobench was built without pglz; build it with -Dpglz=enabled");
+    if (settings->compression == COMPRESSION_PGLZ && settings->parallel)
+        case_skip(bench_case, "pglz can serve only one target at a time; leave out --parallel");
+    if (settings->pattern != PATTERN_VACUUM)
+        return;
+    if (settings->size_pages > UINT32_MAX)
+        case_skip(bench_case, "a table has fewer than 2^32 pages; lower --size");
+    if (settings->index_pages > 0 && settings->index_pages < index_fewest_pages(settings))
+        case_skip(bench_case,
+                  "the index needs at least %" PRId64 " pages for these rows; raise "
+                  "--index-size",
+                  index_fewest_pages(settings));
+}
+
+/* Where the case's heap ends, or would start: nothing of ours ever lies before --offset. */
+static int64_t heap_end_bytes_of(const struct settings *settings)
+{
+    int64_t pages = pattern_in(settings, HEAP_PATTERNS) ? settings->size_pages : 0;
+    return (settings->offset_pages + pages) * settings->page_bytes;
+}
+
+static struct settings within_limit(const struct settings *settings, int64_t limit_bytes)
+{
+    struct settings limited = *settings;
+    bool takes_room = pattern_in(settings, HEAP_PATTERNS) || needs_of(settings).index_pages > 0;
+
+    if (!size_is_exact(settings) && takes_room)
+        resize(&limited, clamp(limit_bytes / settings->page_bytes, 1, settings->size_pages));
+    return limited;
+}
+
+/* Whether all fits on the device, with a WAL of its usual size, if no region passes the limit. */
+static bool fits_on_device(const struct session *session, const struct case_list *list,
+                           int64_t limit_bytes)
+{
+    int64_t capacity_bytes = session->target.size_bytes;
+    int64_t heap_end_bytes = session->heap_end_bytes;
+    int64_t side_bytes = 0;
+
+    for (int index = 0; index < list->count; index++) {
+        if (list->cases[index].skipped[0])
+            continue;
+        struct settings settings = within_limit(&list->cases[index].settings, limit_bytes);
+        struct needs needs = needs_of(&settings);
+        /* On a small device the WAL makes do with a quarter of it. */
+        needs.wal_bytes =
+            smaller(needs.wal_bytes, round_down(capacity_bytes / 4, WAL_SEGMENT_BYTES));
+        side_bytes = larger(side_bytes, workspace_layout(session, &settings, &needs, 0).end_bytes);
+        heap_end_bytes = larger(heap_end_bytes, heap_end_bytes_of(&settings));
+    }
+    return side_bytes == 0 || round_up(heap_end_bytes, MIB) + side_bytes <= capacity_bytes;
+}
+
+/* Regions whose size the user left to us shrink, to leave room for what lies after the heap. */
+static void make_room_on_device(const struct session *session, struct case_list *list)
+{
+    int64_t fitting_bytes = 1;
+    int64_t too_many_bytes = LARGEST_SIZE_BYTES;
+
+    if (fits_on_device(session, list, too_many_bytes) || !fits_on_device(session, list, 1))
+        return;
+    while (too_many_bytes - fitting_bytes > 1) {
+        int64_t middle_bytes = (fitting_bytes + too_many_bytes) / 2;
+        *(fits_on_device(session, list, middle_bytes) ? &fitting_bytes : &too_many_bytes) =
+            middle_bytes;
+    }
+    for (int index = 0; index < list->count; index++)
+        list->cases[index].settings = within_limit(&list->cases[index].settings, fitting_bytes);
+}
+
+static void lay_out_device(struct session *session, struct case_list *list)
+{
+    make_room_on_device(session, list);
+    for (int index = 0; index < list->count; index++)
+        if (!list->cases[index].skipped[0])
+            session->heap_end_bytes =
+                larger(session->heap_end_bytes, heap_end_bytes_of(&list->cases[index].settings));
+    for (int index = 0; index < list->count; index++) {
+        const struct settings *settings = &list->cases[index].settings;
+        struct needs needs = needs_of(settings);
+        struct layout layout = workspace_layout(session, settings, &needs, session->heap_end_bytes);
+        if (layout.end_bytes > session->target.size_bytes)
+            case_skip(&list->cases[index],
+                      "the device has no room after the heap for %s of WAL and index; lower --size "
+                      "or --offset, or add --wal-dir",
+                      size_text(layout.end_bytes - layout.wal_base_bytes).text);
+    }
+}
+
+int session_fit(struct session *session, struct case_list *list, struct error *error)
+{
+    for (int index = 0; index < list->count; index++) {
+        struct settings *settings = &list->cases[index].settings;
+        if (list->cases[index].skipped[0])
+            continue;
+        int status =
+            session->kind == SESSION_HEAP_FILE ? fit_to_heap_file(session, settings, error) : 0;
+        if (status == 0)
+            status = fit_region(session, settings, error);
+        if (status < 0)
+            return status;
+        if (!session_may_write(session))
+            fit_to_foreign_pages(session, settings);
+        skip_if_impossible(session, &list->cases[index]);
+    }
+    if (session->kind == SESSION_DEVICE && session_may_write(session))
+        lay_out_device(session, list);
+    return 0;
+}

@@ -1,0 +1,16 @@
+library_sources += files(
+  'cache.c',
+  'case.c',
+  'clients.c',
+  'crew.c',
+  'evidence.c',
+  'fit.c',
+  'gate.c',
+  'monitor.c',
+  'phase.c',
+  'plan.c',
+  'session.c',
+  'tour.c',
+  'trial.c',
+  'workspace.c',
+)

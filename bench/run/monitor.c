@@ -1,0 +1,116 @@
+#include "bench/run/monitor.h"
+
+#include <math.h>
+
+#define PROGRESS_PERIOD_NS (200 * NS_PER_MS)
+
+/* A last interval shorter than this would have a rate that means nothing. */
+#define SHORTEST_INTERVAL_NS (50 * NS_PER_MS)
+
+static void report_interval(struct monitor *monitor, int64_t timed_ns)
+{
+    struct trial *trial = monitor->trial;
+    struct tally tally = meters_sum(trial->meters, trial->meter_count);
+    struct tally added = tally;
+    int64_t syncs = trial->wal_syncs;
+    double seconds = seconds_from_ns(timed_ns - monitor->reported_ns);
+
+    tally_add(&added, monitor->reported, -1);
+    struct interval interval = {
+        .result = monitor->identity,
+        .elapsed_s = seconds_from_ns(timed_ns),
+        .seconds = seconds,
+        .ops = (double)added.ops,
+        .bytes = (double)added.bytes,
+        .ops_per_s = (double)added.ops / seconds,
+        .mib_per_s = (double)added.bytes / MIB / seconds,
+        .lat_mean_us = added.ops ? (double)added.latency_ns / (double)added.ops / NS_PER_US : NAN,
+        .wal_syncs =
+            settings_use_wal(trial->settings) ? (double)(syncs - monitor->reported_syncs) : NAN,
+    };
+    monitor->observer.interval(monitor->observer.context, &interval);
+    monitor->reported = tally;
+    monitor->reported_syncs = syncs;
+    monitor->reported_ns = timed_ns;
+}
+
+static double share(int64_t part, int64_t whole)
+{
+    return whole > 0 ? fmin(1, (double)part / (double)whole) : 0;
+}
+
+/* It ends at the time cap, or when both the work and --min-time are done. */
+static double trial_fraction(const struct monitor *monitor, int64_t timed_ns)
+{
+    const struct trial *trial = monitor->trial;
+    const struct settings *settings = trial->settings;
+    double done = share(meters_sum(trial->meters, trial->meter_count).bytes, monitor->work_bytes);
+
+    if (settings->min_time_ns > 0)
+        done = fmin(done, share(timed_ns, settings->min_time_ns));
+    return fmax(done, share(timed_ns, settings->time_ns));
+}
+
+static void report_progress(struct monitor *monitor, int64_t timed_ns, const char *phase)
+{
+    struct chore *chore = &monitor->chore;
+    struct progress progress = {.target = monitor->target, .activity = chore->activity};
+
+    if (progress.activity) {
+        progress.fraction = share(chore->done_bytes, chore->total_bytes);
+        progress.elapsed_ns = clock_now_ns() - chore->started_ns;
+    } else if (monitor->trial) {
+        progress.activity = phase ? phase : "";
+        progress.timed = true;
+        progress.fraction = trial_fraction(monitor, timed_ns);
+        progress.elapsed_ns = timed_ns;
+    } else {
+        return;
+    }
+    monitor->observer.progress(monitor->observer.context, &progress);
+}
+
+static bool wants_intervals(const struct monitor *monitor)
+{
+    return monitor->observer.interval && monitor->identity;
+}
+
+static void *watch(void *argument)
+{
+    struct monitor *monitor = argument;
+    int64_t nap_ns = PROGRESS_PERIOD_NS;
+
+    while (thread_sleep_until(&monitor->thread, clock_now_ns() + nap_ns)) {
+        const char *phase = NULL;
+        int64_t timed_ns = monitor->trial ? trial_timed_ns(monitor->trial, &phase) : 0;
+
+        if (wants_intervals(monitor) &&
+            timed_ns >= round_up(monitor->reported_ns + 1, NS_PER_SECOND))
+            report_interval(monitor, timed_ns);
+        if (monitor->observer.progress)
+            report_progress(monitor, timed_ns, phase);
+        nap_ns = PROGRESS_PERIOD_NS;
+        if (phase)
+            nap_ns = smaller(nap_ns, round_up(timed_ns + 1, NS_PER_SECOND) - timed_ns);
+    }
+    return NULL;
+}
+
+int monitor_start(struct monitor *monitor, struct error *error)
+{
+    if (!monitor->observer.progress && !wants_intervals(monitor))
+        return 0;
+    return thread_start(&monitor->thread, watch, monitor, "progress", error);
+}
+
+void monitor_stop(struct monitor *monitor)
+{
+    const char *phase;
+
+    thread_finish(&monitor->thread);
+    if (!wants_intervals(monitor))
+        return;
+    int64_t timed_ns = trial_timed_ns(monitor->trial, &phase);
+    if (timed_ns - monitor->reported_ns >= (monitor->reported_ns > 0 ? SHORTEST_INTERVAL_NS : 1))
+        report_interval(monitor, timed_ns);
+}

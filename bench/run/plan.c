@@ -1,0 +1,241 @@
+/* What a list of cases will write and need, and the checks of that before anything starts. */
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "bench/run/workspace.h"
+#include "src/host/space.h"
+#include "src/storage/read_queue.h"
+
+/* Sums stop here, far beyond anything real, and so cannot overflow. */
+#define LARGEST_TOTAL_BYTES (INT64_C(1) << 61)
+
+static void add_times(int64_t *total_bytes, int64_t bytes, int64_t times)
+{
+    int64_t product;
+
+    if (__builtin_mul_overflow(bytes, times, &product))
+        product = LARGEST_TOTAL_BYTES;
+    *total_bytes =
+        smaller(*total_bytes + smaller(product, LARGEST_TOTAL_BYTES), LARGEST_TOTAL_BYTES);
+}
+
+/* Adds `times` runs of the case that each find the stock as it is now. */
+static void count_runs(const struct session *session, const struct settings *settings,
+                       struct stock *stock, int64_t times, struct plan *plan)
+{
+    struct needs needs = needs_of(settings);
+    struct shortfall shortfall = stock_up(stock, session, settings, &needs);
+    int64_t page_bytes = settings->page_bytes;
+    int64_t side_bytes = (needs.index_pages + settings->hot_set_pages) * page_bytes;
+    int64_t prepared_bytes =
+        (shortfall.heap[0].pages + shortfall.heap[1].pages + settings->hot_set_pages +
+         (needs.reads_index ? needs.index_pages : 0)) *
+        page_bytes;
+    int64_t segment_bytes = (shortfall.end_segment - shortfall.first_segment) * WAL_SEGMENT_BYTES;
+    bool wal_apart = settings->wal_directory != NULL;
+    /* A heap file's first page is written before and after, for its LSN ceiling. */
+    int64_t label_bytes = session->kind == SESSION_HEAP_FILE && pattern_in(settings, POOL_PATTERNS)
+                              ? 2 * page_bytes
+                              : 0;
+
+    add_times(&plan->prepare_bytes, prepared_bytes + segment_bytes, times);
+    add_times(&plan->write_bytes, prepared_bytes + label_bytes + needs.data_write_bytes, times);
+    add_times(wal_apart ? &plan->wal_write_bytes : &plan->write_bytes,
+              segment_bytes + needs.wal_write_bytes, times);
+
+    int64_t space_bytes = side_bytes + (needs.grows_heap ? settings->size_pages * page_bytes : 0);
+    if (session->kind == SESSION_DIRECTORY)
+        space_bytes += (stock->end_page - stock->first_page) * stock->format.page_bytes;
+    int64_t wal_bytes = stock->wal_segments * WAL_SEGMENT_BYTES;
+    if (settings_use_wal(settings) && settings->wal_init != WAL_RECYCLED)
+        wal_bytes +=
+            round_up(needs.wal_bytes, settings->wal_init == WAL_APPEND ? 1 : WAL_SEGMENT_BYTES);
+    if (wal_apart)
+        plan->wal_space_bytes = larger(plan->wal_space_bytes, wal_bytes);
+    if (session->kind != SESSION_DEVICE)
+        plan->space_bytes = larger(plan->space_bytes, space_bytes + (wal_apart ? 0 : wal_bytes));
+
+    plan->memory_bytes = larger(plan->memory_bytes, needs.memory_bytes);
+    plan->open_ended |= pattern_in(settings, WRITING_PATTERNS) &&
+                        (settings->min_time_ns > 0 ||
+                         (settings->clients > 0 && settings->pattern != PATTERN_COMMIT));
+    if (session->kind == SESSION_DIRECTORY && needs.shortens_heap)
+        stock->end_page = smaller(stock->end_page, settings->offset_pages);
+}
+
+/* Repeats interleave, so every pass over the list after the first finds the same stock. */
+static void count_cases(const struct session *session, const struct case_list *list,
+                        struct plan *plan)
+{
+    struct stock stock = session->stock;
+
+    *plan = (struct plan){0};
+    for (int pass = 0; pass < 2; pass++)
+        for (int index = 0; index < list->count; index++) {
+            const struct bench_case *bench_case = &list->cases[index];
+            if (!bench_case->skipped[0] && bench_case->runs > pass)
+                count_runs(session, &bench_case->settings, &stock,
+                           pass == 0 ? 1 : bench_case->runs - 1, plan);
+        }
+}
+
+static int check_alignment(const struct target *target, const struct settings *settings,
+                           struct error *error)
+{
+    int64_t alignment_bytes = direct_io_alignment_bytes(target->fd);
+
+    if (alignment_bytes == 0)
+        return error_usage(error, "\"%s\" does not support direct I/O; use --direct=off",
+                           target->path);
+    if (settings->page_bytes % alignment_bytes != 0)
+        return error_usage(error,
+                           "direct I/O on \"%s\" needs multiples of %" PRId64
+                           " bytes; raise --page-size, or use --direct=off",
+                           target->path, alignment_bytes);
+    return 0;
+}
+
+static int check_memory(int64_t needed_bytes, const char *purpose, struct error *error)
+{
+    int64_t available_bytes = hardware_available_memory_bytes();
+
+    if (available_bytes < 0 || needed_bytes <= available_bytes)
+        return 0;
+    return error_usage(error, "%s of memory are needed, and only %s are available; %s",
+                       size_text(needed_bytes).text, size_text(available_bytes).text, purpose);
+}
+
+/* Opens each driver once, with the most that any case asks of it. */
+static int check_drivers(const struct session *session, const struct case_list *list,
+                         struct error *error)
+{
+    int status = 0;
+
+    for (int driver = DRIVER_SYNC + 1; driver < DRIVER_COUNT && status == 0; driver++) {
+        const struct settings *user = NULL;
+        int64_t depth = 1;
+        int64_t locked_bytes = 0;
+        for (int index = 0; index < list->count; index++) {
+            const struct settings *settings = &list->cases[index].settings;
+            if (list->cases[index].skipped[0] || settings->driver != driver)
+                continue;
+            struct needs needs = needs_of(settings);
+            depth = larger(depth, needs.depth);
+            locked_bytes = larger(locked_bytes, needs.locked_bytes);
+            user = settings;
+        }
+        if (user)
+            status = read_queue_probe(session->target.fd, user, depth,
+                                      driver == DRIVER_IO_URING ? locked_bytes : 0, error);
+    }
+    return status;
+}
+
+static int check_cases(const struct session *session, const struct case_list *list,
+                       struct error *error)
+{
+    int status = 0;
+
+    for (int index = 0; index < list->count && status == 0; index++) {
+        const struct settings *settings = &list->cases[index].settings;
+        if (list->cases[index].skipped[0])
+            continue;
+        if (settings->direct)
+            status = check_alignment(&session->target, settings, error);
+        if (status == 0 && settings->direct && settings->wal_directory &&
+            settings_use_wal(settings))
+            status = check_alignment(&session->wal_directory, settings, error);
+        if (status == 0 && settings->cache == CACHE_WARM)
+            status = check_memory(
+                settings->size_pages * settings->page_bytes + needs_of(settings).memory_bytes,
+                "a warm cache must hold the whole region, so lower --size", error);
+    }
+    return status;
+}
+
+static const char lower_buffers[] = "lower --pool, --work-mem, --prefetch or --jobs";
+
+int session_plan(struct session *session, struct case_list *list, struct plan *plan,
+                 struct error *error)
+{
+    int status = session_guard(session, list, error);
+    if (status == 0)
+        status = session_fit(session, list, error);
+    if (status < 0)
+        return status;
+    count_cases(session, list, plan);
+
+    status = check_cases(session, list, error);
+    if (status == 0)
+        status = check_memory(plan->memory_bytes, lower_buffers, error);
+    if (status == 0)
+        status = check_drivers(session, list, error);
+    if (status < 0)
+        return status;
+    /* What a killed run left may be the very space that this one needs. */
+    if (!request_value(session->context->request, OPTION_DRY_RUN)) {
+        if (plan->space_bytes > 0 || session->kind == SESSION_DIRECTORY)
+            scratch_sweep(session->scratch_directory);
+        if (session->wal_directory.fd >= 0)
+            scratch_sweep(session->wal_directory.path);
+    }
+    return sessions_check_together(&session, plan, 1, false, error);
+}
+
+static bool share_filesystem(const struct target *first, const struct target *second)
+{
+    struct stat one;
+    struct stat other;
+
+    return fstat(first->fd, &one) == 0 && fstat(second->fd, &other) == 0 &&
+           one.st_dev == other.st_dev;
+}
+
+/* All that the sessions will keep on the filesystem of `place`: at once, or one after another. */
+static int check_space(struct session *const *sessions, const struct plan *plans, int count,
+                       bool parallel, const struct target *place, struct error *error)
+{
+    int64_t needed_bytes = 0;
+
+    for (int index = 0; index < count; index++) {
+        const struct plan *plan = &plans[index];
+        int64_t bytes = 0;
+        if (plan->space_bytes > 0 && share_filesystem(place, &sessions[index]->target))
+            bytes += plan->space_bytes;
+        if (plan->wal_space_bytes > 0 && share_filesystem(place, &sessions[index]->wal_directory))
+            bytes += plan->wal_space_bytes;
+        needed_bytes = parallel ? needed_bytes + bytes : larger(needed_bytes, bytes);
+    }
+    return space_check(place->fd, place->path, needed_bytes, ERROR_USAGE, error);
+}
+
+int sessions_check_together(struct session *const *sessions, const struct plan *plans, int count,
+                            bool parallel, struct error *error)
+{
+    int64_t budget_bytes = sessions[0]->context->brake.max_write_bytes;
+    int64_t prepare_bytes = 0;
+    int64_t memory_bytes = 0;
+    int status = 0;
+
+    for (int index = 0; index < count && status == 0; index++) {
+        const struct session *session = sessions[index];
+        for (int earlier = 0; earlier < index; earlier++)
+            if (targets_overlap(&sessions[earlier]->target, &session->target))
+                return error_usage(error,
+                                   "\"%s\" and \"%s\" are the same, or overlap; give each once",
+                                   sessions[earlier]->target.path, session->target.path);
+        if (plans[index].space_bytes > 0)
+            status = check_space(sessions, plans, count, parallel, &session->target, error);
+        if (status == 0 && plans[index].wal_space_bytes > 0)
+            status = check_space(sessions, plans, count, parallel, &session->wal_directory, error);
+        add_times(&prepare_bytes, plans[index].prepare_bytes, 1);
+        memory_bytes += plans[index].memory_bytes;
+    }
+    if (status == 0 && budget_bytes > 0 && prepare_bytes > budget_bytes)
+        return error_usage(
+            error,
+            "preparing the files alone writes %s, more than --max-write %s; raise it, "
+            "or lower --size",
+            size_text(prepare_bytes).text, size_text(budget_bytes).text);
+    return status == 0 && parallel ? check_memory(memory_bytes, lower_buffers, error) : status;
+}

@@ -1,0 +1,197 @@
+/* Opening and closing a session, and the guards that decide what it may write. */
+#include "bench/run/session_internal.h"
+
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench/run/workspace.h"
+#include "src/base/random.h"
+#include "src/base/text.h"
+#include "src/host/topology.h"
+
+void run_context_init(struct run_context *context, const struct request *request)
+{
+    *context = (struct run_context){
+        .request = request,
+        .brake = {.max_write_bytes = request_value(request, OPTION_MAX_WRITE),
+                  .max_rate_bytes_per_s = request_value(request, OPTION_MAX_RATE)},
+    };
+    /* It starts with a letter, or a spreadsheet might take it for a number. */
+    text_format(context->run_id.text, sizeof context->run_id.text, "r%012" PRIx64,
+                random_fresh_seed() >> 16);
+}
+
+static int classify_file(struct session *session, struct error *error)
+{
+    const struct target *target = &session->target;
+    struct stock *stock = &session->stock;
+    char resolved[PATH_MAX];
+
+    int status = heap_identify(target, &session->standing, &stock->format, error);
+    if (status < 0)
+        return status;
+    if (session->standing == HEAP_FILE_UNFINISHED)
+        return error_usage(error,
+                           "\"%s\" is a heap whose prepare was cut short, or is still running; "
+                           "remove it and prepare it again",
+                           target->path);
+    session->kind =
+        session->standing == HEAP_FILE_COMPLETE ? SESSION_HEAP_FILE : SESSION_FOREIGN_FILE;
+    if (session->kind == SESSION_FOREIGN_FILE)
+        return 0;
+
+    stock->end_page = stock->format.pages;
+    if (!realpath(target->path, resolved))
+        return error_system(error, ERROR_USAGE, errno, "resolve", target->path, NO_OFFSET);
+    text_copy(session->scratch_directory, sizeof session->scratch_directory, dirname(resolved));
+    return 0;
+}
+
+int session_open(struct session **opened, const char *path, struct run_context *context,
+                 struct error *error)
+{
+    struct session *session = calloc(1, sizeof *session);
+
+    if (!session)
+        return error_no_memory(error, "a target");
+    session->context = context;
+    session->scratch.fd = session->wal_scratch.fd = session->wal_directory.fd = -1;
+    session->next_lsn = WAL_SEGMENT_BYTES;
+    int status = target_open(&session->target, path, error);
+    if (status < 0) {
+        free(session);
+        return status;
+    }
+    hardware_identify(&session->hardware, session->target.fd);
+    session->kind = session->target.kind == TARGET_DEVICE ? SESSION_DEVICE : SESSION_DIRECTORY;
+    if (session->target.kind == TARGET_DIRECTORY)
+        text_copy(session->scratch_directory, sizeof session->scratch_directory, path);
+    if (session->target.kind == TARGET_FILE)
+        status = classify_file(session, error);
+    if (status < 0)
+        return first_failure(status, session_close(session, error));
+    *opened = session;
+    return 0;
+}
+
+enum session_kind session_kind(const struct session *session)
+{
+    return session->kind;
+}
+
+const struct hardware *session_hardware(const struct session *session)
+{
+    return &session->hardware;
+}
+
+const struct target *session_target(const struct session *session)
+{
+    return &session->target;
+}
+
+bool session_may_write(const struct session *session)
+{
+    if (session->kind == SESSION_DEVICE)
+        return request_value(session->context->request, OPTION_DESTROY_DATA);
+    return session->kind != SESSION_FOREIGN_FILE;
+}
+
+static int refuse_writing(const struct session *session, const char *pattern, struct error *error)
+{
+    const char *path = session->target.path;
+    char signature[256];
+
+    if (session->kind == SESSION_FOREIGN_FILE) {
+        const char *reason =
+            session->standing == HEAP_FILE_RESIZED ? "has changed its size since it was prepared"
+            : session->standing == HEAP_FILE_NEWER ? "was prepared by a newer iobench"
+                                                   : "was not made by iobench prepare";
+        return error_usage(error,
+                           "pattern %s writes, but \"%s\" %s, so it is only read; give a directory "
+                           "for scratch files",
+                           pattern, path, reason);
+    }
+    if (target_signature(&session->target, signature, sizeof signature))
+        return error_usage(error,
+                           "pattern %s would overwrite \"%s\", which holds %s; give a directory on "
+                           "it. To lose all its data, clear it with wipefs and add --destroy-data",
+                           pattern, path, signature);
+    return error_usage(error,
+                       "pattern %s would overwrite the device \"%s\"; give a directory, or add "
+                       "--destroy-data if nothing on it matters",
+                       pattern, path);
+}
+
+static int open_wal_directory(struct session *session, const char *path, struct error *error)
+{
+    if (session->wal_directory.fd >= 0)
+        return 0;
+    int status = scratch_check(path, error);
+    if (status == 0)
+        status = target_open(&session->wal_directory, path, error);
+    if (status < 0) {
+        session->wal_directory.fd = -1;
+        error_add_context(error, "--wal-dir");
+        return status;
+    }
+    const struct hardware *heap_hardware = &session->hardware;
+    struct hardware *hardware = &session->wal_hardware;
+    hardware_identify(hardware, session->wal_directory.fd);
+    session->wal_on_other_device =
+        strcmp(hardware->device.name, heap_hardware->device.name) != 0 ||
+        strcmp(hardware->filesystem.type, heap_hardware->filesystem.type) != 0;
+    return 0;
+}
+
+int session_guard(struct session *session, const struct case_list *list, struct error *error)
+{
+    const struct settings *writer = NULL;
+    int status = 0;
+
+    for (int index = 0; index < list->count && status == 0; index++) {
+        const struct settings *settings = &list->cases[index].settings;
+        if (list->cases[index].skipped[0])
+            continue;
+        if (!writer && pattern_in(settings, WRITING_PATTERNS))
+            writer = settings;
+        status = topology_check_cpu(settings->cpu, error);
+        if (status == 0 && settings->wal_directory && settings_use_wal(settings))
+            status = open_wal_directory(session, settings->wal_directory, error);
+    }
+    if (status < 0)
+        return status;
+    if (writer && !session_may_write(session))
+        return refuse_writing(session, options[OPTION_PATTERN].choices[writer->pattern], error);
+
+    bool claimed = session->target.claim_fd >= 0;
+    if (session->kind == SESSION_DIRECTORY || (session->kind == SESSION_HEAP_FILE && writer))
+        status = scratch_check(session->scratch_directory, error);
+    if (status < 0 || claimed || session->kind == SESSION_DIRECTORY || !session_may_write(session))
+        return status;
+    return session->kind == SESSION_HEAP_FILE && !writer ? target_share(&session->target, error)
+                                                         : target_claim(&session->target, error);
+}
+
+int session_release(struct session *session, struct error *error)
+{
+    int status = scratch_remove(&session->scratch, error);
+
+    status = first_failure(status, scratch_remove(&session->wal_scratch, error));
+    status = first_failure(status, workspace_release_lsns(session, error));
+    session->lsn_reserved = false;
+    return status;
+}
+
+int session_close(struct session *session, struct error *error)
+{
+    if (!session)
+        return 0;
+    int status = session_release(session, error);
+    if (session->wal_directory.fd >= 0)
+        target_close(&session->wal_directory);
+    target_close(&session->target);
+    free(session);
+    return status;
+}

@@ -1,0 +1,53 @@
+/* The inside of a session, for the files of bench/run alone. */
+#pragma once
+
+#include "bench/patterns/pattern.h"
+#include "bench/run/monitor.h"
+#include "bench/run/session.h"
+#include "src/storage/heap.h"
+
+/* What has been written for earlier cases and can be used again. Plain data, so a plan can try. */
+struct stock {
+    struct heap_format format;
+    int64_t first_page, end_page; /* of the heap */
+    int wal_segments;
+    int64_t wal_base_bytes;
+};
+
+struct session {
+    struct run_context *context;
+    struct target target;
+    enum session_kind kind;
+    struct hardware hardware;
+    enum heap_standing standing; /* of a regular file */
+
+    /* Where scratch files go: into a directory, or beside a heap file. */
+    char scratch_directory[PATH_MAX];
+    struct scratch scratch;
+
+    /* --wal-dir, once a case needs it; its fd is -1 until then. */
+    struct target wal_directory;
+    struct scratch wal_scratch;
+    struct hardware wal_hardware;
+    bool wal_on_other_device;
+
+    struct stock stock;
+    int64_t heap_end_bytes; /* of all planned cases: on a device, WAL and index lie after it */
+    int64_t next_lsn;
+    bool lsn_reserved; /* in a heap file's first page */
+    bool failed;       /* so we leave the target alone from now on */
+};
+
+/* Whether we write the heap that the cases read. */
+static inline bool session_fills_heap(const struct session *session)
+{
+    return session->kind == SESSION_DIRECTORY ||
+           (session->kind == SESSION_DEVICE && session_may_write(session));
+}
+
+/* Passes the guards for whatever these cases will touch. It writes nothing. */
+MUST_CHECK int session_guard(struct session *session, const struct case_list *list,
+                             struct error *error);
+
+/* Fits each case's region and defaults to the target, or skips it. */
+MUST_CHECK int session_fit(struct session *session, struct case_list *list, struct error *error);

@@ -1,0 +1,67 @@
+#include "bench/run/tour.h"
+
+#include <stdlib.h>
+
+#define TOUR_SIZE_BYTES (256 * MIB)
+#define TOUR_TIME_NS (2 * NS_PER_SECOND)
+
+static const struct stop {
+    enum pattern_id pattern;
+    enum option_id option; /* the one that it varies */
+    const char *values;
+} stops[] = {
+    {PATTERN_FORWARD, OPTION_PREFETCH, "0"},   {PATTERN_BACKWARD, OPTION_PREFETCH, "0,32"},
+    {PATTERN_RANDOM, OPTION_PREFETCH, "0,32"}, {PATTERN_RING, OPTION_RING, "256kB,2MB,16MB"},
+    {PATTERN_WAL, OPTION_BATCH, "1,32"},       {PATTERN_COMMIT, OPTION_CLIENTS, "1,8"},
+};
+
+static void suggest(struct request *request, enum option_id id, int64_t value, enum unit unit)
+{
+    if (!request_has(request, id))
+        request->entries[id] = (struct request_entry){.count = 1, .values = {{value, unit}}};
+}
+
+static int add_stop(struct case_list *list, const struct stop *stop, const struct session *session,
+                    struct request *request, struct error *error)
+{
+    int first = list->count;
+
+    suggest(request, OPTION_PATTERN, stop->pattern, UNIT_NONE);
+    suggest(request, OPTION_TIME, TOUR_TIME_NS, UNIT_NS);
+    /* Advice cannot serve direct reads, so these go through threads, which work everywhere. */
+    if (request_value(request, OPTION_DIRECT) && stop->option == OPTION_PREFETCH)
+        suggest(request, OPTION_DRIVER, DRIVER_WORKER, UNIT_NONE);
+    int status = request_has(request, stop->option)
+                     ? 0
+                     : request_set(request, stop->option, stop->values, error);
+    if (status == 0)
+        status = cases_expand(list, request, error);
+
+    /* It stays a default, which the plan may still cut down to the target. */
+    for (int index = first; index < list->count && !request_has(request, OPTION_SIZE); index++) {
+        struct settings *settings = &list->cases[index].settings;
+        bool only_read = !session_may_write(session) || session_kind(session) == SESSION_HEAP_FILE;
+        if (!only_read || pattern_in(settings, WRITING_PATTERNS))
+            settings->size_pages = (stop->pattern == PATTERN_COMMIT ? 4 * MIB : TOUR_SIZE_BYTES) /
+                                   settings->page_bytes;
+    }
+    return status;
+}
+
+int tour_expand(struct case_list *list, const struct session *session,
+                const struct request *request, struct error *error)
+{
+    struct request *copy = malloc(sizeof *copy);
+    int status = 0;
+
+    if (!copy)
+        return error_no_memory(error, "the tour");
+    for (size_t index = 0; index < COUNT_OF(stops) && status == 0; index++) {
+        if ((PATTERN_BIT(stops[index].pattern) & WRITING_PATTERNS) && !session_may_write(session))
+            continue;
+        *copy = *request;
+        status = add_stop(list, &stops[index], session, copy, error);
+    }
+    free(copy);
+    return status;
+}
