@@ -204,14 +204,13 @@ static int read_field(struct reader *reader, int position, char *field, struct e
     return 0;
 }
 
-static int check_row(const struct reader *reader, const struct row *row, struct error *error)
+static int check_row(const struct row *row, struct error *error)
 {
     static const char *const needed[] = {"pattern", "status", "phase"};
-    size_t count = reader->document->kind == FILE_OF_RESULTS ? COUNT_OF(needed) : 1;
 
     if (row_is(row, "phase", PHASE_VERDICT))
         return 0;
-    for (size_t index = 0; index < count; index++)
+    for (size_t index = 0; index < COUNT_OF(needed); index++)
         if (!*row_text(row, needed[index]))
             return error_usage(error, "the row has no %s; fill it in or remove the row",
                                needed[index]);
@@ -238,7 +237,12 @@ static int read_row(struct reader *reader, struct csv_record *record, struct err
     }
     if (!row.cells || reader->set->arena.failed)
         return error_no_memory(error, "the rows of results");
-    int status = check_row(reader, &row, error);
+    /* An interval stands for a whole measurement, however its case ended later. */
+    if (reader->document->kind == FILE_OF_INTERVALS) {
+        row.cells[column_find("status")->index] = "ok";
+        row.cells[column_find("phase")->index] = "total";
+    }
+    int status = check_row(&row, error);
     return status < 0 ? status : row_set_add(reader->set, row, error);
 }
 

@@ -14,6 +14,7 @@
 #include "src/base/random.h"
 #include "src/base/stop.h"
 #include "src/base/text.h"
+#include "src/host/target.h"
 
 #define LOCK_PATIENCE_NS (30 * NS_PER_SECOND)
 #define LOCK_PATIENCE_WHEN_STOPPING_NS (500 * NS_PER_MS)
@@ -190,12 +191,7 @@ int output_file_replace(const char *path, const char *bytes, size_t length, stru
         unlink(temporary);
         return error_io(error, -status, "write", path, NO_OFFSET);
     }
-    fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
-        return 0;
-    status = fsync(fd) == 0 ? 0 : error_io(error, errno, "sync", folder, NO_OFFSET);
-    close(fd);
-    return status;
+    return sync_parent_directory(file, error);
 }
 
 int output_file_write(const char *option, const char *path, const char *signature,

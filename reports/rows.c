@@ -160,6 +160,12 @@ void column_list_add_settings(struct column_list *list)
             column_list_add(list, column_at(index));
 }
 
+void column_list_add_all(struct column_list *list, const struct column_list *others)
+{
+    for (int position = 0; position < others->count; position++)
+        column_list_add(list, others->columns[position]);
+}
+
 void column_list_remove(struct column_list *list, const struct column *column)
 {
     int kept = 0;

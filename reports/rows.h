@@ -67,6 +67,7 @@ int column_list_position(const struct column_list *list, const struct column *co
 void column_list_add(struct column_list *list, const struct column *column);
 void column_list_add_names(struct column_list *list, const char *names);
 void column_list_add_settings(struct column_list *list);
+void column_list_add_all(struct column_list *list, const struct column_list *others);
 
 void column_list_remove(struct column_list *list, const struct column *column);
 

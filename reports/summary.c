@@ -177,3 +177,55 @@ struct case_selection summary_select(struct summary *summary, unsigned patterns)
     }
     return chosen;
 }
+
+void selection_keep_measured(struct case_selection *selection)
+{
+    int kept = 0;
+
+    for (int index = 0; index < selection->count; index++)
+        if (selection->cases[index]->rate.median > 0)
+            selection->cases[kept++] = selection->cases[index];
+    selection->count = kept;
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    return compare_first_rows(((const struct case_selection *)left)->cases,
+                              ((const struct case_selection *)right)->cases);
+}
+
+struct case_groups summary_group(struct summary *summary, struct case_selection selection,
+                                 uint64_t (*key_of)(const struct row *row, const void *context),
+                                 const void *context)
+{
+    size_t room = (size_t)selection.count;
+    struct keyed *keys = arena_array(&summary->arena, room, sizeof *keys);
+    struct case_summary **sorted =
+        arena_array(&summary->arena, room, sizeof(struct case_summary *));
+    struct case_groups result = {arena_array(&summary->arena, room, sizeof *result.groups), 0};
+
+    if (!keys || !sorted || !result.groups)
+        return result;
+    for (int index = 0; index < selection.count; index++)
+        keys[index] = (struct keyed){key_of(selection.cases[index]->first, context), index};
+    keyed_sort(keys, selection.count);
+    for (int index = 0; index < selection.count; index++) {
+        sorted[index] = selection.cases[keys[index].position];
+        if (index == 0 || keys[index].key != keys[index - 1].key)
+            result.groups[result.count++].cases = &sorted[index];
+        result.groups[result.count - 1].count++;
+    }
+    qsort(result.groups, (size_t)result.count, sizeof *result.groups, compare_groups);
+    return result;
+}
+
+static uint64_t key_in_columns(const struct row *row, const void *list)
+{
+    return row_key(row, list);
+}
+
+struct case_groups summary_group_by(struct summary *summary, struct case_selection selection,
+                                    const struct column_list *list)
+{
+    return summary_group(summary, selection, key_in_columns, list);
+}

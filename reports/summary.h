@@ -39,7 +39,23 @@ MUST_CHECK int summary_check(const struct summary *summary, struct error *error)
 /* The cases of those patterns, one pattern after another. */
 struct case_selection summary_select(struct summary *summary, unsigned patterns);
 
-/* A numeric column over the case's repeats. */
+/* Takes out the cases that have no rate above 0. */
+void selection_keep_measured(struct case_selection *selection);
+
+/* Splits the cases by their keys into groups in the order of their first cases. */
+struct case_groups {
+    struct case_selection *groups;
+    int count;
+};
+struct case_groups summary_group(struct summary *summary, struct case_selection selection,
+                                 uint64_t (*key_of)(const struct row *row, const void *context),
+                                 const void *context);
+
+/* The same, for cases that agree in those columns. */
+struct case_groups summary_group_by(struct summary *summary, struct case_selection selection,
+                                    const struct column_list *list);
+
+/* A numeric column over the case's repeats. It leaves the known values in `scratch`. */
 struct sample_summary case_figure(const struct summary *summary,
                                   const struct case_summary *summarised, const char *name);
 

@@ -268,8 +268,7 @@ bool summary_next_section(struct summary *summary, unsigned *remaining,
     section->selection = summary_select(summary, layout->patterns);
     variation_find(&varying, section->selection, &summary->arena);
     column_list_add_names(&shown, "pattern");
-    for (int position = 0; position < varying.count; position++)
-        column_list_add(&shown, varying.columns[position]);
+    column_list_add_all(&shown, &varying);
 
     struct case_selection lines = with_phases(section->selection, &summary->arena);
     fill_grid(summary, layout, &shown, lines, &section->grid);

@@ -1,7 +1,89 @@
+/* iobench compare: says, case by case, whether the new results are worse than the base. */
 #include "bench/cli/commands.h"
+#include "bench/cli/console.h"
+#include "bench/cli/input.h"
+#include "bench/cli/output_stream.h"
+#include "reports/comparison_table.h"
+
+static int read_side(struct report_input *input, char *const *path, struct error *error)
+{
+    int status = input_read(input, path, 1, error);
+
+    if (status == 0 && input->intervals.count > 0)
+        return error_usage(error, "\"%s\" holds intervals; name the file that --csv wrote", *path);
+    return status;
+}
+
+static int print_text(struct comparison *comparison, struct error *error)
+{
+    struct buffer text = {0};
+
+    comparison_write_text(&text, comparison);
+    int status = summary_check(&comparison->sides[SIDE_BASE], error);
+    if (status == 0)
+        status = output_print(&text, error);
+    buffer_free(&text);
+    return status;
+}
+
+static int print_rows(struct comparison *comparison, const struct request *request,
+                      struct error *error)
+{
+    struct row_stream stream;
+    int unmatched = comparison->sides[SIDE_BASE].all.count + comparison->sides[SIDE_NEW].all.count -
+                    2 * comparison->pair_count;
+
+    row_stream_init(&stream, request_value(request, OPTION_FORMAT),
+                    request_value(request, OPTION_CSV_DIALECT));
+    int status = comparison_columns(comparison, &stream.columns, error);
+    for (int index = 0; status == 0 && index < comparison->pair_count; index++) {
+        struct row row;
+        status = comparison_row(comparison, &comparison->pairs[index], &row, error);
+        if (status == 0)
+            status = row_stream_add(&stream, &row, error);
+    }
+    if (status == 0 && unmatched > 0)
+        console_warn("unmatched cases, which --format table lists: %d", unmatched);
+    return status < 0 ? status : row_stream_end(&stream, error);
+}
+
+static int conclude(const struct comparison *comparison)
+{
+    if (comparison->verdict_counts[CHANGE_WORSE] > 0)
+        return EXIT_LIMIT_MISSED;
+    if (comparison->pair_count == 0) {
+        console_warn("no case has results in both files, so nothing can be concluded");
+        return EXIT_NO_VERDICT;
+    }
+    if (comparison->verdict_counts[CHANGE_TOO_FEW_REPEATS] == comparison->pair_count) {
+        console_warn("too few repeats to conclude anything; measure both sides with --repeat 5");
+        return EXIT_NO_VERDICT;
+    }
+    return EXIT_DONE;
+}
 
 int command_compare(const struct invocation *invocation)
 {
-    (void)invocation;
-    return EXIT_USAGE;
+    const struct request *request = &invocation->request;
+    double threshold_pct = (double)request_value(request, OPTION_THRESHOLD) / PPM_PER_PERCENT;
+    struct report_input base = {0}, newer = {0};
+    struct comparison comparison = {0};
+    struct error error = {0};
+
+    int status = read_side(&base, &invocation->operands[SIDE_BASE], &error);
+    if (status == 0)
+        status = read_side(&newer, &invocation->operands[SIDE_NEW], &error);
+    if (status == 0)
+        status =
+            comparison_build(&comparison, &base.results, &newer.results, threshold_pct, &error);
+    if (status == 0)
+        status = request_value(request, OPTION_FORMAT) == FORMAT_TABLE
+                     ? print_text(&comparison, &error)
+                     : print_rows(&comparison, request, &error);
+    int code = status < 0 ? console_fail(&error) : conclude(&comparison);
+
+    comparison_free(&comparison);
+    report_input_free(&base);
+    report_input_free(&newer);
+    return code;
 }

@@ -11,6 +11,7 @@ program_sources += files(
   'commands.c',
   'console.c',
   'help.c',
+  'input.c',
   'output.c',
   'output_stream.c',
   'progress.c',

@@ -361,8 +361,9 @@ const struct option options[OPTION_COUNT] = {
         .help = "the loss of rate, in per cent, that counts as a regression", .commands = COMPARE},
     [OPTION_FORMAT] = {
         .name = "format", .group = output, .not_in_profile = true, CHOICES("table", "csv", "json"),
-        .help = "what goes to standard output", .default_help = "table on a terminal, else csv",
-        .commands = RUN | QUALIFY | REPORT},
+        .help = "what goes to standard output",
+        .default_help = "table; csv if run or qualify is not on a terminal",
+        .commands = RUN | QUALIFY | REPORT | COMPARE},
     [OPTION_CSV] = {
         .name = "csv", .group = output, .type = TYPE_PATH, .not_in_profile = true,
         .help = "also append the rows to this file", .commands = RUN | QUALIFY},
@@ -370,10 +371,12 @@ const struct option options[OPTION_COUNT] = {
         .name = "csv-dialect", .group = output, .not_in_profile = true,
         CHOICES("comma", "semicolon"),
         .help = "semicolon has decimal commas and a BOM, for spreadsheets that expect them",
-        .default_help = "comma, or that of the existing file", .commands = RUN | QUALIFY | REPORT},
+        .default_help = "comma, or that of the existing file",
+        .commands = RUN | QUALIFY | REPORT | COMPARE},
     [OPTION_INTERVALS] = {
         .name = "intervals", .group = output, .type = TYPE_PATH, .not_in_profile = true,
-        .help = "a CSV file with a row for each second", .commands = RUN | QUALIFY | REPORT},
+        .help = "a CSV file with a row for each second: to append to, or for report to chart",
+        .commands = RUN | QUALIFY | REPORT},
     [OPTION_HTML] = {
         .name = "html", .group = output, .type = TYPE_PATH, .not_in_profile = true,
         .help = "write a self-contained page with charts", .commands = REPORT},
