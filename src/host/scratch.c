@@ -13,6 +13,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -81,8 +82,21 @@ static const char *next_entry(struct listing *listing)
     return entry + offsetof(struct dirent64, d_name);
 }
 
+/* A dead run's folder may have stood for months, and somebody may have put a file in it. */
+static bool is_name_of_ours(const char *name)
+{
+    static const char *const patterns[] = {
+        "heap", "load", "index", "hot", "wal-+([0-9])", "wal-new-+([0-9])", "wal-unnamed"};
+
+    for (size_t index = 0; index < COUNT_OF(patterns); index++) {
+        if (fnmatch(patterns[index], name, FNM_EXTMATCH) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* Removes the plain files, which is all that a run makes, and then the marker. 0 or an errno. */
-static int remove_files(int folder_fd)
+static int remove_files(int folder_fd, bool only_known_names)
 {
     struct name marker = marker_name(folder_fd);
     struct listing listing = {.fd = folder_fd};
@@ -90,7 +104,7 @@ static int remove_files(int folder_fd)
 
     for (const char *name; (name = next_entry(&listing));) {
         struct stat status;
-        if (strcmp(name, marker.text) == 0 ||
+        if (strcmp(name, marker.text) == 0 || (only_known_names && !is_name_of_ours(name)) ||
             fstatat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode))
             continue;
         if (unlinkat(folder_fd, name, 0) != 0 && errno != ENOENT)
@@ -116,7 +130,7 @@ static void sweep_folder(int parent_fd, const char *name)
         S_ISREG(status.st_mode)) {
         int marker_fd = openat(folder_fd, marker.text, MARKER_FLAGS);
         if (marker_fd >= 0 && flock(marker_fd, LOCK_EX | LOCK_NB) == 0)
-            remove_files(folder_fd);
+            remove_files(folder_fd, true);
         if (marker_fd >= 0)
             close(marker_fd);
     }
@@ -236,7 +250,7 @@ int scratch_remove(struct scratch *scratch, struct error *error)
 
     /* By descriptor, because the folder above may have been renamed meanwhile. */
     struct path parent_relative = path_format("../%s", path_last_name(scratch->path));
-    int code = remove_files(scratch->fd);
+    int code = remove_files(scratch->fd, false);
     close(scratch->marker_fd);
     if (code == 0 && unlinkat(scratch->fd, parent_relative.text, AT_REMOVEDIR) != 0 &&
         errno != ENOENT)

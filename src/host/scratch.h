@@ -5,7 +5,10 @@
 
 #include "src/base/error.h"
 
-/* Start with {.fd = -1}. Make files in it with openat(fd, ...); make no folders. */
+/*
+ * Start with {.fd = -1}. Make files in it with openat(fd, ...); make no folders. A sweep removes
+ * only the file names that scratch.c lists.
+ */
 struct scratch {
     int fd;
     char path[PATH_MAX];

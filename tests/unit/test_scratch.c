@@ -138,7 +138,7 @@ static void a_renamed_scratch_its_copy_and_a_link_to_it_are_kept(void **state)
     assert_true(sysfs_has(kept.text, "heap"));
 }
 
-static void a_sweep_neither_follows_links_nor_enters_folders(void **state)
+static void a_sweep_leaves_links_folders_and_strange_files(void **state)
 {
     struct path dead = dead_scratch();
 
@@ -147,10 +147,12 @@ static void a_sweep_neither_follows_links_nor_enters_folders(void **state)
     assert_int_equal(symlink("../precious", path_format("%s/index", dead.text).text), 0);
     assert_int_equal(mkdir(path_format("%s/inner", dead.text).text, 0700), 0);
     make_file(dead.text, "inner/heap");
+    make_file(dead.text, "wal-1-notes");
     scratch_sweep(top.text);
     assert_false(sysfs_has(dead.text, "heap"));
     assert_true(sysfs_has(dead.text, "index"));
     assert_true(sysfs_has(dead.text, "inner/heap"));
+    assert_true(sysfs_has(dead.text, "wal-1-notes"));
 }
 
 static void *sweep_until_told(void *done)
@@ -184,14 +186,12 @@ static void a_starting_run_survives_constant_sweeps(void **state)
     assert_true(top_is_empty());
 }
 
-static void only_a_folder_on_storage_passes_the_check(void **state)
+static void only_a_folder_passes_the_check(void **state)
 {
     struct path file = path_format("%s/file", top.text);
     struct path missing = path_format("%s/missing", top.text);
     const char *const refused[][2] = {{file.text, "Not a directory"},
-                                      {missing.text, "No such file"},
-                                      {"/proc", "not storage"},
-                                      {"/dev", "folder of devices"}};
+                                      {missing.text, "No such file"}};
 
     (void)state;
     assert_int_equal(scratch_check(top.text, &(struct error){0}), 0);
@@ -215,9 +215,9 @@ int main(void)
         in_a_folder(a_run_killed_before_its_marker_leaves_nothing_for_good),
         in_a_folder(a_name_is_not_enough),
         in_a_folder(a_renamed_scratch_its_copy_and_a_link_to_it_are_kept),
-        in_a_folder(a_sweep_neither_follows_links_nor_enters_folders),
+        in_a_folder(a_sweep_leaves_links_folders_and_strange_files),
         in_a_folder(a_starting_run_survives_constant_sweeps),
-        in_a_folder(only_a_folder_on_storage_passes_the_check),
+        in_a_folder(only_a_folder_passes_the_check),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
