@@ -213,9 +213,9 @@ static int write_sweep(struct buffer *out, struct summary *summary, const struct
         for (int index = 0; index < points.count; index++)
             add_line(&lines, points.series[index], points.cases[index]);
 
-    struct line_chart chart = {sweep->title, sweep->x_title,
-                               per_gib ? sweep->y_title_per_gib : sweep->y_title,
-                               .x_scale = X_DOUBLING};
+    struct line_chart chart = {
+        sweep->title, arena_format(&summary->arena, "%s, log scale", sweep->x_title),
+        per_gib ? sweep->y_title_per_gib : sweep->y_title, .x_scale = X_DOUBLING};
     return write_lines(out, chart, &lines, column_find(sweep->x_column), &summary->arena);
 }
 

@@ -50,7 +50,7 @@ static void add_outcomes(struct grid *grid, const struct comparison *comparison)
     const struct case_pair *pairs = comparison->pairs;
 
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        grid_add_column(grid, side_names[side], GRID_NUMBER);
+        grid_add_column(grid, side_names[side], GRID_OPTIONAL_NUMBER);
         for (int index = 0; index < grid->row_count; index++)
             grid_set(grid, index, figure_text(pairs[index].cases[side]->rate.median).text);
     }
@@ -61,52 +61,71 @@ static void add_outcomes(struct grid *grid, const struct comparison *comparison)
     for (int index = 0; index < grid->row_count; index++)
         set_change(grid, index, &pairs[index].p99);
 
-    grid_add_column(grid, "verdict", GRID_NOTE);
+    grid_add_column(grid, "verdict", GRID_TEXT);
+    for (int index = 0; index < grid->row_count; index++)
+        grid_set(grid, index, change_verdict_names[pairs[index].verdict]);
+
+    grid_add_column(grid, "notes", GRID_NOTE);
     for (int index = 0; index < grid->row_count; index++) {
         const struct case_pair *pair = &pairs[index];
-        char note[512];
-        text_copy(note, sizeof note, change_verdict_names[pair->verdict]);
+        char note[512] = "";
         for (enum side side = 0; side < SIDE_COUNT; side++)
             if (pair->cases[side]->failed > 0)
-                text_append(note, sizeof note, ", %d failed in %s", pair->cases[side]->failed,
-                            side_names[side]);
+                text_append(note, sizeof note, "%s%d failed in %s", note[0] ? ", " : "",
+                            pair->cases[side]->failed, side_names[side]);
         note_add_warnings(note, sizeof note,
                           pair->cases[SIDE_BASE]->warnings | pair->cases[SIDE_NEW]->warnings);
         grid_set(grid, index, note);
     }
 }
 
+/* The pattern, the serial if there are several drives, and what varies among the cases. */
+static void find_naming(struct column_list *naming, struct comparison *comparison,
+                        struct case_selection selection)
+{
+    struct column_list varying;
+
+    variation_find(&varying, selection, arena_of(comparison));
+    naming->count = 0;
+    column_list_add_names(naming, comparison->several_drives ? "pattern serial" : "pattern");
+    column_list_add_all(naming, &varying);
+}
+
+static void add_case_names(struct grid *grid, struct comparison *comparison,
+                           enum pattern_id pattern)
+{
+    struct case_selection paired = {
+        arena_array(grid->arena, (size_t)grid->row_count, sizeof(struct case_summary *)), 0};
+    struct column_list needed, naming = {0};
+
+    for (int index = 0; paired.cases && index < grid->row_count; index++)
+        if (comparison->pairs[index].cases[SIDE_NEW]->pattern == pattern)
+            paired.cases[paired.count++] = comparison->pairs[index].cases[SIDE_NEW];
+    find_naming(&needed, comparison, paired);
+    variation_keep_needed(&needed, paired, grid->arena);
+    column_list_add_names(&naming, comparison->several_drives ? "pattern serial" : "pattern");
+    column_list_add_all(&naming, &needed);
+
+    for (int index = 0; index < grid->row_count; index++) {
+        const struct case_summary *newer = comparison->pairs[index].cases[SIDE_NEW];
+        if (newer->pattern == pattern)
+            grid_set(grid, index, variation_describe(&naming, newer->first, grid->arena));
+    }
+}
+
 static void write_pairs(struct buffer *out, struct comparison *comparison)
 {
-    struct arena *arena = arena_of(comparison);
-    struct case_selection paired = {
-        arena_array(arena, (size_t)comparison->pair_count, sizeof(struct case_summary *)),
-        comparison->pair_count};
-    struct grid grid = {.arena = arena, .row_count = paired.count};
-    struct column_list varying, shown = {0};
-    bool has_commits = false;
+    struct grid grid = {.arena = arena_of(comparison), .row_count = comparison->pair_count};
 
-    if (!paired.cases || paired.count == 0)
+    if (grid.row_count == 0)
         return;
-    for (int index = 0; index < paired.count; index++) {
-        paired.cases[index] = comparison->pairs[index].cases[SIDE_NEW];
-        has_commits |= paired.cases[index]->pattern == PATTERN_COMMIT;
-    }
-    variation_find(&varying, paired, arena);
-    column_list_add_names(&shown, comparison->several_drives ? "pattern serial" : "pattern");
-    column_list_add_all(&shown, &varying);
-    variation_keep_needed(&shown, paired, arena);
-
-    varying = shown;
-    shown.count = 0;
-    column_list_add_names(&shown, "pattern");
-    column_list_add_all(&shown, &varying);
-    grid_add_case_columns(&grid, &shown, paired);
+    grid_add_column(&grid, "case", GRID_WHOLE_TEXT);
+    for (enum pattern_id pattern = 0; pattern < PATTERN_COUNT; pattern++)
+        add_case_names(&grid, comparison, pattern);
     add_outcomes(&grid, comparison);
     grid_write_text(out, &grid);
-    buffer_format(out,
-                  "Rates are medians in MiB/s%s. In brackets: the 95%% interval of the change.\n",
-                  has_commits ? " (commit: commits/s)" : "");
+    buffer_add(out, "Rates are medians in MiB/s (commit: commits/s). Changes are of means, with a "
+                    "95% interval.\n");
 }
 
 /* Both sides' cases of the pattern, so that a description shows why one found no partner. */
@@ -136,12 +155,9 @@ static int write_unmatched(struct buffer *out, struct comparison *comparison)
     int count = 0;
 
     for (enum pattern_id pattern = 0; pattern < PATTERN_COUNT; pattern++) {
-        struct column_list varying, shown = {0};
+        struct column_list shown;
 
-        variation_find(&varying, both_sides(comparison, pattern), arena_of(comparison));
-        column_list_add_names(&shown, comparison->several_drives ? "pattern serial" : "pattern");
-        column_list_add_all(&shown, &varying);
-
+        find_naming(&shown, comparison, both_sides(comparison, pattern));
         for (enum side side = 0; side < SIDE_COUNT; side++)
             for (int index = 0; index < comparison->sides[side].all.count; index++) {
                 const struct case_summary *candidate = comparison->sides[side].all.cases[index];

@@ -7,6 +7,8 @@
 
 #define GAP_COLUMNS 2
 #define WIDEST_CELL 40
+#define MOST_FOOTNOTES 99
+#define FOOTNOTE_MARK_COLUMNS 5 /* its title, "notes" */
 
 void grid_add_column(struct grid *grid, const char *title, enum grid_style style)
 {
@@ -98,11 +100,12 @@ static const char *shortened(const char *text, char *buffer, size_t size)
 /* 0 for a column with no cells. */
 static int column_width(const struct grid *grid, const struct grid_column *column)
 {
+    int64_t widest = column->style == GRID_TEXT ? WIDEST_CELL : INT32_MAX;
     int64_t width = 0;
 
     for (int row = 0; row < grid->row_count; row++)
         if (column->cells[row])
-            width = larger(width, clamp(text_width(column->cells[row]), 1, WIDEST_CELL));
+            width = larger(width, clamp(text_width(column->cells[row]), 1, widest));
     return width > 0 ? (int)larger(width, text_width(column->title)) : 0;
 }
 
@@ -118,75 +121,100 @@ int grid_least_width(const struct grid *grid)
     return total;
 }
 
-/* Gives optional columns what room is left, from the first on. */
-static void choose_widths(const struct grid *grid, int *widths)
+struct layout {
+    int widths[MOST_COLUMNS]; /* 0: left out */
+    bool uses_footnotes;
+    const char *footnotes[MOST_FOOTNOTES];
+    int footnote_count;
+};
+
+/* Notes get their room first, and then the optional columns, from the first on. */
+static void choose_layout(const struct grid *grid, struct layout *layout)
 {
     int room = TERMINAL_COLUMNS - grid_least_width(grid);
 
     for (int index = 0; index < grid->column_count; index++) {
-        widths[index] = column_width(grid, &grid->columns[index]);
-        if (grid->columns[index].style != GRID_OPTIONAL_NUMBER || widths[index] == 0)
+        int width = layout->widths[index] = column_width(grid, &grid->columns[index]);
+        if (grid->columns[index].style != GRID_NOTE || width == 0)
             continue;
-        if (widths[index] + GAP_COLUMNS > room)
-            widths[index] = 0;
+        layout->uses_footnotes = width + GAP_COLUMNS > room;
+        room -= (layout->uses_footnotes ? FOOTNOTE_MARK_COLUMNS : width) + GAP_COLUMNS;
+    }
+    for (int index = 0; index < grid->column_count; index++) {
+        int *width = &layout->widths[index];
+        if (grid->columns[index].style != GRID_OPTIONAL_NUMBER || *width == 0)
+            continue;
+        if (*width + GAP_COLUMNS > room)
+            *width = 0;
         else
-            room -= widths[index] + GAP_COLUMNS;
+            room -= *width + GAP_COLUMNS;
     }
 }
 
-static void write_note(struct buffer *out, const char *note, int used_columns, int owed_spaces)
+static const char *footnote_mark(struct layout *layout, const char *note, char *buffer, size_t size)
 {
-    if (used_columns + text_width(note) <= TERMINAL_COLUMNS)
-        buffer_format(out, "%*s", owed_spaces, "");
-    else
-        buffer_add(out, "\n    ^ ");
-    buffer_add_printable(out, note);
+    int number = 0;
+
+    while (number < layout->footnote_count && strcmp(layout->footnotes[number], note) != 0)
+        number++;
+    if (number == MOST_FOOTNOTES)
+        return note;
+    if (number == layout->footnote_count)
+        layout->footnotes[layout->footnote_count++] = note;
+    text_format(buffer, size, "[%d]", number + 1);
+    return buffer;
 }
 
 /* Row -1 is the titles. */
-static void write_line(struct buffer *out, const struct grid *grid, const int *widths, int row)
+static void write_line(struct buffer *out, const struct grid *grid, struct layout *layout, int row)
 {
-    int used_columns = 0;
     int owed_spaces = 0; /* written only before more text, so that no line ends in spaces */
 
     for (int index = 0; index < grid->column_count; index++) {
         const struct grid_column *column = &grid->columns[index];
         const char *text = row < 0 ? column->title : column->cells[row];
+        bool to_right = column->style == GRID_NUMBER || column->style == GRID_OPTIONAL_NUMBER;
         char buffer[8 * WIDEST_CELL];
 
-        if (widths[index] == 0)
+        if (layout->widths[index] == 0)
             continue;
-        if (column->style == GRID_NOTE) {
-            if (text && row >= 0)
-                write_note(out, text, used_columns, owed_spaces);
-            break;
-        }
-        text = shortened(text ? text : "", buffer, sizeof buffer);
-        int padding = widths[index] - text_width(text);
-        owed_spaces += column->style == GRID_TEXT ? 0 : padding;
+        if (!text)
+            text = "";
+        else if (column->style == GRID_TEXT)
+            text = shortened(text, buffer, sizeof buffer);
+        else if (column->style == GRID_NOTE && layout->uses_footnotes && row >= 0)
+            text = footnote_mark(layout, text, buffer, sizeof buffer);
+
+        int padding = layout->widths[index] - text_width(text);
+        owed_spaces += to_right ? padding : 0;
         if (*text) {
             buffer_format(out, "%*s", owed_spaces, "");
             buffer_add_printable(out, text);
             owed_spaces = 0;
         }
-        owed_spaces += GAP_COLUMNS + (column->style == GRID_TEXT ? padding : 0);
-        used_columns += widths[index] + GAP_COLUMNS;
+        owed_spaces += GAP_COLUMNS + (to_right ? 0 : padding);
     }
     buffer_add(out, "\n");
 }
 
 void grid_write_text(struct buffer *out, const struct grid *grid)
 {
-    int widths[MOST_COLUMNS];
+    struct layout layout = {0};
 
-    choose_widths(grid, widths);
+    choose_layout(grid, &layout);
     for (int row = -1; row < grid->row_count; row++)
-        write_line(out, grid, widths, row);
+        write_line(out, grid, &layout, row);
+    for (int number = 0; number < layout.footnote_count; number++) {
+        buffer_format(out, "[%d] ", number + 1);
+        buffer_add_printable(out, layout.footnotes[number]);
+        buffer_add(out, "\n");
+    }
 }
 
 void grid_write_html(struct buffer *out, const struct grid *grid, int most_rows)
 {
     static const char *const classes[] = {[GRID_TEXT] = "text",
+                                          [GRID_WHOLE_TEXT] = "text",
                                           [GRID_NUMBER] = "number",
                                           [GRID_OPTIONAL_NUMBER] = "number",
                                           [GRID_NOTE] = "note"};

@@ -8,10 +8,11 @@
 #define TERMINAL_COLUMNS 100
 
 enum grid_style {
-    GRID_TEXT,
+    GRID_TEXT, /* shortened on a terminal if it is very long */
+    GRID_WHOLE_TEXT,
     GRID_NUMBER,
     GRID_OPTIONAL_NUMBER, /* left out of a terminal table that would be too wide */
-    GRID_NOTE, /* the last column: on a terminal, it moves below a row that it would not fit */
+    GRID_NOTE,            /* the last column; it turns into footnotes if it does not fit */
 };
 
 struct grid_column {

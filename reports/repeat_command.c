@@ -134,6 +134,7 @@ static bool fit_options(struct draft *draft, struct case_selection selection)
     column_list_add_settings(&settings);
     given = settings;
     variation_keep_varying(&given, selection);
+    variation_keep_needed(&given, selection, draft->arena);
     column_list_add_names(&given, "pattern size_pages cache");
     for (int position = 0; position < given.count; position++)
         if (!give_option(draft, given.columns[position], selection))

@@ -92,8 +92,8 @@ static bool is_total(const struct case_summary *line)
     return row_is(line->first, "phase", "total");
 }
 
-void grid_add_case_columns(struct grid *grid, const struct column_list *list,
-                           struct case_selection selection)
+static void add_case_columns(struct grid *grid, const struct column_list *list,
+                             struct case_selection selection)
 {
     for (int position = 0; position < list->count; position++) {
         const struct column *column = list->columns[position];
@@ -213,7 +213,7 @@ static void fill_grid(struct summary *summary, const struct section_layout *layo
     *grid = (struct grid){.arena = &summary->arena, .row_count = lines.count};
     if (lines.count == 0)
         return;
-    grid_add_case_columns(grid, shown, lines);
+    add_case_columns(grid, shown, lines);
     add_phases(grid, lines);
     add_rates(grid, lines);
     add_ratios(grid, lines);
@@ -232,12 +232,12 @@ static void fill_grid(struct summary *summary, const struct section_layout *layo
 static const char *narrow(struct column_list *shown, struct case_selection selection,
                           struct arena *arena)
 {
-    struct column_list needed = *shown;
+    struct column_list varying = *shown, needed = *shown;
     char names[1024] = "";
 
     variation_keep_needed(&needed, selection, arena);
-    for (int position = shown->count - 1; position >= 0; position--) {
-        const struct column *column = shown->columns[position];
+    for (int position = 0; position < varying.count; position++) {
+        const struct column *column = varying.columns[position];
         if (column->source != SOURCE_OPTION || column->option == OPTION_PATTERN ||
             column_list_position(&needed, column) >= 0)
             continue;
@@ -272,7 +272,7 @@ bool summary_next_section(struct summary *summary, unsigned *remaining,
 
     struct case_selection lines = with_phases(section->selection, &summary->arena);
     fill_grid(summary, layout, &shown, lines, &section->grid);
-    if (grid_least_width(&section->grid) > TERMINAL_COLUMNS)
+    if (grid_least_width(&section->grid) + (int)strlen("  notes") > TERMINAL_COLUMNS)
         section->footnote = narrow(&shown, section->selection, &summary->arena);
     if (*section->footnote)
         fill_grid(summary, layout, &shown, lines, &section->grid);

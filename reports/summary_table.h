@@ -22,9 +22,5 @@ bool summary_next_section(struct summary *summary, unsigned *remaining,
 /* Every section, for a terminal. Memory that runs out shows in summary_check and buffer_check. */
 void summary_write_table(struct buffer *out, struct summary *summary);
 
-/* Adds a column of the grid for each of the list's, with a row for each case. */
-void grid_add_case_columns(struct grid *grid, const struct column_list *list,
-                           struct case_selection selection);
-
 /* Adds the codes of those WARNING_BITs to a note, with a comma before each if need be. */
 void note_add_warnings(char *note, size_t size, unsigned warnings);

@@ -122,7 +122,7 @@ const char *variation_describe(const struct column_list *list, const struct row 
 
     for (int position = 0; position < list->count; position++) {
         const struct column *column = list->columns[position];
-        bool speaks_for_itself = column->group == GROUP_IDENTITY ||
+        bool speaks_for_itself = column == column_find("label") ||
                                  column == column_find("pattern") || column == column_find("check");
         struct short_text buffer;
 
