@@ -1,5 +1,6 @@
 #include "bench/run/evidence.h"
 
+#include <fcntl.h>
 #include <math.h>
 
 #include "bench/run/cache.h"
@@ -37,6 +38,22 @@ static unsigned evidence_of_filesystem(const struct filesystem_identity *filesys
            when(writes && filesystem->copy_on_write, WARNING_COPY_ON_WRITE);
 }
 
+/* The WAL's files start a direct case uncached, and only a buffered write can change that. */
+static bool wal_was_buffered(const struct wal *wal)
+{
+    const struct file *first = &wal->files.files[0];
+    int64_t written_bytes = smaller(wal->written_lsn - wal->start_lsn, WAL_SEGMENT_BYTES);
+    struct error ignored = {0};
+    struct file file;
+
+    if (first->fd < 0 || !first->place.scratch ||
+        file_open(&file, &first->place, O_RDONLY, &ignored) < 0)
+        return false;
+    double cached_pct = page_cache_percent(file.fd, 0, written_bytes);
+    file_close(&file);
+    return cached_pct > 50;
+}
+
 unsigned evidence_of_target(const struct session *session, const struct trial *trial)
 {
     const struct settings *settings = trial->settings;
@@ -59,6 +76,8 @@ unsigned evidence_of_target(const struct session *session, const struct trial *t
         double gained_pct = cache_percent_now(trial) - fmax(0, trial->findings.cached_pct);
         warnings |= when(gained_pct > fmin(covered_pct, 100) / 2, WARNING_NOT_DIRECT);
     }
+    if (settings->direct && trial->wal)
+        warnings |= when(wal_was_buffered(trial->wal), WARNING_NOT_DIRECT);
     return warnings;
 }
 
@@ -111,6 +130,13 @@ static int64_t explained_writes(int64_t bytes, int64_t syncs, const struct hardw
     return explained * (hardware->filesystem.copy_on_write ? COPY_ON_WRITE_FACTOR : 1);
 }
 
+/* Other partitions or volumes of the disk do not show in the device's own counters. */
+static bool neighbours_were_busy(const struct device_counters *counters)
+{
+    return counters->read_bytes >= 0 &&
+           exceeds(counters->disk_bytes, counters->read_bytes + counters->write_bytes);
+}
+
 static bool device_was_shared(const struct phase *phase, const struct result *result)
 {
     const struct kernel_account *kernel = &phase->kernel;
@@ -119,6 +145,9 @@ static bool device_was_shared(const struct phase *phase, const struct result *re
     int64_t wal_bytes = phase->wal.written_bytes;
     int64_t syncs = phase->wal.syncs.count;
 
+    /* With the WAL on such a neighbour, that I/O would be our own. */
+    if (!result->wal_hardware && neighbours_were_busy(&kernel->device))
+        return true;
     if (settings->pattern == PATTERN_WAL && settings->postgres != POSTGRES_NONE)
         data_bytes = phase->tally.bytes;
     if (settings->wal_init == WAL_ZERO_FILL)
@@ -161,9 +190,13 @@ unsigned evidence_of_total(const struct session *session, const struct trial *tr
                  settings->combine_pages == 1;
     bool meant_to_evict = settings->pattern == PATTERN_RING ||
                           (pattern_in(settings, POOL_PATTERNS) && settings->ring_pages > 0);
+    /* Read-ahead past the region, or others' reads, can make the counters look complete. */
+    bool began_cached = pattern_in(settings, SCAN_PATTERNS) && !settings->direct &&
+                        result->figures.cached_pct > 100 * (1 - UNCACHED_SHARE);
 
     /* Judged on the whole case, because one phase's writes reach the device during the next. */
     return when(device_was_shared(total, result), WARNING_BUSY_DEVICE) |
+           when(began_cached, WARNING_CACHED) |
            when(result->figures.zero_pct > MOST_ZERO_PCT, WARNING_ZERO_PAGES) |
            when(total->elapsed_ns < SHORTEST_RUN_NS, WARNING_SHORT_RUN) |
            when(seeks && !wide, WARNING_SMALL_SPAN) |

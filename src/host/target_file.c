@@ -9,6 +9,7 @@
 
 #include "src/host/block.h"
 #include "src/host/filesystem.h"
+#include "src/host/scratch.h"
 #include "src/host/space.h"
 #include "src/host/target.h"
 
@@ -73,6 +74,8 @@ static int create_in_folder(int folder_fd, const char *path, int64_t size_bytes,
         return error_usage(
             error, "\"%.700s\" is not on storage; choose a path on the filesystem to measure",
             path);
+    /* What a killed run left may be the very space that is needed. */
+    scratch_sweep(parent_of(path).text);
     int outcome = space_check(folder_fd, path, size_bytes, ERROR_USAGE, error);
     if (outcome < 0)
         return outcome;

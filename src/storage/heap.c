@@ -96,6 +96,8 @@ int heap_prepare(struct file *file, const struct settings *settings, _Atomic int
     format.state = HEAP_UNFINISHED;
     format.pages = settings->size_pages;
     int status = write_pages(file, &format, &writing, error);
+    /* A heap that just fits must not be lost over the rewrite of one page. */
+    file->takes_space = false;
     return status < 0 ? status : label_complete(file, &format, 0, error);
 }
 
