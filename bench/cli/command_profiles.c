@@ -1,7 +1,39 @@
+/* iobench profiles: lists the built-in profiles, or prints one to copy and edit. */
+#include <stdio.h>
+
 #include "bench/cli/commands.h"
+#include "bench/cli/console.h"
+#include "bench/qualify/catalog.h"
+
+static int list_profiles(struct error *error)
+{
+    for (const struct builtin_profile *builtin = builtin_profiles; builtin->name; builtin++) {
+        struct profile profile;
+        int status = catalog_load(&profile, builtin->name, error);
+        if (status)
+            return status;
+        printf("%-12s %s\n", builtin->name, profile.description);
+        profile_free(&profile);
+    }
+    return 0;
+}
+
+static int print_profile(const char *name, struct error *error)
+{
+    const struct builtin_profile *builtin = catalog_find(name);
+
+    if (!builtin)
+        return error_usage(error, "no built-in profile is called \"%s\"; did you mean \"%s\"?",
+                           name, catalog_nearest(name));
+    fputs(builtin->text, stdout);
+    return 0;
+}
 
 int command_profiles(const struct invocation *invocation)
 {
-    (void)invocation;
-    return EXIT_USAGE;
+    struct error error = {0};
+    int status = invocation->operand_count == 0 ? list_profiles(&error)
+                                                : print_profile(invocation->operands[0], &error);
+
+    return status ? console_fail(&error) : EXIT_DONE;
 }

@@ -1,7 +1,267 @@
-#include "bench/cli/commands.h"
+/* iobench qualify: guards every target, says what will happen, runs the drives and reports. */
+#include <stdlib.h>
+
+#include "bench/cli/announce.h"
+#include "bench/cli/console.h"
+#include "bench/cli/progress.h"
+#include "bench/cli/qualify_print.h"
+#include "bench/cli/qualify_rows.h"
+#include "bench/qualify/agenda.h"
+#include "bench/qualify/catalog.h"
+#include "bench/qualify/conclusion.h"
+#include "bench/qualify/fleet.h"
+#include "reports/output_file.h"
+#include "src/base/clock.h"
+
+struct qualification {
+    const struct invocation *invocation;
+    const struct request *request;
+    bool parallel;
+    struct profile profile; /* of --profile */
+    struct run_context context;
+    struct drive *drives;
+    int drive_count;
+    struct output *output;
+    FILE *report;       /* where people read the verdicts; NULL for nowhere */
+    struct error error; /* of the command itself; each drive has its own */
+};
+
+static int check_advice_file(struct qualification *work)
+{
+    const char *path = request_text(work->request, OPTION_ADVICE);
+
+    if (!path)
+        return 0;
+    if (work->drive_count > 1)
+        return error_usage(&work->error, "--advice takes one target, as a setting has one value; "
+                                         "without it, each drive's advice is printed");
+    return output_file_check("advice", path, ADVICE_SIGNATURE, &work->error);
+}
+
+static int check_drives_together(struct qualification *work)
+{
+    size_t count = (size_t)work->drive_count;
+    struct session **sessions = calloc(count, sizeof(struct session *));
+    struct plan *plans = calloc(count, sizeof *plans);
+    int status = sessions && plans ? 0 : error_no_memory(&work->error, "the targets");
+
+    for (size_t index = 0; status == 0 && index < count; index++) {
+        sessions[index] = work->drives[index].session;
+        plans[index] = work->drives[index].plan;
+    }
+    if (status == 0)
+        status = sessions_check_together(sessions, plans, work->drive_count, work->parallel,
+                                         &work->error);
+    free(sessions);
+    free(plans);
+    return status;
+}
+
+/* Nothing is written before this has succeeded. */
+static int pass_guards(struct qualification *work)
+{
+    const char *profile_name = request_text(work->request, OPTION_PROFILE);
+    int status = profile_name ? catalog_load(&work->profile, profile_name, &work->error) : 0;
+
+    if (status == 0)
+        status = check_advice_file(work);
+    for (int index = 0; status == 0 && index < work->drive_count; index++)
+        status = drive_open(&work->drives[index], work->invocation->operands[index],
+                            profile_name ? &work->profile : NULL, &work->context, &work->error);
+    return status ? status : check_drives_together(work);
+}
+
+static void announce_time(const char *subject, int64_t expected_ns, const struct request *request)
+{
+    if (expected_ns == NEVER_NS)
+        console_note("%s takes as long as the device needs: a case has no --time cap.", subject);
+    else
+        console_note("%s is expected to take up to about %s%s.", subject,
+                     duration_text(expected_ns).text,
+                     agenda_wants_steady(request) ? ", and less if it settles early" : "");
+}
+
+static void announce(const struct qualification *work)
+{
+    const struct request *request = work->request;
+    int64_t repeats = request_value(request, OPTION_REPEAT);
+    int64_t total_ns = 0;
+
+    if (request_has(request, OPTION_REPEAT) &&
+        (repeats < FEWEST_RUNS || repeats > MOST_JUDGED_RUNS))
+        console_warn("a verdict takes from %d to %d runs, so --repeat is taken as the nearer",
+                     FEWEST_RUNS, MOST_JUDGED_RUNS);
+    for (int index = 0; index < work->drive_count; index++) {
+        const struct drive *drive = &work->drives[index];
+        announce_plan(drive->session, &drive->plan, request);
+        if (!drive->may_write && !request_value(request, OPTION_READS_ONLY))
+            console_warn("%s gets the read checks alone and cannot pass: %s. With --reads-only "
+                         "they decide",
+                         drive->path, drive->read_only_reason);
+        if (work->parallel)
+            total_ns = larger(total_ns, drive->expected_ns);
+        else if (__builtin_add_overflow(total_ns, drive->expected_ns, &total_ns))
+            total_ns = NEVER_NS;
+    }
+    if (request_has(request, OPTION_STEADY_FOR))
+        console_note("Checks that write go on doing so for all of --steady-for, beyond that plan; "
+                     "--max-write sets a limit.");
+    announce_time("This", total_ns, request);
+}
+
+static void tell_class(const struct drive *drive, bool plan_changed)
+{
+    console_note("%s: profile %s; --profile chooses another.", drive->path, drive->profile->name);
+    if (plan_changed)
+        announce_time("With that profile it", drive->expected_ns, drive->command);
+}
+
+static void show_step(const struct drive *drive, const struct experiment *experiment)
+{
+    progress_begin_step(experiment->title, drive->step, larger(drive->step_count, drive->step + 1));
+}
+
+static void report_drive(struct qualification *work, struct drive *drive)
+{
+    bool was_sound = drive->error.kind == ERROR_NONE;
+
+    console_status("");
+    if (!was_sound && drive->error.kind != ERROR_INTERRUPTED)
+        console_fail(&drive->error);
+    if (work->report) {
+        qualify_print_drive(work->report, drive);
+        fflush(work->report);
+    }
+    struct error error = {0};
+    if (qualify_rows_of_drive(work->output, drive, work->context.run_id.text, &error))
+        error_adopt(&work->error, &error);
+    drive_close(drive);
+    if (was_sound && drive->error.kind != ERROR_NONE)
+        console_fail(&drive->error);
+}
+
+static void run_drive(void *context, int index)
+{
+    static const struct drive_hooks hooks = {.class_chosen = tell_class, .case_begins = show_step};
+    struct qualification *work = context;
+    struct drive *drive = &work->drives[index];
+
+    /* There is no point in measuring what cannot be recorded. */
+    if (work->error.kind != ERROR_NONE)
+        return;
+    drive_run(drive, &hooks);
+    if (!work->parallel)
+        report_drive(work, drive);
+}
+
+static int write_advice_file(struct qualification *work)
+{
+    const char *path = request_text(work->request, OPTION_ADVICE);
+    char *text = NULL;
+    size_t length = 0;
+
+    if (!path || work->drives->error.kind != ERROR_NONE)
+        return 0;
+    FILE *stream = open_memstream(&text, &length);
+    if (!stream)
+        return error_no_memory(&work->error, "the advice");
+    qualify_print_advice(stream, work->drives);
+
+    int status = fclose(stream) != 0 ? error_no_memory(&work->error, "the advice")
+                                     : output_file_write("advice", path, ADVICE_SIGNATURE, text,
+                                                         length, &work->error);
+    free(text);
+    return status;
+}
+
+static int measure(struct qualification *work)
+{
+    int status = gate_run_jobs(&work->context.gate, work->drive_count, work->parallel, run_drive,
+                               work, &work->error);
+
+    for (int index = 0; status == 0 && work->parallel && index < work->drive_count; index++)
+        report_drive(work, &work->drives[index]);
+    if (work->error.kind != ERROR_NONE ||
+        fleet_compare(work->drives, work->drive_count, &work->error))
+        return error_status(work->error.code);
+
+    for (int index = 0; index < work->drive_count; index++)
+        conclude_overall(&work->drives[index]);
+    if (work->report)
+        qualify_print_summary(work->report, work->drives, work->drive_count);
+    for (int index = 0; status == 0 && index < work->drive_count; index++)
+        status = qualify_rows_closing(work->output, &work->drives[index], work->context.run_id.text,
+                                      &work->error);
+    return status ? status : write_advice_file(work);
+}
+
+static int qualify(struct qualification *work)
+{
+    const struct request *request = work->request;
+    int status = pass_guards(work);
+
+    if (status || (status = output_open(&work->output, work->invocation, true, &work->error)))
+        return status;
+    if (request_value(request, OPTION_DRY_RUN)) {
+        for (int index = 0; index < work->drive_count; index++)
+            qualify_print_agenda(stdout, &work->drives[index]);
+        fflush(stdout);
+        announce(work);
+        return 0;
+    }
+    if (output_format(work->output) == FORMAT_TABLE)
+        work->report = stdout;
+    else if (!request_value(request, OPTION_QUIET))
+        work->report = stderr;
+    work->context.observer = (struct observer){
+        .context = work->output,
+        .progress = progress_show,
+        .interval = request_has(request, OPTION_INTERVALS) ? output_add_interval : NULL,
+    };
+    announce(work);
+    return measure(work);
+}
+
+/* An error outranks a FAIL, and a FAIL outranks a doubt. */
+static int exit_code(const struct qualification *work)
+{
+    bool failed = false;
+    bool undecided = false;
+
+    if (request_value(work->request, OPTION_DRY_RUN))
+        return EXIT_DONE;
+    for (int index = 0; index < work->drive_count; index++) {
+        const struct finding *overall = &work->drives[index].overall;
+        if (work->drives[index].error.kind != ERROR_NONE)
+            return EXIT_IO;
+        failed |= overall->verdict == VERDICT_FAIL;
+        undecided |= overall->verdict != VERDICT_PASS && !overall->advisory;
+    }
+    return failed ? EXIT_LIMIT_MISSED : undecided ? EXIT_NO_VERDICT : EXIT_DONE;
+}
 
 int command_qualify(const struct invocation *invocation)
 {
-    (void)invocation;
-    return EXIT_USAGE;
+    struct qualification work = {
+        .invocation = invocation,
+        .request = &invocation->request,
+        .parallel = request_value(&invocation->request, OPTION_PARALLEL),
+        .drives = calloc((size_t)invocation->operand_count, sizeof(struct drive)),
+        .drive_count = invocation->operand_count,
+    };
+
+    if (!work.drives) {
+        error_record(&work.error, ERROR_IO, ENOMEM, "out of memory for the targets");
+        return console_fail(&work.error);
+    }
+    run_context_init(&work.context, work.request);
+
+    int status = qualify(&work);
+    int closed = output_close(work.output, &work.error);
+    int code = status || closed ? console_fail(&work.error) : exit_code(&work);
+    for (int index = 0; index < work.drive_count; index++)
+        drive_free(&work.drives[index]);
+    free(work.drives);
+    profile_free(&work.profile);
+    return code;
 }

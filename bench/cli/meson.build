@@ -15,4 +15,6 @@ program_sources += files(
   'output.c',
   'output_stream.c',
   'progress.c',
+  'qualify_print.c',
+  'qualify_rows.c',
 )

@@ -1,1 +1,28 @@
-library_sources += files()
+library_sources += files(
+  'advice.c',
+  'agenda.c',
+  'catalog.c',
+  'choice.c',
+  'conclusion.c',
+  'device_class.c',
+  'drive.c',
+  'drive_run.c',
+  'experiment.c',
+  'fleet.c',
+  'limit.c',
+  'profile.c',
+  'profile_text.c',
+  'steady.c',
+  'topics.c',
+  'verdict.c',
+)
+
+# Each name is a file in profiles/, which becomes a string in the program.
+profile_rows = []
+foreach name : ['hdd', 'sata-ssd', 'nvme', 'cloud-block']
+  text = import('fs').read(meson.project_source_root() / 'profiles' / name + '.ini')
+  quoted = text.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
+  profile_rows += '    {"' + name + '", "' + quoted + '"},'
+endforeach
+library_sources += configure_file(input: 'builtin_profiles.c.in', output: 'builtin_profiles.c',
+  configuration: {'ROWS': '\n'.join(profile_rows)})

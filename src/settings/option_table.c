@@ -53,22 +53,24 @@ const struct option options[OPTION_COUNT] = {
         .name = "driver", .group = reading, .list = true,
         CHOICES("sync", "io_uring", "libaio", "worker"),
         .help = "how heap pages are read; sync is pread with posix_fadvise",
-        .commands = RUN, .patterns = HEAP_PATTERNS, COLUMN("driver", driver)},
+        .commands = RUN | QUALIFY, .patterns = HEAP_PATTERNS, COLUMN("driver", driver)},
     [OPTION_IO_WORKERS] = {
         .name = "io-workers", .group = reading, .list = true,
         .type = TYPE_NUMBER, .initial = 3, .minimum = 1, .maximum = 256,
         .help = "threads of the worker driver",
-        .commands = RUN, .patterns = HEAP_PATTERNS, COLUMN("io_workers", io_workers)},
+        .commands = RUN | QUALIFY, .patterns = HEAP_PATTERNS,
+        COLUMN("io_workers", io_workers)},
     [OPTION_DIRECT] = {
         .name = "direct", .group = reading, .list = true, .type = TYPE_SWITCH,
         .help = "bypass the page cache (O_DIRECT), for heap and WAL",
         .default_help = "off; on for libaio",
-        .commands = RUN, .patterns = ALL_PATTERNS, COLUMN("direct", direct)},
+        .commands = RUN | QUALIFY, .patterns = ALL_PATTERNS, COLUMN("direct", direct)},
     [OPTION_CACHE] = {
         .name = "cache", .group = reading, .list = true, CHOICES("cold", "warm", "keep"),
         .help = "the state of the target's page cache before each case",
         .default_help = "cold; keep for a file that iobench did not write",
-        .commands = RUN, .patterns = HEAP_PATTERNS & ~LOAD, COLUMN("cache", cache)},
+        .commands = RUN | QUALIFY, .patterns = HEAP_PATTERNS & ~LOAD,
+        COLUMN("cache", cache)},
     [OPTION_READAHEAD] = {
         .name = "readahead", .group = reading, .list = true,
         CHOICES("normal", "off", "sequential"),
@@ -110,7 +112,8 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_OFFSET] = {
         .name = "offset", .group = heap, .type = TYPE_REGION, .maximum = LARGEST_SIZE_BYTES,
         .help = "where the region starts",
-        .commands = RUN, .patterns = ALL_PATTERNS & ~LOAD, COLUMN("offset_pages", offset_pages)},
+        .commands = RUN | QUALIFY, .patterns = ALL_PATTERNS & ~LOAD,
+        COLUMN("offset_pages", offset_pages)},
     [OPTION_PAGE_SIZE] = {
         .name = "page-size", .group = heap,
         .type = TYPE_BYTE_COUNT, .initial = 8 * KIB, .minimum = 512, .maximum = 64 * KIB,
@@ -255,7 +258,8 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_WAL_DIR] = {
         .name = "wal-dir", .group = wal, .type = TYPE_PATH, .not_in_profile = true,
         .help = "put the WAL in this directory, on another device", .default_help = "the target",
-        .commands = RUN, .patterns = WRITING_PATTERNS, COLUMN("wal_dir", wal_directory)},
+        .commands = RUN | QUALIFY, .patterns = WRITING_PATTERNS,
+        COLUMN("wal_dir", wal_directory)},
     [OPTION_FULL_PAGE_WRITES] = {
         .name = "full-page-writes", .group = wal, .list = true, .type = TYPE_SWITCH, .initial = 1,
         .help = "log a page's image on its first change",
@@ -342,7 +346,7 @@ const struct option options[OPTION_COUNT] = {
         .default_help = "that of the detected class", .commands = QUALIFY},
     [OPTION_ONLY] = {
         .name = "only", .group = qualification, .type = TYPE_TEXT, .not_in_profile = true,
-        .help = "run only these checks, separated by commas", .commands = QUALIFY},
+        .help = "run only these checks, separated by commas; also advice, or a setting's name", .commands = QUALIFY},
     [OPTION_READS_ONLY] = {
         .name = "reads-only", .group = qualification, .type = TYPE_SWITCH, .not_in_profile = true,
         .help = "run only the read checks, and let them decide", .commands = QUALIFY},
@@ -350,10 +354,19 @@ const struct option options[OPTION_COUNT] = {
         .name = "steady", .group = qualification, .type = TYPE_SWITCH, .not_in_profile = true,
         .help = "repeat rounds until the rate is steady, and report a device that slows down",
         .commands = QUALIFY},
+    [OPTION_STEADY_FOR] = {
+        .name = "steady-for", .group = qualification, .not_in_profile = true,
+        .type = TYPE_SECONDS, .minimum = NS_PER_MS, .maximum = LONGEST_NS,
+        .help = "--steady, for at least this long: a cloud volume's burst can last 30 minutes",
+        .default_help = "none", .commands = QUALIFY},
     [OPTION_ADVICE] = {
         .name = "advice", .group = qualification, .type = TYPE_PATH, .not_in_profile = true,
         .help = "also write the advice to this file, for postgresql.conf to include",
         .commands = QUALIFY},
+    [OPTION_IO_METHOD] = {
+        .name = "io-method", .group = qualification, .not_in_profile = true,
+        CHOICES("worker", "io_uring", "sync"),
+        .help = "the io_method of PostgreSQL 18 that the advice is for", .commands = QUALIFY},
 
     [OPTION_THRESHOLD] = {
         .name = "threshold", .group = output, .not_in_profile = true,

@@ -1,5 +1,8 @@
 # Each name is a cmocka program, test_NAME.c.
 unit_tests = [
+  'advice',
+  'profile',
+  'verdict',
 ]
 
 foreach name : cmocka.found() ? unit_tests : []

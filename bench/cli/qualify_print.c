@@ -1,0 +1,281 @@
+#include "bench/cli/qualify_print.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "bench/qualify/agenda.h"
+#include "bench/qualify/conclusion.h"
+#include "bench/qualify/fleet.h"
+#include "bench/qualify/titles.h"
+#include "reports/grid.h"
+#include "src/base/text.h"
+
+#define LINE_COLUMNS 100
+#define TEXT_BYTES (4 * REASON_BYTES)
+
+struct safe_text {
+    char text[4 * TEXT_BYTES];
+};
+
+static struct safe_text safe(const char *text)
+{
+    struct safe_text result;
+
+    text_printable(result.text, sizeof result.text, text);
+    return result;
+}
+
+/* Breaks lines at spaces. The first starts with `lead`, and the others with `indent`. */
+PRINTF_LIKE(4)
+static void print_wrapped(FILE *stream, const char *lead, const char *indent, const char *format,
+                          ...)
+{
+    char raw[TEXT_BYTES];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(raw, sizeof raw, format, arguments);
+    va_end(arguments);
+
+    struct safe_text whole = safe(raw);
+    for (const char *rest = whole.text; *rest; lead = indent) {
+        size_t room = LINE_COLUMNS - strlen(lead);
+        size_t length = strlen(rest);
+        if (length > room) {
+            const char *space = memrchr(rest, ' ', room + 1);
+            length = space ? (size_t)(space - rest) : strcspn(rest, " ");
+        }
+        fprintf(stream, "%s%.*s\n", lead, (int)length, rest);
+        rest += length + strspn(rest + length, " ");
+    }
+}
+
+static struct short_text verdict_text(enum verdict verdict, bool advisory)
+{
+    struct short_text result;
+
+    text_format(result.text, sizeof result.text, "%s%s", verdict_names[verdict],
+                advisory && verdict == VERDICT_FAIL ? " (advisory)" : "");
+    return result;
+}
+
+static void print_heading(FILE *stream, const struct drive *drive)
+{
+    const struct device_identity *device = &drive->hardware.device;
+    const char *facts[][2] = {
+        {"", device->name},
+        {"", device->model},
+        {"serial ", device->serial},
+        {"firmware ", device->firmware},
+        {"", device->transport},
+        {"cache: ", device->write_cache},
+        {"", drive->hardware.filesystem.type},
+    };
+    char text[REASON_BYTES] = "";
+
+    for (size_t index = 0; index < COUNT_OF(facts); index++)
+        if (facts[index][1][0])
+            text_append(text, sizeof text, "%s%s%s", text[0] ? ", " : "", facts[index][0],
+                        facts[index][1]);
+    print_wrapped(stream, "", "  ", "%s (%s)", drive->path, text);
+    print_wrapped(stream, "", "  ", "Profile %s: %s", drive->profile->name,
+                  drive->class.profile ? drive->class.why : "chosen with --profile");
+}
+
+static int title_width(const struct drive *drive, bool checks_only)
+{
+    int64_t width = (int64_t)strlen("check");
+
+    for (int index = 0; index < drive->list.count; index++)
+        if (!checks_only || drive->list.items[index].check)
+            width = larger(width, (int64_t)strlen(safe(drive->list.items[index].title).text));
+    return (int)width;
+}
+
+void qualify_print_agenda(FILE *stream, const struct drive *drive)
+{
+    int width = title_width(drive, false);
+
+    print_heading(stream, drive);
+    for (int index = 0; index < drive->list.count; index++) {
+        const struct experiment *experiment = &drive->list.items[index];
+        const struct settings *settings = &experiment->bench_case.settings;
+        fprintf(stream, "  %-*s  %s", width, safe(experiment->title).text,
+                options[OPTION_PATTERN].choices[settings->pattern]);
+        if (experiment->topic)
+            fprintf(stream, ", %s %s", options[experiment->topic->option].name,
+                    experiment->value->argument);
+        if (experiment_is_skipped(experiment)) {
+            fprintf(stream, ", skipped: %s\n", safe(experiment->bench_case.skipped).text);
+            continue;
+        }
+        fprintf(stream, ", %" PRId64 " x %s", experiment->bench_case.runs,
+                size_text(settings->size_pages * settings->page_bytes).text);
+        if (settings->time_ns > 0)
+            fprintf(stream, " or %s", duration_text(settings->time_ns).text);
+        fputc('\n', stream);
+    }
+}
+
+#define CHECK_LINE "  %-*s  %-14s %9s  %-18s %s\n"
+
+/* A limit of suspicion is worth a line only once it is broken, or if the check has no other. */
+static bool is_worth_showing(const struct judgement *judgement, const struct reading *reading)
+{
+    bool has_other = false;
+
+    for (int index = 0; index < judgement->reading_count; index++)
+        has_other |= !limit_is_suspicion(judgement->readings[index].limit);
+    return !has_other || !limit_is_suspicion(reading->limit) ||
+           limit_is_broken(reading->limit, reading->value);
+}
+
+static void print_check(FILE *stream, const struct experiment *experiment, int width)
+{
+    static const char *const relations[RULE_COUNT] = {
+        [RULE_MIN] = "at least",
+        [RULE_MAX] = "at most",
+        [RULE_SUSPECT_ABOVE] = "suspect >",
+        [RULE_SUSPECT_BELOW] = "suspect <",
+    };
+    const struct judgement *judgement = &experiment->judgement;
+    struct safe_text title = safe(experiment->title);
+
+    if (judgement->reading_count == 0)
+        fprintf(stream, CHECK_LINE, width, title.text, "", "", "",
+                verdict_names[judgement->finding.verdict]);
+    for (int index = 0; index < judgement->reading_count; index++) {
+        const struct reading *reading = &judgement->readings[index];
+        const struct limit *limit = reading->limit;
+        char bound[64];
+        if (!is_worth_showing(judgement, reading))
+            continue;
+        text_format(bound, sizeof bound, "%s %s", relations[limit->rule],
+                    number_cell(limit->bound).text);
+        fprintf(stream, CHECK_LINE, width, title.text, limit->column->name,
+                limit_value_text(limit, reading->value).text, bound,
+                verdict_text(reading->verdict, experiment->check->advisory).text);
+        if (limit_is_broken(limit, reading->value))
+            print_wrapped(stream, "      ", "      ", "limit: %s", limit->why);
+    }
+    print_wrapped(stream, "      ", "      ", "%s", judgement->notes);
+}
+
+static void print_finding(FILE *stream, const char *title, const struct finding *finding)
+{
+    char lead[64];
+
+    text_format(lead, sizeof lead, "  %-22s", title);
+    print_wrapped(stream, lead, "                        ", "%s: %s",
+                  verdict_text(finding->verdict, finding->advisory).text, finding->reason);
+}
+
+/* A comment for each part of a reason. */
+static void print_parts(FILE *stream, const char *reason)
+{
+    while (*reason) {
+        const char *end = strchrnul(reason, ';');
+        print_wrapped(stream, "# ", "#   ", "%.*s", (int)(end - reason), reason);
+        reason = end + strspn(end, "; ");
+    }
+}
+
+void qualify_print_advice(FILE *stream, const struct drive *drive)
+{
+    char assumptions[REASON_BYTES];
+
+    advice_assumptions(assumptions, drive->command);
+    print_wrapped(stream, ADVICE_SIGNATURE " ", "# ", "for %s", drive->path);
+    print_wrapped(stream, "# ", "# ", "It assumes: %s.", assumptions);
+    for (int index = 0; index < drive->advice_count; index++) {
+        const struct advice *advice = &drive->advice[index];
+        fputc('\n', stream);
+        if (advice->lines[0]) {
+            print_parts(stream, advice->reason);
+            fprintf(stream, "%s\n", advice->lines);
+        } else {
+            print_wrapped(stream, "# ", "# ", "No advice on %s: %s", advice->setting->name,
+                          advice->reason);
+        }
+    }
+}
+
+void qualify_print_drive(FILE *stream, const struct drive *drive)
+{
+    int width = title_width(drive, true);
+    bool any_check = false;
+
+    fputc('\n', stream);
+    print_heading(stream, drive);
+    for (int index = 0; index < drive->list.count; index++) {
+        if (!drive->list.items[index].check)
+            continue;
+        if (!any_check)
+            fprintf(stream, "\n" CHECK_LINE, width, "check", "column", "median", "limit",
+                    "verdict");
+        any_check = true;
+        print_check(stream, &drive->list.items[index], width);
+    }
+    if (any_check) {
+        fputc('\n', stream);
+        for (int question = 0; question < QUESTION_COUNT; question++)
+            print_finding(stream, question_titles[question], &drive->answers[question]);
+        if (agenda_wants_steady(drive->command))
+            print_finding(stream, TITLE_STEADY, &drive->steadiness);
+    }
+    if (drive->advice_count > 0 && drive->error.kind == ERROR_NONE) {
+        fputc('\n', stream);
+        qualify_print_advice(stream, drive);
+    }
+}
+
+static void print_totals(FILE *stream, const struct drive *drives, int count)
+{
+    char totals[REASON_BYTES] = "";
+
+    for (int index = 0; index < drives->list.count; index++) {
+        const struct experiment *experiment = &drives->list.items[index];
+        double total = fleet_total_rate(drives, count, experiment);
+        if (!isnan(total))
+            reason_add(totals, "%s %s %s", experiment->title, figure_text(total).text,
+                       experiment_rate_column(experiment));
+    }
+    if (totals[0]) {
+        print_wrapped(stream, "", "  ", "All %d together: %s", count, totals);
+        fputc('\n', stream);
+    }
+}
+
+static const char *drive_name(const struct drive *drive)
+{
+    const struct device_identity *device = &drive->hardware.device;
+
+    return device->serial[0] ? device->serial : device->name[0] ? device->name : "no device";
+}
+
+void qualify_print_summary(FILE *stream, const struct drive *drives, int count)
+{
+    int64_t name_width = 0;
+    int64_t path_width = 0;
+
+    fputc('\n', stream);
+    if (count > 1 && request_value(drives->command, OPTION_PARALLEL))
+        print_totals(stream, drives, count);
+    for (const struct drive *drive = drives; drive < drives + count; drive++) {
+        name_width = larger(name_width, (int64_t)strlen(safe(drive_name(drive)).text));
+        path_width = larger(path_width, (int64_t)strlen(safe(drive->path).text));
+        if (drive->peers.verdict == VERDICT_FAIL) {
+            print_wrapped(stream, "", "  ", "%s (%s) is far behind. %s", drive_name(drive),
+                          drive->path, drive->peers.reason);
+            fputc('\n', stream);
+        }
+    }
+    for (const struct drive *drive = drives; drive < drives + count; drive++) {
+        fprintf(stream, "%-7s  %-*s", verdict_names[drive->overall.verdict], (int)name_width,
+                safe(drive_name(drive)).text);
+        fprintf(stream, "  %-*s", (int)path_width, safe(drive->path).text);
+        fprintf(stream, "  %s\n", safe(drive->overall.reason).text);
+    }
+}

@@ -1,0 +1,13 @@
+/* The result rows of `qualify`: measurements with their verdicts, and rows that only conclude. */
+#pragma once
+
+#include "bench/cli/output.h"
+#include "bench/qualify/drive.h"
+
+/* Everything about one drive but its last word. Call it after drive_run and before drive_close. */
+MUST_CHECK int qualify_rows_of_drive(struct output *output, const struct drive *drive,
+                                     const char *run_id, struct error *error);
+
+/* How it compares with its peers, and its overall verdict. */
+MUST_CHECK int qualify_rows_closing(struct output *output, const struct drive *drive,
+                                    const char *run_id, struct error *error);

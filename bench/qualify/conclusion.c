@@ -1,0 +1,239 @@
+#include "bench/qualify/conclusion.h"
+
+#include <string.h>
+
+#include "bench/qualify/agenda.h"
+#include "bench/qualify/titles.h"
+#include "reports/grid.h"
+#include "src/base/text.h"
+
+const char *const question_titles[QUESTION_COUNT] = {
+    [QUESTION_CLASS] = TITLE_CLASS,
+    [QUESTION_WAL] = TITLE_WAL,
+};
+
+static bool has_failed(const struct drive *drive)
+{
+    return drive->error.kind != ERROR_NONE && drive->error.kind != ERROR_INTERRUPTED;
+}
+
+/* Nothing passes on a drive that gave an error, even a check that had finished before it. */
+static void explain_unjudged(struct drive *drive, struct experiment *experiment)
+{
+    struct judgement *judgement = &experiment->judgement;
+    bool judged = judgement->reading_count > 0;
+    bool at_fault = !judged && judgement->finding.verdict == VERDICT_FAIL;
+
+    if (judged && !(has_failed(drive) && judgement->finding.verdict == VERDICT_PASS))
+        return;
+    if (drive->error.kind != ERROR_NONE && !at_fault)
+        case_skip(&experiment->bench_case,
+                  has_failed(drive) ? "an error stopped the work on this drive" : "interrupted");
+    if (experiment->kind != EXPERIMENT_CHECK)
+        return;
+    *judgement = (struct judgement){.finding.verdict = at_fault ? VERDICT_FAIL : VERDICT_SKIPPED};
+    judgement->finding.advisory = experiment->check->advisory && !at_fault;
+    reason_add(judgement->notes, "%s",
+               at_fault ? drive->error.message : experiment->bench_case.skipped);
+    reason_add(judgement->finding.reason, "%s", judgement->notes);
+}
+
+/* The checks of one question, by what became of them. Each text is a list of their names. */
+struct tally {
+    char failed[REASON_BYTES], advisory_failed[REASON_BYTES];
+    char suspect[REASON_BYTES], missing[REASON_BYTES];
+    int passed, required_passed, unwanted, all;
+};
+
+static void add_name(char names[REASON_BYTES], const char *name)
+{
+    text_append(names, REASON_BYTES, "%s%s", names[0] ? ", " : "", name);
+}
+
+/* A list may hold impossible combinations: one case that ran is enough for its check. */
+static bool check_had_verdict(const struct drive *drive, const struct check *check)
+{
+    for (int index = 0; index < drive->list.count; index++)
+        if (drive->list.items[index].check == check &&
+            drive->list.items[index].judgement.finding.verdict != VERDICT_SKIPPED)
+            return true;
+    return false;
+}
+
+static void count_experiment(struct tally *tally, const struct drive *drive,
+                             const struct experiment *experiment)
+{
+    const struct finding *finding = &experiment->judgement.finding;
+
+    tally->all++;
+    if (finding->verdict == VERDICT_PASS) {
+        tally->passed++;
+        tally->required_passed += !finding->advisory;
+    } else if (finding->verdict == VERDICT_FAIL) {
+        add_name(finding->advisory ? tally->advisory_failed : tally->failed, experiment->title);
+    } else if (finding->verdict == VERDICT_SUSPECT) {
+        add_name(tally->suspect, experiment->title);
+    } else if (experiment->unwanted) {
+        tally->unwanted++;
+    } else if (!finding->advisory &&
+               (experiment->run_count > 0 || !check_had_verdict(drive, experiment->check))) {
+        add_name(tally->missing, experiment->title);
+    }
+}
+
+static void count_question(struct tally *tally, const struct drive *drive, enum question question)
+{
+    for (int index = 0; index < drive->list.count; index++) {
+        const struct experiment *experiment = &drive->list.items[index];
+        if (experiment->check && experiment->check->question == question)
+            count_experiment(tally, drive, experiment);
+    }
+}
+
+static void describe_tally(char reason[REASON_BYTES], const struct tally *tally)
+{
+    if (tally->failed[0])
+        reason_add(reason, "failed %s", tally->failed);
+    if (tally->suspect[0])
+        reason_add(reason, "cannot trust %s", tally->suspect);
+    if (tally->missing[0])
+        reason_add(reason, "skipped %s", tally->missing);
+    if (tally->advisory_failed[0])
+        reason_add(reason, "missed the advisory limits of %s", tally->advisory_failed);
+    if (tally->passed > 0 && !reason[0])
+        reason_add(reason, "passed %d of %d check%s", tally->passed, tally->all,
+                   tally->all == 1 ? "" : "s");
+    if (tally->unwanted > 0)
+        reason_add(reason, "--reads-only leaves out the checks that write");
+    if (!reason[0])
+        reason_add(reason, "no check for this ran");
+}
+
+static void answer_question(struct drive *drive, enum question question)
+{
+    struct finding *answer = &drive->answers[question];
+    struct tally tally = {0};
+
+    count_question(&tally, drive, question);
+    if (tally.failed[0])
+        answer->verdict = VERDICT_FAIL;
+    else if (tally.suspect[0])
+        answer->verdict = VERDICT_SUSPECT;
+    else if (tally.missing[0])
+        answer->verdict = VERDICT_SKIPPED;
+    else if (tally.advisory_failed[0] && tally.required_passed == 0)
+        *answer = (struct finding){.verdict = VERDICT_FAIL, .advisory = true};
+    else
+        answer->verdict = tally.passed > 0 ? VERDICT_PASS : VERDICT_SKIPPED;
+    describe_tally(answer->reason, &tally);
+}
+
+static struct short_text seconds_text(double seconds)
+{
+    return duration_text((int64_t)(seconds * (double)NS_PER_SECOND));
+}
+
+static void assess_steadiness(struct drive *drive)
+{
+    struct finding *finding = &drive->steadiness;
+    char steady[REASON_BYTES] = "";
+
+    for (int index = 0; index < drive->list.count; index++) {
+        const struct experiment *experiment = &drive->list.items[index];
+        if (experiment->judgement.reading_count == 0)
+            continue;
+        struct steadiness found = steady_assess(experiment->rounds, experiment->run_count);
+        enum verdict verdict = found.slowed    ? VERDICT_FAIL
+                               : found.settled ? VERDICT_PASS
+                                               : VERDICT_SUSPECT;
+        if (found.slowed)
+            reason_add(finding->reason, "%s is not steady: %s fell from %s to %s after %s",
+                       experiment->title, experiment_rate_column(experiment),
+                       figure_text(found.early_rate).text, figure_text(found.final_rate).text,
+                       seconds_text(found.slowed_at_s).text);
+        else if (!found.settled)
+            reason_add(finding->reason, "%s is not steady: it did not settle in %d rounds",
+                       experiment->title, experiment->run_count);
+        if (found.settled)
+            reason_add(steady, "%s was steady for the last %s", experiment->title,
+                       seconds_text(found.steady_s).text);
+        if (experiment->judgement.distrusted && verdict == VERDICT_PASS) {
+            verdict = VERDICT_SUSPECT;
+            reason_add(steady, "its figures cannot be trusted");
+        }
+        finding->verdict = verdict > finding->verdict ? verdict : finding->verdict;
+    }
+    reason_add(finding->reason, "%s", steady);
+    if (finding->verdict == VERDICT_SKIPPED)
+        reason_add(finding->reason, "no check finished");
+    else if (finding->verdict == VERDICT_PASS && !request_has(drive->command, OPTION_STEADY_FOR))
+        reason_add(finding->reason, "a cloud volume's burst can last 30 minutes, which "
+                                    "--steady-for 45min outlasts");
+}
+
+void conclude_drive(struct drive *drive)
+{
+    for (int index = 0; index < drive->list.count; index++)
+        explain_unjudged(drive, &drive->list.items[index]);
+    for (int question = 0; question < QUESTION_COUNT; question++)
+        answer_question(drive, question);
+    if (agenda_wants_steady(drive->command))
+        assess_steadiness(drive);
+    for (int index = 0; index < SETTING_COUNT; index++)
+        if (agenda_advises(drive->profile, drive->command, &postgres_settings[index]))
+            advice_derive(&drive->advice[drive->advice_count++], &postgres_settings[index],
+                          agenda_postgres(drive->command), &drive->list);
+}
+
+/* When --only names no check, the advice is all that can succeed. */
+static void conclude_advice_alone(struct drive *drive)
+{
+    int given = 0;
+
+    for (int index = 0; index < drive->advice_count; index++)
+        given += drive->advice[index].lines[0] != '\0';
+    drive->overall.advisory = given > 0;
+    reason_add(drive->overall.reason, "no check was chosen, and %d of %d settings got advice",
+               given, drive->advice_count);
+}
+
+static void add_side_finding(struct finding *overall, const struct finding *finding,
+                             const char *trouble)
+{
+    if (finding->verdict <= VERDICT_PASS)
+        return;
+    reason_add(overall->reason, "%s", trouble);
+    overall->verdict = finding->verdict > overall->verdict ? finding->verdict : overall->verdict;
+}
+
+void conclude_overall(struct drive *drive)
+{
+    struct finding *overall = &drive->overall;
+    bool lacks_consent = !drive->may_write && !request_value(drive->command, OPTION_READS_ONLY);
+    struct tally tally = {0};
+
+    if (drive->error.kind != ERROR_NONE) {
+        overall->verdict = has_failed(drive) ? VERDICT_FAIL : VERDICT_SKIPPED;
+        reason_add(overall->reason, "%s", drive->error.message);
+        return;
+    }
+    for (int question = 0; question < QUESTION_COUNT; question++)
+        count_question(&tally, drive, question);
+    if (tally.all == 0) {
+        conclude_advice_alone(drive);
+        return;
+    }
+    describe_tally(overall->reason, &tally);
+    if (tally.failed[0])
+        overall->verdict = VERDICT_FAIL;
+    else if (tally.suspect[0])
+        overall->verdict = VERDICT_SUSPECT;
+    else if (!tally.missing[0] && !lacks_consent && (tally.passed || tally.advisory_failed[0]))
+        overall->verdict = VERDICT_PASS;
+    add_side_finding(overall, &drive->steadiness,
+                     strstr(drive->steadiness.reason, "not steady") ? "not steady" : "");
+    add_side_finding(overall, &drive->peers, "far behind the others of its model");
+    if (lacks_consent)
+        reason_add(overall->reason, "%s, and --reads-only lets the reads decide",
+                   drive->read_only_reason);
+}

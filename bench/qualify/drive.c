@@ -1,0 +1,161 @@
+/* Planning a drive's experiments, and letting go of them. drive_run.c runs them. */
+#include "bench/qualify/drive.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench/qualify/agenda.h"
+#include "bench/qualify/catalog.h"
+#include "src/base/clock.h"
+#include "src/base/text.h"
+
+/* For the estimate alone: the speed of untimed writes, and the set-up of one run. */
+#define ASSUMED_DISK_BYTES_PER_S (80 * MIB)
+#define ASSUMED_FLASH_BYTES_PER_S (400 * MIB)
+#define ASSUMED_SETUP_NS (30 * NS_PER_MS)
+
+static int64_t most_runs(const struct drive *drive, const struct experiment *experiment)
+{
+    bool steady = experiment->kind == EXPERIMENT_CHECK && agenda_wants_steady(drive->command);
+
+    return experiment->bench_case.settings.warmup +
+           (steady ? larger(experiment->repeats, STEADY_MOST_ROUNDS) : experiment->repeats);
+}
+
+static void estimate_time(struct drive *drive)
+{
+    bool rotates = strcmp(drive->profile->name, "hdd") == 0;
+    int64_t bytes_per_s = rotates ? ASSUMED_DISK_BYTES_PER_S : ASSUMED_FLASH_BYTES_PER_S;
+    double seconds = seconds_from_ns(request_value(drive->command, OPTION_STEADY_FOR));
+    bool uncapped = false;
+
+    if (request_has(drive->command, OPTION_MAX_RATE))
+        bytes_per_s = smaller(bytes_per_s, request_value(drive->command, OPTION_MAX_RATE));
+    seconds += (double)drive->plan.prepare_bytes / (double)bytes_per_s;
+    drive->step_count = drive->step;
+    for (int index = 0; index < drive->list.count; index++) {
+        const struct experiment *experiment = &drive->list.items[index];
+        int64_t time_ns = experiment->bench_case.settings.time_ns;
+        if (experiment_is_skipped(experiment) || experiment->run_count > 0)
+            continue;
+        uncapped |= time_ns == 0;
+        drive->step_count += experiment->bench_case.runs;
+        seconds +=
+            (double)experiment->bench_case.runs * seconds_from_ns(time_ns + ASSUMED_SETUP_NS);
+    }
+    drive->expected_ns = uncapped || seconds > seconds_from_ns(NEVER_NS) / 2
+                             ? NEVER_NS
+                             : (int64_t)ceil(seconds) * NS_PER_SECOND;
+}
+
+/* A sweep's own size is a wish, which a smaller device or file may cut. */
+static void let_size_shrink(const struct drive *drive, struct experiment *experiment)
+{
+    if (experiment->topic && !request_has(drive->command, OPTION_SIZE))
+        experiment->bench_case.settings.given[OPTION_SIZE] = false;
+}
+
+static int plan_experiments(struct drive *drive, struct error *error)
+{
+    int status = agenda_build(&drive->list, drive->profile, drive->command, error);
+
+    if (status)
+        return status;
+    struct case_list cases = {calloc((size_t)drive->list.count + 1, sizeof *cases.cases), 0};
+    if (!cases.cases)
+        return error_no_memory(error, "the checks");
+
+    for (int index = 0; index < drive->list.count; index++) {
+        struct experiment *experiment = &drive->list.items[index];
+        if (experiment_writes(experiment) && !drive->may_write)
+            case_skip(&experiment->bench_case, "it writes, and %s", drive->read_only_reason);
+        let_size_shrink(drive, experiment);
+        experiment->bench_case.runs = most_runs(drive, experiment);
+        if (!experiment_is_skipped(experiment))
+            cases.cases[cases.count++] = experiment->bench_case;
+    }
+    status = cases.count > 0 ? session_plan(drive->session, &cases, &drive->plan, error) : 0;
+    for (int index = 0, planned = 0; index < drive->list.count; index++)
+        if (!experiment_is_skipped(&drive->list.items[index]))
+            drive->list.items[index].bench_case = cases.cases[planned++];
+    cases_free(&cases);
+    return status;
+}
+
+int drive_open(struct drive *drive, const char *path, const struct profile *profile,
+               struct run_context *context, struct error *error)
+{
+    drive->path = path;
+    drive->command = context->request;
+    drive->profile = profile;
+
+    int status = session_open(&drive->session, path, context, error);
+    if (status)
+        return status;
+    drive->hardware = *session_hardware(drive->session);
+    drive->may_write = session_may_write(drive->session);
+    text_copy(drive->read_only_reason, sizeof drive->read_only_reason,
+              session_kind(drive->session) == SESSION_DEVICE
+                  ? "a raw device is only read without --destroy-data"
+                  : "a file that iobench did not prepare is only read");
+    if (!profile) {
+        drive->class = device_class_detect(&drive->hardware, (struct latency_probe){NAN, false});
+        drive->profile = &drive->own_profile;
+        status = catalog_load(&drive->own_profile, drive->class.profile, error);
+    }
+    if (status || (status = agenda_check(drive->profile, drive->command, error)) ||
+        (status = plan_experiments(drive, error)))
+        return status;
+    estimate_time(drive);
+    return 0;
+}
+
+int drive_change_class(struct drive *drive, struct error *error)
+{
+    struct profile profile;
+    struct experiment_list list = {0};
+    int status = catalog_load(&profile, drive->class.profile, error);
+
+    if (status)
+        return status;
+    status = agenda_build(&list, &profile, drive->command, error);
+    for (int index = 0; status == 0 && index < list.count; index++) {
+        struct experiment *planned = &drive->list.items[index];
+        const struct experiment *wanted = &list.items[index];
+        planned->check = wanted->check;
+        planned->bench_case.settings.time_ns = wanted->bench_case.settings.time_ns;
+        planned->bench_case.settings.min_time_ns = wanted->bench_case.settings.min_time_ns;
+    }
+    experiments_free(&list);
+    profile_free(status ? &profile : &drive->own_profile);
+    if (status == 0) {
+        drive->own_profile = profile;
+        estimate_time(drive);
+    }
+    return status;
+}
+
+int drive_first_judged_run(const struct drive *drive, const struct experiment *experiment)
+{
+    if (agenda_wants_steady(drive->command) && experiment->run_count > STEADY_WINDOW_ROUNDS)
+        return experiment->run_count - STEADY_WINDOW_ROUNDS;
+    return 0;
+}
+
+void drive_close(struct drive *drive)
+{
+    struct error error = {0};
+
+    if (session_close(drive->session, &error) != 0)
+        error_adopt(&drive->error, &error);
+    drive->session = NULL;
+}
+
+void drive_free(struct drive *drive)
+{
+    drive_close(drive);
+    experiments_free(&drive->list);
+    profile_free(&drive->own_profile);
+    free(drive->rows);
+}

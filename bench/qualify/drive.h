@@ -1,0 +1,74 @@
+/*
+ * One target of `qualify`:
+ *
+ *   drive_open    chooses a profile, plans its experiments and passes every guard; writes nothing
+ *   drive_run     probes, runs the checks, then the candidates for advice, and concludes
+ *   drive_close   removes the scratch; the findings stay, and the rows may no longer be used
+ *   drive_free
+ */
+#pragma once
+
+#include "bench/qualify/advice.h"
+#include "bench/qualify/device_class.h"
+#include "bench/run/session.h"
+
+struct drive;
+
+/* Called from the thread that runs the drive. */
+struct drive_hooks {
+    void (*class_chosen)(const struct drive *drive, bool plan_changed);
+    void (*case_begins)(const struct drive *drive, const struct experiment *experiment);
+};
+
+struct drive_row {
+    int experiment_index;
+    struct result result;
+};
+
+struct drive {
+    const char *path;
+    const struct request *command;
+    struct session *session;
+    struct hardware hardware;
+    bool may_write;
+    char read_only_reason[TITLE_BYTES]; /* unless may_write */
+
+    struct device_class class;     /* its profile is NULL under --profile */
+    const struct profile *profile; /* the user's, or own_profile */
+    struct profile own_profile;
+    struct experiment_list list;
+    struct plan plan;
+    int64_t expected_ns;      /* NEVER_NS if a case has no cap */
+    int64_t step, step_count; /* runs begun, and planned */
+    struct drive_row *rows;   /* every row measured, in order */
+    int row_count;
+    struct error error; /* what stopped it early, if anything */
+
+    struct finding answers[QUESTION_COUNT];
+    struct finding steadiness; /* SKIPPED without --steady */
+    struct finding peers;      /* SKIPPED if it has none */
+    struct finding overall;
+    struct advice advice[SETTING_COUNT];
+    int advice_count;
+};
+
+/* With a NULL `profile` the class is detected. The drive must be zeroed, and freed in any case. */
+MUST_CHECK int drive_open(struct drive *drive, const char *path, const struct profile *profile,
+                          struct run_context *context, struct error *error);
+
+/*
+ * Moves to the built-in profile of drive->class. They all run the same cases and differ only in
+ * times and limits, so the guards that were passed and the bytes that were announced still hold.
+ */
+MUST_CHECK int drive_change_class(struct drive *drive, struct error *error);
+
+/* A failure is left in drive->error, and counts in the findings. */
+void drive_run(struct drive *drive, const struct drive_hooks *hooks);
+
+/* The first of a check's runs that count: under --steady only the last five do. */
+int drive_first_judged_run(const struct drive *drive, const struct experiment *experiment);
+
+/* A failure is left in drive->error. */
+void drive_close(struct drive *drive);
+
+void drive_free(struct drive *drive);

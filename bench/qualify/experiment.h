@@ -1,0 +1,65 @@
+/* An experiment is one case that `qualify` runs several times: for a check, for advice, or as a
+ * probe. */
+#pragma once
+
+#include "bench/qualify/steady.h"
+#include "bench/qualify/topics.h"
+#include "bench/qualify/verdict.h"
+#include "src/measure/statistics.h"
+#include "src/settings/cases.h"
+
+#define TITLE_BYTES 256
+
+enum experiment_kind {
+    EXPERIMENT_PROBE,
+    EXPERIMENT_CHECK,
+    EXPERIMENT_ADVICE,
+};
+
+struct experiment {
+    enum experiment_kind kind;
+    char title[TITLE_BYTES];         /* what the `check` column holds */
+    const struct check *check;       /* of EXPERIMENT_CHECK */
+    const struct topic *topic;       /* of EXPERIMENT_ADVICE */
+    const struct topic_value *value; /* of EXPERIMENT_ADVICE */
+    struct bench_case bench_case;    /* `skipped` says why it did not run, or did not finish */
+    bool unwanted;                   /* skipped because of --reads-only */
+    int64_t repeats;
+
+    int run_count;
+    struct result *runs;        /* the total row of each finished run */
+    struct round *rounds;       /* the rate and times of each */
+    struct judgement judgement; /* of EXPERIMENT_CHECK */
+};
+
+/* Start with {0}. */
+struct experiment_list {
+    struct experiment *items;
+    int count;
+};
+
+static inline bool experiment_is_skipped(const struct experiment *experiment)
+{
+    return experiment->bench_case.skipped[0] != '\0';
+}
+
+static inline bool experiment_writes(const struct experiment *experiment)
+{
+    return pattern_in(&experiment->bench_case.settings, WRITING_PATTERNS);
+}
+
+/* Appends a zeroed experiment, which may move the others. NULL if there is no memory. */
+struct experiment *experiments_add(struct experiment_list *list);
+
+/* Keeps a finished run. */
+MUST_CHECK int experiment_record(struct experiment *experiment, const struct result *total,
+                                 double began_s, double ended_s, struct error *error);
+
+/* The rates of the runs from `first_run` on, into `rates` (room for MOST_JUDGED_RUNS). */
+struct sample_summary experiment_rates(const struct experiment *experiment, int first_run,
+                                       double *rates);
+
+/* What a check's rate counts. Its name and `figure_text` of the rate can be shown together. */
+const char *experiment_rate_column(const struct experiment *experiment);
+
+void experiments_free(struct experiment_list *list);

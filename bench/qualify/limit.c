@@ -1,0 +1,136 @@
+#include "bench/qualify/limit.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "reports/grid.h"
+#include "src/base/text.h"
+
+const char *const rule_names[RULE_COUNT] = {
+    [RULE_MIN] = "min",
+    [RULE_MAX] = "max",
+    [RULE_SUSPECT_ABOVE] = "suspect_above",
+    [RULE_SUSPECT_BELOW] = "suspect_below",
+};
+
+static int parse_rule(struct limit *limit, const char *name, struct error *error)
+{
+    struct nearest_name nearest = {.word = name};
+
+    for (int rule = 0; rule < RULE_COUNT; rule++) {
+        if (strcasecmp(name, rule_names[rule]) == 0) {
+            limit->rule = rule;
+            return 0;
+        }
+        nearest_name_offer(&nearest, rule_names[rule]);
+    }
+    return error_usage(error, "unknown rule \"%s\"; did you mean \"%s\"?", name, nearest.name);
+}
+
+static int parse_column(struct limit *limit, const char *name, struct error *error)
+{
+    struct nearest_name nearest = {.word = name};
+
+    limit->column = column_find(name);
+    if (limit->column && limit->column->source == SOURCE_FIGURE)
+        return 0;
+    for (int index = 0; index < column_count(); index++)
+        if (column_at(index)->source == SOURCE_FIGURE)
+            nearest_name_offer(&nearest, column_at(index)->name);
+    if (limit->column)
+        return error_usage(error,
+                           "the column \"%s\" is no measurement, so it cannot have a limit; the "
+                           "nearest that can is \"%s\"",
+                           name, nearest.name);
+    return error_usage(error, "unknown column \"%s\"; did you mean \"%s\"?", name, nearest.name);
+}
+
+int limit_parse_key(struct limit *limit, const char *key, struct error *error)
+{
+    char rule[PROFILE_TEXT_BYTES];
+
+    text_copy(rule, sizeof rule, key);
+    for (char *dash = strchr(rule, '-'); dash; dash = strchr(dash, '-'))
+        *dash = '_';
+    char *column = strchr(rule, '.');
+    if (!column)
+        return error_usage(error, "\"%s\" is not a limit such as min.mib_per_s", key);
+    *column++ = '\0';
+
+    int status = parse_rule(limit, text_trim(rule), error);
+    return status ? status : parse_column(limit, text_trim(column), error);
+}
+
+/* A column's name ends with its unit. The first match counts. */
+static const struct column_unit {
+    const char *ending;
+    enum unit unit;
+    int64_t factor;
+    bool per_second;
+} column_units[] = {
+    {"mib_per_s", UNIT_BYTES, MIB, true},       {"_per_s", UNIT_NONE, 1, true},
+    {"_us", UNIT_NS, NS_PER_US, false},         {"_ms", UNIT_NS, NS_PER_MS, false},
+    {"_s", UNIT_NS, NS_PER_SECOND, false},      {"seconds", UNIT_NS, NS_PER_SECOND, false},
+    {"_kib", UNIT_BYTES, KIB, false},           {"bytes", UNIT_BYTES, 1, false},
+    {"_pct", UNIT_PPM, PPM_PER_PERCENT, false}, {"", UNIT_NONE, 1, false},
+};
+
+static bool ends_with(const char *text, const char *ending)
+{
+    size_t length = strlen(text);
+    size_t ending_length = strlen(ending);
+
+    return length >= ending_length && strcasecmp(text + length - ending_length, ending) == 0;
+}
+
+static bool is_bare_number(const char *text)
+{
+    const char *point = strchr(text, '.');
+
+    return text[strspn(text, "0123456789.")] == '\0' && strpbrk(text, "0123456789") &&
+           point == strrchr(text, '.');
+}
+
+int limit_parse_bound(struct limit *limit, const char *text, struct error *error)
+{
+    const struct column_unit *unit = column_units;
+    char number[PROFILE_TEXT_BYTES];
+    struct quantity quantity;
+
+    while (!ends_with(limit->column->name, unit->ending))
+        unit++;
+    text_copy(number, sizeof number, text);
+    if (unit->per_second && ends_with(number, "/s"))
+        number[strlen(number) - strlen("/s")] = '\0';
+
+    const char *trimmed = text_trim(number);
+    if (strchr(trimmed, ','))
+        return error_usage(error,
+                           "the comma in \"%s\" could mean thousands or decimals; write 1500 "
+                           "or 1.5",
+                           text);
+    if (is_bare_number(trimmed)) {
+        limit->bound = strtod(trimmed, NULL);
+        if (limit->bound > (double)LARGEST_SIZE_BYTES)
+            return error_usage(error, "\"%s\" is too large", text);
+        return 0;
+    }
+    int status = quantity_parse(trimmed, UNIT_NONE, &quantity, error);
+    if (status)
+        return status;
+    if (quantity.unit != unit->unit)
+        return error_usage(error, "\"%s\" has a unit that does not fit %s; write a bare number",
+                           text, limit->column->name);
+    limit->bound = (double)quantity.value / (double)unit->factor;
+    return 0;
+}
+
+struct short_text limit_value_text(const struct limit *limit, double value)
+{
+    struct short_text rounded = figure_text(value);
+
+    if (limit_is_broken(limit, strtod(rounded.text, NULL)) != limit_is_broken(limit, value))
+        return number_cell(value);
+    return rounded;
+}

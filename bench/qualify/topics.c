@@ -1,0 +1,48 @@
+#include "bench/qualify/topics.h"
+
+#define PAGES_PER_MIB 128
+
+/* clang-format off */
+const struct topic topics[TOPIC_COUNT] = {
+    /* A ring's first lap evicts nothing, so it gets the time to go round several times. */
+    [TOPIC_RING] = {
+        .name = "vacuum ring", .pattern = PATTERN_RING, .option = OPTION_RING,
+        .size = "128MB", .time_factor = 3, .unit = "MiB/s vacuumed", .unit_pages = PAGES_PER_MIB,
+        .values = {{"256kB"}, {"2MB"}, {"4MB"}, {"8MB"}, {"16MB"}, {"32MB"}}},
+    /* In 18 a process has at most 64 reads in flight, unless io_max_concurrency is raised. */
+    [TOPIC_CONCURRENCY] = {
+        .name = "I/O concurrency", .pattern = PATTERN_RANDOM, .option = OPTION_PREFETCH,
+        .time_factor = 1, .unit = "scattered reads/s", .unit_pages = 1,
+        .values = {{"1"}, {"4"}, {"10", .until = POSTGRES_17}, {"16", .since = POSTGRES_18},
+                   {"32"}, {"64"}, {"128", .until = POSTGRES_17}}},
+    [TOPIC_COMBINE] = {
+        .name = "read size", .pattern = PATTERN_FORWARD, .option = OPTION_COMBINE,
+        .time_factor = 1, .unit = "MiB/s scanned", .unit_pages = PAGES_PER_MIB,
+        .values = {{"64kB"}, {"128kB"}, {"256kB", .until = POSTGRES_17},
+                   {"256kB", .since = POSTGRES_18, .also_set = "io_max_combine_limit"},
+                   {"512kB", .since = POSTGRES_18, .also_set = "io_max_combine_limit"},
+                   {"1MB", .since = POSTGRES_18, .also_set = "io_max_combine_limit"}}},
+    [TOPIC_SYNC_METHOD] = {
+        .name = "sync method", .pattern = PATTERN_COMMIT, .option = OPTION_SYNC_METHOD,
+        .size = "1MB", .time_factor = 1, .unit = "commits/s",
+        .values = {{"fdatasync"}, {"open_datasync"}, {"fsync"}, {"open_sync"}}},
+    /* pglz is left out: it takes ten times the CPU of LZ4 to save about as much. */
+    [TOPIC_COMPRESSION] = {
+        .name = "page compression", .pattern = PATTERN_WAL, .option = OPTION_COMPRESSION,
+        .size = "128MB", .time_factor = 2, .unit = "MiB/s of pages logged",
+        .unit_pages = PAGES_PER_MIB,
+        .values = {{"none", .conf_value = "off"}, {"lz4"}, {"zstd"}}},
+};
+
+#define BY_VERSION(in_15, in_16, in_17, in_18) {[POSTGRES_15] = (in_15), (in_16), (in_17), (in_18)}
+
+const struct postgres_setting postgres_settings[SETTING_COUNT] = {
+    {"vacuum_buffer_usage_limit", TOPIC_RING, BY_VERSION(NULL, "256kB", "2MB", "2MB")},
+    {"effective_io_concurrency", TOPIC_CONCURRENCY, BY_VERSION("1", "1", "1", "16")},
+    {"maintenance_io_concurrency", TOPIC_CONCURRENCY, BY_VERSION("10", "10", "10", "16")},
+    {"io_combine_limit", TOPIC_COMBINE, BY_VERSION(NULL, NULL, "128kB", "128kB")},
+    {"wal_sync_method", TOPIC_SYNC_METHOD,
+     BY_VERSION("fdatasync", "fdatasync", "fdatasync", "fdatasync")},
+    {"wal_compression", TOPIC_COMPRESSION, BY_VERSION("off", "off", "off", "off")},
+};
+/* clang-format on */

@@ -1,0 +1,192 @@
+/* Verdicts, the steady-state rule and class detection, on made-up figures. */
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "bench/qualify/device_class.h"
+#include "bench/qualify/steady.h"
+#include "src/base/text.h"
+
+struct scene {
+    const char *lines; /* of the check */
+    double syncs_per_s[FEWEST_RUNS];
+    double syncs; /* in each run; 1000 unless given */
+    unsigned warnings;
+    int64_t rpm;
+    enum verdict verdict;
+    const char *reason;
+};
+
+#define RATE "min.syncs_per_s = 500\nwhy = the source\n"
+#define TAIL "max.sync_p99_us = 10000\n"
+#define HAS(name) .warnings = WARNING_BIT(WARNING_##name)
+
+/* clang-format off */
+static const struct scene scenes[] = {
+    {RATE, {1, 500, 600}, .verdict = VERDICT_PASS, .reason = "500 meets the minimum of 500"},
+    {RATE, {9000, 499.9, 400}, .verdict = VERDICT_FAIL,
+     .reason = "syncs_per_s 499.9 is below the minimum of 500 (the source)"},
+    {RATE, {1200, 600, 600}, .verdict = VERDICT_PASS, .reason = "not steady"},
+    {RATE, {600, 600, 600}, HAS(CACHED), .verdict = VERDICT_SUSPECT, .reason = "(cached)"},
+    {RATE, {100, 100, 100}, HAS(CACHED), .verdict = VERDICT_FAIL, .reason = "(cached)"},
+    {RATE "level = advisory", {100, 100, 100}, HAS(CACHED), .verdict = VERDICT_SUSPECT},
+    {RATE, {600, 600, 600}, HAS(NOT_DURABLE), .verdict = VERDICT_SUSPECT},
+    {RATE, {600, 600, 600}, HAS(CACHE_UNVERIFIED), .verdict = VERDICT_PASS},
+    {RATE, {100, 100, 100}, HAS(MEMORY_FS), .verdict = VERDICT_SUSPECT},
+    {RATE, {100, 100, 100}, HAS(THROTTLED), .verdict = VERDICT_SUSPECT},
+    {RATE, {400, 400, 400}, HAS(BUSY_DEVICE), .verdict = VERDICT_SUSPECT},
+    {RATE, {100, 100, 100}, HAS(BUSY_DEVICE), .verdict = VERDICT_FAIL},
+    {RATE, {600, 600, 600}, HAS(BUSY_DEVICE), .verdict = VERDICT_PASS, .reason = "busy-device"},
+    {RATE, {600, 600, 600}, .syncs = 9, .verdict = VERDICT_SUSPECT, .reason = "too few"},
+    {RATE, {5, 5, 5}, .syncs = 9, .verdict = VERDICT_FAIL},
+    {TAIL, {600, 600, 600}, .syncs = 99, .verdict = VERDICT_SUSPECT, .reason = "too few"},
+    {TAIL, {600, 600, 600}, .syncs = 100, .verdict = VERDICT_PASS, .reason = "of my.ini"},
+    {TAIL, {1222, 1222, 1222}, .rpm = 7200, .verdict = VERDICT_SUSPECT,
+     .reason = "1222 syncs a second at 7200 rpm; its write cache is reported as write back"},
+    {TAIL, {150, 150, 150}, .rpm = 7200, .verdict = VERDICT_PASS},
+    {RATE "suspect_above.syncs_per_s = 900", {1000, 1000, 1000}, .verdict = VERDICT_SUSPECT,
+     .reason = "is suspect above 900"},
+    {"max.hot_hit_pct = 5", {1, 1, 1}, .verdict = VERDICT_SUSPECT, .reason = "does not measure"},
+};
+/* clang-format on */
+
+static void play(const struct scene *scene)
+{
+    struct hardware hardware = {
+        .device = {.rotation_rpm = scene->rpm, .write_cache = "write back"}};
+    struct result runs[FEWEST_RUNS];
+    struct judgement judgement;
+    struct profile profile;
+    struct error error = {0};
+    char text[256];
+
+    text_format(text, sizeof text, "[a]\npattern = wal\n%s", scene->lines);
+    assert_int_equal(profile_parse(&profile, "my.ini", text, strlen(text), &error), 0);
+    for (int run = 0; run < FEWEST_RUNS; run++) {
+        result_init(&runs[run]);
+        runs[run].settings.pattern = PATTERN_WAL;
+        runs[run].hardware = &hardware;
+        runs[run].warnings = scene->warnings;
+        runs[run].figures.ops_per_s = runs[run].figures.syncs_per_s = scene->syncs_per_s[run];
+        runs[run].figures.ops = runs[run].figures.wal_syncs = scene->syncs ? scene->syncs : 1000;
+        runs[run].figures.sync_p99_us = 900;
+    }
+    verdict_judge(&judgement, profile.checks[0], runs, FEWEST_RUNS);
+    profile_free(&profile);
+    if (judgement.finding.verdict != scene->verdict ||
+        (scene->reason && !strstr(judgement.finding.reason, scene->reason)))
+        fail_msg("scene %td: %s: %s", scene - scenes, verdict_names[judgement.finding.verdict],
+                 judgement.finding.reason);
+}
+
+static void verdicts_follow_medians_and_evidence(void **state)
+{
+    (void)state;
+    for (size_t index = 0; index < COUNT_OF(scenes); index++)
+        play(&scenes[index]);
+}
+
+static void reads_faster_than_the_link_are_not_believed(void **state)
+{
+    struct hardware hardware = {.device = {.link_bytes_per_s = 600 * MIB, .link = "SATA 6.0 Gbps"}};
+    char reason[REASON_BYTES] = "";
+    struct result run;
+
+    (void)state;
+    result_init(&run);
+    run.hardware = &hardware;
+    run.figures.mib_per_s = 600;
+    assert_false(runs_are_flattered(&run, 1, reason));
+    run.figures.mib_per_s = 601;
+    assert_true(runs_are_flattered(&run, 1, reason));
+    assert_non_null(strstr(reason, "SATA 6.0 Gbps"));
+}
+
+/* Rounds of one second each. The rates end with 0. */
+static struct steadiness assess(const double *rates)
+{
+    struct round rounds[STEADY_MOST_ROUNDS];
+    int count = 0;
+
+    for (; rates[count] > 0; count++)
+        rounds[count] = (struct round){rates[count], count, count + 1};
+    return steady_assess(rounds, count);
+}
+#define ASSESS(...) assess((const double[]){__VA_ARGS__, 0})
+
+static void the_steady_rule_limits_range_and_slope(void **state)
+{
+    (void)state;
+    assert_true(ASSESS(100, 100, 115, 100, 100).settled);
+    assert_false(ASSESS(100, 104, 108, 112, 116).settled);
+    assert_false(ASSESS(100, 100, 125, 100, 100).settled);
+    assert_false(ASSESS(100, 100, 100, 100).settled);
+}
+
+static void a_slowdown_is_seen_even_after_it_settles(void **state)
+{
+    struct steadiness halved = ASSESS(100, 100, 100, 50, 50, 50, 50, 50, 50);
+
+    (void)state;
+    assert_true(halved.settled && halved.slowed);
+    assert_float_equal(halved.early_rate, 100, 0);
+    assert_float_equal(halved.final_rate, 50, 0);
+    assert_float_equal(halved.slowed_at_s, 3, 0);
+    assert_float_equal(halved.steady_s, 6, 0);
+    assert_true(ASSESS(100, 50, 50, 50, 50, 50).slowed);
+    assert_false(ASSESS(50, 100, 50, 50, 50, 50, 50).slowed);
+    assert_false(ASSESS(50, 50, 100, 100, 100, 100, 100).slowed);
+}
+
+static void the_probe_corrects_only_claims_that_are_often_false(void **state)
+{
+    static const struct {
+        const char *transport, *model;
+        int64_t rotational, rpm;
+        struct latency_probe probe;
+        const char *profile, *why;
+    } rows[] = {
+        {"nvme", "", 0, -1, {80, false}, "nvme", "80 us"},
+        {"nvme", "", 0, -1, {9000, false}, "nvme", "as slow as"},
+        {"nvme", "Amazon Elastic Block Store", 0, -1, {600, false}, "cloud-block", "cloud"},
+        {"nvme-tcp", "", 0, -1, {200, false}, "cloud-block", "remote"},
+        {"sata", "", 0, -1, {9000, false}, "sata-ssd", "as slow as"},
+        {"sata", "", 1, 7200, {100, false}, "hdd", "7200 rpm"},
+        {"scsi", "", 1, -1, {8000, false}, "hdd", "claims to rotate"},
+        {"scsi", "", 1, -1, {100, false}, "sata-ssd", "misreport"},
+        {"scsi", "", 1, -1, {700, false}, "cloud-block", "misreport"},
+        {"scsi", "", 1, -1, {100, true}, "hdd", "proves nothing"},
+        {"scsi", "", 1, -1, {NAN, false}, "hdd", "claims to rotate"},
+        {"virtio", "", 1, -1, {50, false}, "cloud-block", "misreport"},
+        {"xen", "", 0, -1, {9000, true}, "hdd", "as slow as"},
+    };
+
+    (void)state;
+    for (size_t index = 0; index < COUNT_OF(rows); index++) {
+        struct hardware hardware = {.device = {.disk_count = 1,
+                                               .rotational = rows[index].rotational,
+                                               .rotation_rpm = rows[index].rpm}};
+        text_copy(hardware.device.transport, HARDWARE_TEXT_BYTES, rows[index].transport);
+        text_copy(hardware.device.model, HARDWARE_TEXT_BYTES, rows[index].model);
+
+        struct device_class class = device_class_detect(&hardware, rows[index].probe);
+        if (strcmp(class.profile, rows[index].profile) != 0 || !strstr(class.why, rows[index].why))
+            fail_msg("row %zu: %s: %s", index, class.profile, class.why);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(verdicts_follow_medians_and_evidence),
+        cmocka_unit_test(reads_faster_than_the_link_are_not_believed),
+        cmocka_unit_test(the_steady_rule_limits_range_and_slope),
+        cmocka_unit_test(a_slowdown_is_seen_even_after_it_settles),
+        cmocka_unit_test(the_probe_corrects_only_claims_that_are_often_false),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
