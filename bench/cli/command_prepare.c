@@ -21,7 +21,7 @@ static int settle_settings(const struct request *given, struct settings *setting
     int status = request_set(&request, OPTION_PATTERN, "forward", error);
     if (status == 0)
         status = cases_expand(&list, &request, error);
-    if (status == 0)
+    if (list.count > 0)
         *settings = list.cases[0].settings;
     cases_free(&list);
     if (status < 0)
@@ -80,7 +80,7 @@ static int write_heap_file(const char *path, const struct settings *settings, st
 int command_prepare(const struct invocation *invocation)
 {
     const char *path = invocation->operands[0];
-    struct settings settings;
+    struct settings settings = {0};
     struct error error = {0};
 
     int status = settle_settings(&invocation->request, &settings, &error);

@@ -218,7 +218,7 @@ int command_run(const struct invocation *invocation)
     }
     console_status("");
     status = first_failure(status, output_close(run.output, &error));
-    for (int target = 0; target < run.target_count; target++) {
+    for (int target = 0; run.sessions && run.lists && target < run.target_count; target++) {
         status = first_failure(status, session_close(run.sessions[target], &error));
         cases_free(&run.lists[target]);
     }

@@ -232,12 +232,10 @@ int backend_checkpoint(struct backend *backend, struct relation *relation, int64
         if (trial_is_broken_off(trial) || (timed && !trial_goes_on(trial, &now_ns)))
             return 0;
         status = pool_write_if_dirty(backend->pool, relation, page, error);
-        if (status > 0 && timed) {
+        if (status > 0 && timed)
             trial_record(trial, &now_ns, 1);
-        } else if (status > 0) {
-            trial->findings.checkpoint_writes += relation->role == RELATION_HEAP;
+        else if (status > 0)
             clock_sleep_until(brake_release_ns(&trial->context->brake));
-        }
     }
     return status < 0 ? status : file_sync(&relation->file, false, error);
 }
@@ -245,6 +243,7 @@ int backend_checkpoint(struct backend *backend, struct relation *relation, int64
 int backend_close_with_checkpoint(struct backend *backend, struct error *error)
 {
     struct trial *trial = backend->trial;
+    struct pool_stats untimed = {0};
 
     backend_quiesce(backend);
     if (trial_is_broken_off(trial))
@@ -257,6 +256,9 @@ int backend_close_with_checkpoint(struct backend *backend, struct error *error)
                                     false, error);
     if (status == 0 && !trial_is_broken_off(trial))
         trial->findings.checkpoint_ns += clock_now_ns() - started_ns;
+    /* With what other threads still wrote after the clock had stopped. */
+    pool_take_stats(backend->pool, &untimed);
+    trial->findings.checkpoint_writes += untimed.writes[RELATION_HEAP];
     return status;
 }
 

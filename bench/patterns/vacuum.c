@@ -177,7 +177,7 @@ static int scan_tail(struct vacuum *vacuum, struct error *error)
          page >= vacuum->nonempty_end_page && trial_goes_on(backend->trial, &now_ns); page--) {
         bool enters_window =
             page == backend->end_page - 1 || (page + 1) % TRUNCATION_WINDOW_PAGES == 0;
-        struct buffer *buffer;
+        struct buffer *buffer = NULL;
 
         int status = enters_window ? advise_window(backend, page, error) : 0;
         if (status == 0)

@@ -72,7 +72,7 @@ static void report_progress(struct monitor *monitor, int64_t timed_ns, const cha
 
 static bool wants_intervals(const struct monitor *monitor)
 {
-    return monitor->observer.interval && monitor->identity;
+    return monitor->observer.interval && monitor->trial && monitor->identity;
 }
 
 static void *watch(void *argument)

@@ -158,7 +158,7 @@ static int take_oldest(struct stream *stream, struct stream_entry *entry, struct
 
 int stream_next(struct stream *stream, struct buffer **buffer, struct error *error)
 {
-    struct stream_entry entry;
+    struct stream_entry entry = {0};
 
     int status = stream->pinned == 0 ? look_ahead(stream, error) : 0;
     if (status == 0)

@@ -16,3 +16,9 @@ foreach name : cmocka.found() ? ['hardware', 'scratch', 'target'] : []
   test(name, executable('test_' + name, 'test_' + name + '.c', 'saved_tree.c',
     c_args: saved_trees, dependencies: [iobench_library, cmocka]), suite: 'unit', timeout: 120)
 endforeach
+
+# These build their settings from a line of options.
+foreach name : cmocka.found() ? ['base', 'cases', 'dead_store', 'reading'] : []
+  test(name, executable('test_' + name, 'test_' + name + '.c', 'unit.c',
+    dependencies: [iobench_library, cmocka]), suite: 'unit', timeout: 120)
+endforeach
