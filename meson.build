@@ -62,9 +62,11 @@ library = static_library('iobench', library_sources,
   include_directories: root, dependencies: libraries)
 iobench_library = declare_dependency(
   link_with: library, include_directories: root, dependencies: libraries)
-iobench = executable('iobench', program_sources, dependencies: iobench_library, install: true)
+iobench = executable('iobench', 'bench/main.c', program_sources,
+  dependencies: iobench_library, install: true)
 
-cmocka = dependency('cmocka', required: false)
-if import('fs').exists('tests/meson.build')
+subdir('packaging')
+if get_option('tests')
+  cmocka = dependency('cmocka', required: false)
   subdir('tests')
 endif

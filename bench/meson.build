@@ -2,5 +2,3 @@ subdir('cli')
 subdir('patterns')
 subdir('qualify')
 subdir('run')
-
-program_sources += files('main.c')

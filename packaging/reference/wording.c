@@ -1,0 +1,100 @@
+/* What the formats share: a row of the option table in words. */
+#include <stdio.h>
+#include <string.h>
+
+#include "bench/qualify/catalog.h"
+#include "packaging/reference/reference.h"
+#include "src/base/text.h"
+
+bool option_is_two_way(enum option_id id)
+{
+    const struct option *option = &options[id];
+    return option->type == TYPE_SWITCH && (option->list || option->initial || option->default_help);
+}
+
+static void word_usage(enum option_id id, char *text, size_t size)
+{
+    const struct option *option = &options[id];
+
+    text_format(text, size, "--%s", option->name);
+    if (option_is_two_way(id))
+        text_append(text, size, "%s", option->list ? "[=on,off]" : "[=on|off]");
+    else if (option->type != TYPE_SWITCH)
+        text_append(text, size, " %s%s", option_placeholder(id), option->list ? ",..." : "");
+}
+
+/* Limits that only keep the arithmetic safe would be noise. */
+static bool has_telling_range(enum option_id id)
+{
+    enum option_type type = options[id].type;
+    return type == TYPE_NUMBER || type == TYPE_PAGE_COUNT || type == TYPE_BYTE_COUNT ||
+           type == TYPE_MICROS;
+}
+
+static void word_meaning(enum option_id id, char *text, size_t size)
+{
+    const struct option *option = &options[id];
+
+    text_copy(text, size, option->help);
+    for (int index = 0; option->choices && option->choices[index]; index++)
+        text_append(text, size, "%s`%s`%s", index ? ", " : " (", option->choices[index],
+                    option->choices[index + 1] ? "" : ")");
+    if (has_telling_range(id))
+        text_append(text, size, " (%s to %s)", option_amount_text(id, option->minimum).text,
+                    option_amount_text(id, option->maximum).text);
+}
+
+static void word_scope(const struct option *option, char *text, size_t size)
+{
+    if (option->commands == COMMAND_BIT(COMMAND_COUNT) - 1) {
+        text_copy(text, size, "every command");
+        return;
+    }
+    for (enum command_id command = 0; command < COMMAND_COUNT; command++) {
+        if (!(option->commands & COMMAND_BIT(command)))
+            continue;
+        text_append(text, size, "%s%s", *text ? ", " : "", commands[command].name);
+        if (command != COMMAND_RUN || option->patterns == 0 || option->patterns == ALL_PATTERNS)
+            continue;
+        const char *separator = " (";
+        for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
+            if (option->patterns & PATTERN_BIT(pattern)) {
+                text_append(text, size, "%s%s", separator,
+                            options[OPTION_PATTERN].choices[pattern]);
+                separator = ", ";
+            }
+        text_append(text, size, ")");
+    }
+}
+
+struct wording option_wording(enum option_id id)
+{
+    struct wording wording = {0};
+    struct short_text buffer;
+
+    word_usage(id, wording.usage, sizeof wording.usage);
+    word_meaning(id, wording.meaning, sizeof wording.meaning);
+    text_copy(wording.initial, sizeof wording.initial, option_default_text(id, &buffer));
+    word_scope(&options[id], wording.scope, sizeof wording.scope);
+    return wording;
+}
+
+void option_print_words(enum option_id id)
+{
+    if (options[id].type == TYPE_SWITCH)
+        fputs(" on off", stdout);
+    for (const char *const *choice = options[id].choices; choice && *choice; choice++)
+        printf(" %s", *choice);
+}
+
+void print_profile_names(void)
+{
+    for (const struct builtin_profile *profile = builtin_profiles; profile->name; profile++)
+        printf(" %s", profile->name);
+}
+
+void print_escaped(const char *text, const char *special)
+{
+    for (; *text; text++)
+        printf("%s%c", strchr(special, *text) ? "\\" : "", *text);
+}
