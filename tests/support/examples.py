@@ -1,0 +1,129 @@
+"""Finds the manual's example commands, and runs them small, on stand-ins for their targets.
+
+No example is run as written: /dev/NAME becomes a loop device, and any other absolute path moves
+into a scratch folder.
+"""
+
+import re
+import shlex
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.build import MB
+from tests.support.program import run
+
+FENCED_BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+SHELL_BLOCKS = ("sh", "shell", "bash", "console")
+COMMAND = re.compile(r"\s*(?:\$ )?(?:sudo )?(?:iobench(?= |$)|\./dev run)(.*)")
+COMMANDS = ("run", "prepare", "info", "qualify", "profiles", "report", "compare", "help")
+
+# The first are added where a command takes them; the others only replace what an example gives.
+ALWAYS_CUT = {
+    "run": {"--size": "1MB", "--time": "20ms"},
+    "qualify": {"--size": "1MB", "--time": "5ms"},
+    "prepare": {"--size": "2MB"},
+}
+CUT_IF_GIVEN = {
+    "--min-time": "10ms", "--steady-for": "20ms", "--offset": "1MB", "--index-size": "256kB",
+    "--repeat": "3", "--warmup": "1",
+}
+VERDICT_STATUSES = (0, 1, 4)
+
+
+@dataclass
+class Example:
+    arguments: str  # all that follows the program's name
+    profile: str = ""  # the last ini block above it, or else the page's first
+
+
+def examples_in_text(text: str, profile: str = "") -> Iterator[Example]:
+    for line in re.sub(r"\\\n", " ", text).splitlines():
+        if match := COMMAND.fullmatch(line):
+            yield Example(match[1].strip(), profile)
+
+
+def examples_in_page(markdown: str) -> Iterator[Example]:
+    blocks = FENCED_BLOCK.findall(markdown)
+    profiles = [text for kind, text in blocks if kind == "ini" and "[profile]" in text]
+    profile = profiles[0] if profiles else ""
+    for kind, text in blocks:
+        if text in profiles:
+            profile = text
+        elif kind in SHELL_BLOCKS:
+            yield from examples_in_text(text, profile)
+
+
+def cut_down(command: str, words: list[str]) -> list[str]:
+    added = ALWAYS_CUT.get(command, {})
+    cuts = {**CUT_IF_GIVEN, **added}
+    result = []
+    rest = iter(words)
+    for word in rest:
+        name, equals, _ = word.partition("=")
+        if name in cuts and not equals:
+            next(rest)
+        result.append(f"{name}={cuts[name]}" if name in cuts else word)
+    return result + [f"{name}={value}" for name, value in added.items()]
+
+
+class Stage:
+    """One page's folder and devices. Its examples run here in order."""
+
+    def __init__(self, folder: Path, make_device: Callable[[], object]) -> None:
+        self.folder = folder
+        self.make_device = make_device
+        self.devices: dict[str, str] = {}
+
+    def stand_in(self, word: str) -> str:
+        option, equals, path = word.partition("=") if word.startswith("--") else ("", "", word)
+        if ".." in Path(path).parts or re.search(r"[$`|;&<*]", path):
+            raise ValueError(f"an example cannot hold {word!r}: it must be one plain command")
+        if path.startswith("/dev/") and path != "/dev/null":
+            if path not in self.devices:
+                self.devices[path] = str(self.make_device())
+            path = self.devices[path]
+        elif path.startswith(("/", "~")):
+            moved = self.folder / path.lstrip("/~")
+            moved.parent.mkdir(parents=True, exist_ok=True)
+            path = str(moved)
+        return option + equals + path
+
+    def provide_inputs(self, command: str, words: list[str], profile: str) -> None:
+        """Makes what the reader is taken to have: folders, relation files, earlier results."""
+        for previous, word in zip(["", *words], words):
+            option, _, name = word.partition("=") if word.startswith("--") else (previous, "", word)
+            path = self.folder / name
+            if option == "--profile" and path.suffix == ".ini" and profile:
+                path.write_text(profile)
+            elif path.exists() or command == "prepare" or option in ("--csv", "--intervals"):
+                continue
+            elif command in ("report", "compare") and path.suffix == ".csv":
+                run("--pattern forward --size 1MB --repeat 3 --csv", path, self.folder)
+            elif name.startswith("/") and path.name.isdigit():
+                path.write_bytes(b"x" * 4 * MB)
+            elif name.startswith("/") and not path.suffix and option != "--advice":
+                path.mkdir()
+
+    def run(self, example: Example) -> None:
+        """Fails unless the example ends as it should."""
+        words = [self.stand_in(word) for word in shlex.split(example.arguments, comments=True)]
+        output = None
+        if words[-2:-1] == [">"]:
+            *words, _, output = words
+        command = words[0] if words and words[0] in COMMANDS else "run"
+        stated = re.search(r"# exits (\d+)", example.arguments)
+        gives_verdict = command in ("qualify", "compare")
+        statuses = [int(stated[1])] if stated else VERDICT_STATUSES if gives_verdict else [0]
+
+        if not stated:
+            # With --help, the values as written are checked and nothing runs.
+            run("", *words, "--help", cwd=self.folder)
+        self.provide_inputs(command, words, example.profile)
+        result = run("", *cut_down(command, words or ["."]), status=None, cwd=self.folder)
+        if result.status not in statuses:
+            raise AssertionError(
+                f"iobench {example.arguments}\nexited with {result.status}:\n{result.stderr}"
+            )
+        if output:
+            (self.folder / output).write_text(result.stdout)
