@@ -92,9 +92,9 @@ def give_to_ordinary_user(path: Path) -> Path:
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     """An empty folder on a real filesystem, which every user can enter."""
-    with tempfile.TemporaryDirectory(prefix="iobench-test-", dir=SCRATCH_ROOT) as name:
+    with tempfile.TemporaryDirectory(prefix="iobench-test-", dir=parent or SCRATCH_ROOT) as name:
         os.chmod(name, 0o755)
         yield Path(name).resolve()
 
