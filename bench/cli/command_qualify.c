@@ -94,6 +94,9 @@ static void announce(const struct qualification *work)
     for (int index = 0; index < work->drive_count; index++) {
         const struct drive *drive = &work->drives[index];
         announce_plan(drive->session, &drive->plan, request);
+        if (drive->lacks_direct_io)
+            console_warn("%s has no direct I/O, so the checks read it through a cold page cache",
+                         drive->path);
         if (!drive->may_write && !request_value(request, OPTION_READS_ONLY))
             console_warn("%s gets the read checks alone and cannot pass: %s. With --reads-only "
                          "they decide",

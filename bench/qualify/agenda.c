@@ -206,6 +206,11 @@ static int add_check(struct experiment_list *list, const struct check *check,
     text_copy(model.title, sizeof model.title, check->name);
     *request = check->request;
     apply_command(request, command, PATTERN_BIT(pattern) & HEAP_PATTERNS);
+    /* libaio cannot follow --direct=off. The sync driver prefetches through the cache. */
+    if (request_has(command, OPTION_DIRECT) && !request_value(command, OPTION_DIRECT) &&
+        !request_has(command, OPTION_DRIVER) &&
+        request_value(request, OPTION_DRIVER) == DRIVER_LIBAIO)
+        request->entries[OPTION_DRIVER].count = 0;
     /* A latency limit is for the number of readers that the check chose. */
     if (limits_latency(check))
         request->entries[OPTION_JOBS] = check->request.entries[OPTION_JOBS];

@@ -56,6 +56,19 @@ static void let_size_shrink(const struct drive *drive, struct experiment *experi
         experiment->bench_case.settings.given[OPTION_SIZE] = false;
 }
 
+/* A profile cannot know the filesystem. The rows show the change, and the command announces it. */
+static void avoid_direct_io(struct drive *drive, struct settings *settings)
+{
+    if (!settings->direct || request_has(drive->command, OPTION_DIRECT) ||
+        request_value(drive->command, OPTION_DRIVER) == DRIVER_LIBAIO ||
+        direct_io_alignment_bytes(session_target(drive->session)->fd) != 0)
+        return;
+    settings->direct = false;
+    if (settings->driver == DRIVER_LIBAIO)
+        settings->driver = DRIVER_SYNC;
+    drive->lacks_direct_io = true;
+}
+
 static int plan_experiments(struct drive *drive, struct error *error)
 {
     int status = agenda_build(&drive->list, drive->profile, drive->command, error);
@@ -71,6 +84,7 @@ static int plan_experiments(struct drive *drive, struct error *error)
         if (experiment_writes(experiment) && !drive->may_write)
             case_skip(&experiment->bench_case, "it writes, and %s", drive->read_only_reason);
         let_size_shrink(drive, experiment);
+        avoid_direct_io(drive, &experiment->bench_case.settings);
         experiment->bench_case.runs = most_runs(drive, experiment);
         if (!experiment_is_skipped(experiment))
             cases.cases[cases.count++] = experiment->bench_case;

@@ -30,6 +30,7 @@ struct drive {
     const struct request *command;
     struct session *session;
     struct hardware hardware;
+    bool lacks_direct_io; /* so direct checks go through the page cache */
     bool may_write;
     char read_only_reason[TITLE_BYTES]; /* unless may_write */
 

@@ -88,12 +88,10 @@ static const struct device_identity *wal_device(const struct result *run)
 
 static void add_write_cache_note(char reason[REASON_BYTES], const struct result *run)
 {
-    const char *mode = wal_device(run)->write_cache;
-
     reason_add(reason,
                "its write cache is reported as %s: a cache with power-loss protection may be "
                "this fast, any other loses commits, and only a power cut tells which",
-               mode[0] ? mode : "unknown");
+               wal_device(run)->write_cache);
 }
 
 static bool outruns_platter(const struct result *runs, int run_count, char reason[REASON_BYTES])
@@ -106,7 +104,6 @@ static bool outruns_platter(const struct result *runs, int run_count, char reaso
         return false;
     reason_add(reason, "it syncs faster than it turns: %s syncs a second at %" PRId64 " rpm",
                figure_text(syncs_per_s).text, rpm);
-    add_write_cache_note(reason, runs);
     return true;
 }
 
@@ -191,8 +188,6 @@ static enum verdict judge_reading(struct judgement *judgement, const struct read
         return VERDICT_SUSPECT;
     }
     if (limit_is_suspicion(limit)) {
-        if (broken && !judgement->distrusted && settings_use_wal(&runs->settings))
-            add_write_cache_note(judgement->notes, runs);
         judgement->distrusted |= broken;
         return broken ? VERDICT_SUSPECT : VERDICT_PASS;
     }
@@ -209,11 +204,12 @@ static enum verdict judge_reading(struct judgement *judgement, const struct read
 static void add_caveats(char notes[REASON_BYTES], const struct result *runs, int run_count)
 {
     unsigned told = flattering_warnings(&runs->settings) | WARNING_BIT(WARNING_FEW_SAMPLES);
+    unsigned warnings = runs_usual_warnings(runs, run_count);
     double first = runs[0].figures.ops_per_s;
     double last = runs[run_count - 1].figures.ops_per_s;
 
-    reason_add_warnings(notes, runs_usual_warnings(runs, run_count) & ~told);
-    if (last < SLOWED_SHARE * first)
+    reason_add_warnings(notes, warnings & ~told);
+    if (!(warnings & WARNING_BIT(WARNING_SHORT_RUN)) && last < SLOWED_SHARE * first)
         reason_add(notes,
                    "not steady: the last run had %.0f%% of the first one's speed "
                    "(--steady looks closer)",
@@ -250,6 +246,9 @@ void verdict_judge(struct judgement *judgement, const struct check *check,
         reading->value = median_of(reading->limit->column->name, runs, run_count);
         reading->verdict = judge_reading(judgement, reading, runs, run_count);
     }
+    if (judgement->distrusted && settings_use_wal(&runs->settings) &&
+        wal_device(runs)->write_cache[0])
+        add_write_cache_note(judgement->notes, runs);
     add_caveats(judgement->notes, runs, run_count);
 
     /* A limit that even flattered figures miss is missed. One that they meet proves nothing. */
