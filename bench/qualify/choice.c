@@ -20,20 +20,24 @@ static bool clearly_beats(const struct candidate *one, const struct candidate *o
 struct choice choice_make(const struct candidate *candidates, int count, int default_index)
 {
     const struct candidate *standard = &candidates[default_index];
-    struct choice choice = {CHOICE_NOISE, default_index, default_index};
+    int best = default_index;
+    int first_good = default_index;
+    bool default_is_beaten = false;
 
     for (int index = 0; index < count; index++)
-        if (candidates[index].summary.median > candidates[choice.best].summary.median)
-            choice.best = index;
+        if (candidates[index].summary.median > candidates[best].summary.median)
+            best = index;
 
-    double good_rate = NEAR_BEST_SHARE * candidates[choice.best].summary.median;
-    for (int index = 0; index < count; index++) {
+    double good_rate = NEAR_BEST_SHARE * candidates[best].summary.median;
+    for (int index = count - 1; index >= 0; index--) {
         if (candidates[index].summary.count == 0 || candidates[index].summary.median < good_rate)
             continue;
-        if (index == default_index)
-            return (struct choice){CHOICE_DEFAULT_GOOD, index, choice.best};
-        if (clearly_beats(&candidates[index], standard))
-            return (struct choice){CHOICE_GAIN, index, choice.best};
+        first_good = index;
+        default_is_beaten |= clearly_beats(&candidates[index], standard);
     }
-    return choice;
+    if (standard->summary.median >= good_rate && !clearly_beats(&candidates[first_good], standard))
+        return (struct choice){CHOICE_DEFAULT_GOOD, default_index, best};
+    if (!default_is_beaten)
+        return (struct choice){CHOICE_NOISE, default_index, best};
+    return (struct choice){CHOICE_GAIN, first_good, best};
 }

@@ -9,7 +9,7 @@ struct candidate {
 };
 
 enum choice_kind {
-    CHOICE_GAIN,         /* it clearly beats the default */
+    CHOICE_GAIN,         /* the default is clearly beaten */
     CHOICE_DEFAULT_GOOD, /* the default is within 10% of the best */
     CHOICE_NOISE,        /* something seemed better than the default, but within the noise */
 };

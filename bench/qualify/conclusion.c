@@ -98,11 +98,11 @@ static void describe_tally(char reason[REASON_BYTES], const struct tally *tally)
         reason_add(reason, "cannot trust %s", tally->suspect);
     if (tally->missing[0])
         reason_add(reason, "skipped %s", tally->missing);
-    if (tally->advisory_failed[0])
-        reason_add(reason, "missed the advisory limits of %s", tally->advisory_failed);
     if (tally->passed > 0 && !reason[0])
         reason_add(reason, "passed %d of %d check%s", tally->passed, tally->all,
                    tally->all == 1 ? "" : "s");
+    if (tally->advisory_failed[0])
+        reason_add(reason, "missed the advisory limits of %s", tally->advisory_failed);
     if (tally->unwanted > 0)
         reason_add(reason, "--reads-only leaves out the checks that write");
     if (!reason[0])

@@ -12,7 +12,7 @@
 
 /* For the estimate alone: the speed of untimed writes, and the set-up of one run. */
 #define ASSUMED_DISK_BYTES_PER_S (80 * MIB)
-#define ASSUMED_FLASH_BYTES_PER_S (400 * MIB)
+#define ASSUMED_FLASH_BYTES_PER_S (500 * MIB)
 #define ASSUMED_SETUP_NS (30 * NS_PER_MS)
 
 static int64_t most_runs(const struct drive *drive, const struct experiment *experiment)
@@ -36,10 +36,15 @@ static void estimate_time(struct drive *drive)
     drive->step_count = drive->step;
     for (int index = 0; index < drive->list.count; index++) {
         const struct experiment *experiment = &drive->list.items[index];
-        int64_t time_ns = experiment->bench_case.settings.time_ns;
+        const struct settings *settings = &experiment->bench_case.settings;
+        int64_t time_ns = settings->time_ns;
         if (experiment_is_skipped(experiment) || experiment->run_count > 0)
             continue;
         uncapped |= time_ns == 0;
+        /* What a pool has changed is written out after the clock has stopped. */
+        if (pattern_in(settings, POOL_PATTERNS))
+            seconds += (double)experiment->bench_case.runs *
+                       (double)(settings->size_pages * settings->page_bytes) / (double)bytes_per_s;
         drive->step_count += experiment->bench_case.runs;
         seconds +=
             (double)experiment->bench_case.runs * seconds_from_ns(time_ns + ASSUMED_SETUP_NS);

@@ -211,7 +211,7 @@ static void add_caveats(char notes[REASON_BYTES], const struct result *runs, int
     reason_add_warnings(notes, warnings & ~told);
     if (!(warnings & WARNING_BIT(WARNING_SHORT_RUN)) && last < SLOWED_SHARE * first)
         reason_add(notes,
-                   "not steady: the last run had %.0f%% of the first one's speed "
+                   "perhaps not steady: the last run had %.0f%% of the first one's speed "
                    "(--steady looks closer)",
                    100 * last / first);
 }

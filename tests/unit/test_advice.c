@@ -49,6 +49,7 @@ static const struct scene scenes[] = {
     {RING, "18", {99, 95, 99, 99, 99, 100}, 0.02, .lines = RING " = 2MB", .reason = "default"},
     {RING, "18", {50, 80, 85, 99, 99, 100}, 0.30, .lines = RING " = 2MB", .reason = "the noise"},
     {RING, "18", {100, 80, 80, 80, 80, 80}, 0.01, .lines = RING " = 256kB", .reason = "1.25"},
+    {RING, "18", {10, 85, 91, 95, 95, 100}, 0.03, .lines = RING " = 4MB", .reason = "1.07"},
     {RING, "16", {99, 95, 99, 99, 99, 100}, 0.02, .lines = RING " = 256kB", .reason = "default"},
     {RING, "18", {10, 40, 70, 99, 100, 900}, 0.02, 5, WARNING_BIT(WARNING_NO_EVICTION),
      .lines = RING " = 8MB", .reason = "too few laps with 32MB"},
