@@ -9,6 +9,7 @@
 #include "bench/run/workspace.h"
 #include "src/base/random.h"
 #include "src/base/text.h"
+#include "src/host/page_cache.h"
 #include "src/host/topology.h"
 
 void run_context_init(struct run_context *context, const struct request *request)
@@ -43,6 +44,9 @@ static int classify_file(struct session *session, struct error *error)
         return 0;
 
     stock->end_page = stock->format.pages;
+    /* On XFS, cp shares blocks with the original unless told not to. */
+    session->hardware.filesystem.copy_on_write |=
+        extents_move_on_write(target->fd, target->size_bytes);
     if (!realpath(target->path, resolved))
         return error_system(error, ERROR_USAGE, errno, "resolve", target->path, NO_OFFSET);
     text_copy(session->scratch_directory, sizeof session->scratch_directory, dirname(resolved));
@@ -170,8 +174,12 @@ int session_guard(struct session *session, const struct case_list *list, struct 
         status = scratch_check(session->scratch_directory, error);
     if (status < 0 || claimed || session->kind == SESSION_DIRECTORY || !session_may_write(session))
         return status;
-    return session->kind == SESSION_HEAP_FILE && !writer ? target_share(&session->target, error)
-                                                         : target_claim(&session->target, error);
+    if (session->kind == SESSION_HEAP_FILE && !writer)
+        return target_share(&session->target, error);
+    /* Even opening a device for writing has an effect: udev examines it again afterwards. */
+    if (request_value(session->context->request, OPTION_DRY_RUN))
+        return target_check_claim(&session->target, error);
+    return target_claim(&session->target, error);
 }
 
 int session_release(struct session *session, struct error *error)

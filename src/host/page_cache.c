@@ -119,8 +119,8 @@ int page_cache_evict(int fd, const char *path, int64_t offset_bytes, int64_t len
     }
 }
 
-/* 1 if there is a gap or an unwritten extent, 0 if not, -1 if the filesystem does not say. */
-static int find_gap_in_extents(int fd, uint64_t position, uint64_t end)
+/* 1 if there is a gap or an extent with that flag, 0 if not, -1 if the filesystem does not say. */
+static int find_gap_or_flag(int fd, uint64_t position, uint64_t end, uint32_t flag)
 {
     union {
         struct fiemap map;
@@ -137,7 +137,7 @@ static int find_gap_in_extents(int fd, uint64_t position, uint64_t end)
         uint64_t start = position;
         for (uint32_t index = 0; index < request.map.fm_mapped_extents; index++) {
             const struct fiemap_extent *extent = &request.map.fm_extents[index];
-            if (extent->fe_logical > position || (extent->fe_flags & FIEMAP_EXTENT_UNWRITTEN))
+            if (extent->fe_logical > position || (extent->fe_flags & flag))
                 return 1;
             position = extent->fe_logical + extent->fe_length;
         }
@@ -154,10 +154,16 @@ bool extents_have_holes(int fd, int64_t offset_bytes, int64_t length_bytes)
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
     int64_t end_bytes = smaller(offset_bytes + length_bytes, status.st_size);
-    int gap = find_gap_in_extents(fd, (uint64_t)offset_bytes, (uint64_t)end_bytes);
+    int gap =
+        find_gap_or_flag(fd, (uint64_t)offset_bytes, (uint64_t)end_bytes, FIEMAP_EXTENT_UNWRITTEN);
     if (gap >= 0)
         return gap;
 
     off_t hole = lseek(fd, offset_bytes, SEEK_HOLE);
     return hole >= 0 && hole < end_bytes;
+}
+
+bool extents_move_on_write(int fd, int64_t size_bytes)
+{
+    return find_gap_or_flag(fd, 0, (uint64_t)size_bytes, FIEMAP_EXTENT_SHARED) == 1;
 }

@@ -24,3 +24,6 @@ MUST_CHECK int page_cache_evict(int fd, const char *path, int64_t offset_bytes,
 
 /* Whether a regular file's range has holes or unwritten extents. False for a device. */
 bool extents_have_holes(int fd, int64_t offset_bytes, int64_t length_bytes);
+
+/* Whether overwriting a file takes new blocks: it shares some with a copy, or lacks some. */
+bool extents_move_on_write(int fd, int64_t size_bytes);

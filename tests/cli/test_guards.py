@@ -188,9 +188,15 @@ def test_consent_covers_nothing_before_the_offset_nor_more_than_was_said(make_lo
     assert f'OVERWRITING the device "{device}"' in traced.stderr
 
 
-def test_a_dry_run_writes_nothing(make_loop, tmp_path):
-    traced = trace(f"--dry-run --pattern ring --destroy-data {SMALL}", make_loop(), tmp_path)
+def test_a_dry_run_passes_the_guards_and_writes_nothing(make_loop, tmp_path):
+    device, heap = make_loop(), heap_file(tmp_path / "heap")
+    arguments = f"--dry-run --pattern ring --destroy-data {SMALL}"
+    traced = trace(arguments, device, heap, tmp_path)
+    assert_only_read(traced, device)
+    assert_only_read(traced, heap)
     assert traced.calls("mkdir", "mkdirat", "unlinkat", *WRITES, *SYNCS) == []
+    mounts.make_filesystem(device)
+    assert "ext4" in refusal(arguments, device)
 
 
 def test_one_target_under_two_names_is_refused(make_loop, tmp_path):

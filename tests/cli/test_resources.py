@@ -8,6 +8,7 @@ import signal
 import pytest
 
 from tests.support.build import MB
+from tests.support.mounts import system
 from tests.support.program import run, start
 from tests.support.strace import WRITES, trace
 from tests.support.targets import (
@@ -81,6 +82,20 @@ def test_the_reserve_holds_when_others_fill_the_filesystem(make_filesystem, work
         assert "reserve" in running.finish(status=3).stderr
     assert lowest >= 0.05
     assert names_in(folder) == ["database"]
+
+
+def test_the_reserve_holds_for_a_heap_that_shares_its_blocks_with_a_copy(make_filesystem):
+    folder = make_filesystem("xfs")
+    heap = heap_file(folder / "heap", "--size 8MB")
+    arguments = "--pattern ring --unlogged"
+    assert "copy-on-write" not in run(arguments, heap).row.warning_codes
+    system("cp", "--reflink=always", heap, folder / "copy")
+    assert "copy-on-write" in run(f"{arguments} --size 64kB", heap).row.warning_codes
+
+    usage = shutil.disk_usage(folder)
+    with open(folder / "database", "wb") as database:
+        os.posix_fallocate(database.fileno(), 0, usage.free - usage.total // 20 - 3 * MB)
+    assert "reserve" in run(arguments, heap, status=3).stderr
 
 
 @pytest.mark.root
