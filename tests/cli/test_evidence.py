@@ -154,7 +154,7 @@ def test_counters_that_are_switched_off_are_empty(make_loop):
 def test_somebody_else_on_the_device_is_noticed(make_filesystem, use):
     folder = make_filesystem()
     other = foreign_file(folder / "other", MB)
-    arguments = "--pattern forward --size 1MB --think 2ms"
+    arguments = "--pattern forward --size 1MB --think 4ms"
     assert warnings_of(arguments, folder) == set()
     with start(arguments, folder) as running, open(other, "r+b", buffering=0) as file:
         while running.process.poll() is None:
@@ -171,7 +171,7 @@ def test_somebody_else_on_another_partition_is_noticed(make_loop):
     device = make_loop(8 * MB)
     device.fill()
     ours, theirs = device.partition("label: gpt\n,2MiB\n,\n")
-    with start("--pattern forward --size 1MB --think 2ms", ours) as running:
+    with start("--pattern forward --size 1MB --think 4ms", ours) as running:
         while running.process.poll() is None:
             theirs.read_bytes()
         row = running.finish().row

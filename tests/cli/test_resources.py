@@ -70,7 +70,7 @@ def test_the_reserve_holds_when_others_fill_the_filesystem(make_filesystem, work
     def scratch_bytes():
         return sum(path.stat().st_size for path in folder.glob("iobench-*/*"))
 
-    with start(f"--pattern {work} --size 12MB --max-rate 24MB", folder) as running:
+    with start(f"--pattern {work} --size 12MB --max-rate 10MB", folder) as running:
         wait_until(scratch_bytes)
         running.process.send_signal(signal.SIGSTOP)
         with open(folder / "database", "wb") as database:
