@@ -330,7 +330,7 @@ void chart_write_lines(struct buffer *out, const struct line_chart *chart)
         buffer_format(&body, "%d,%.1f %d,%.1f\"/>\n", MARGIN, y - 4, LEGEND_LEFT - 6, y - 4);
         y = write_wrapped(&body, LEGEND_LEFT, y, chart->series[series].name) + 2;
     }
-    write_frame(out, chart->title, &body, y - 6);
+    write_frame(out, chart->title, &body, write_wrapped(&body, MARGIN, y, chart->caption) - 6);
 }
 
 static void write_block(struct buffer *out, double x, double y, double width, double height,
@@ -380,5 +380,5 @@ void chart_write_bars(struct buffer *out, const struct bar_chart *chart)
         write_block(&body, 2 * MARGIN, y - 10, 12, 12, part, chart->part_names[part]);
         y = write_wrapped(&body, LEGEND_LEFT, y, chart->part_names[part]) + 2;
     }
-    write_frame(out, chart->title, &body, y - 6);
+    write_frame(out, chart->title, &body, write_wrapped(&body, MARGIN, y, chart->caption) - 6);
 }

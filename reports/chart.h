@@ -27,6 +27,7 @@ enum x_scale {
 struct line_chart {
     const char *title, *x_title, *y_title; /* the axes' titles name their units */
     enum x_scale x_scale;
+    const char *caption; /* users' text for the foot; may be empty */
     struct chart_series series[MOST_SERIES];
     int series_count;
 };
@@ -36,7 +37,7 @@ void chart_write_lines(struct buffer *out, const struct line_chart *chart);
 
 /* Bars that lie on their side, each made of the same parts. */
 struct bar_chart {
-    const char *title, *x_title;
+    const char *title, *x_title, *caption;
     const char *part_names[MOST_SERIES];
     int part_count;
     struct {

@@ -84,6 +84,16 @@ static void find_naming(struct column_list *naming, struct case_selection select
     }
 }
 
+/* A chart may be passed on without its page, so it carries the label that all its cases have. */
+static const char *shared_label(struct case_selection selection)
+{
+    struct column_list label = {0};
+
+    column_list_add_names(&label, "label");
+    variation_keep_varying(&label, selection);
+    return label.count == 0 ? row_text(selection.cases[0]->first, "label") : "";
+}
+
 /* Spreads the lines evenly over as few charts as hold them. Returns how many were left out. */
 static int write_lines(struct buffer *out, struct line_chart chart, struct lines *lines,
                        const struct column *x_column, struct arena *arena)
@@ -94,6 +104,7 @@ static int write_lines(struct buffer *out, struct line_chart chart, struct lines
         return 0;
     int64_t per_chart = divide_up(lines->count, divide_up(lines->count, MOST_SERIES));
     find_naming(&naming, (struct case_selection){lines->cases, lines->count}, x_column, arena);
+    chart.caption = shared_label((struct case_selection){lines->cases, lines->count});
     for (int index = 0; index < lines->count; index++) {
         lines->series[index].name = variation_describe(&naming, lines->cases[index]->first, arena);
         chart.series[chart.series_count++] = lines->series[index];
@@ -254,7 +265,8 @@ static int write_phases(struct buffer *out, struct summary *summary, enum patter
     for (int first = 0; first < phased.count; first += MOST_BARS) {
         struct bar_chart chart = {.title = arena_format(&summary->arena, "Phases of %s",
                                                         options[OPTION_PATTERN].choices[pattern]),
-                                  .x_title = "time (s)"};
+                                  .x_title = "time (s)",
+                                  .caption = shared_label(phased)};
         for (int index = first; index < phased.count && index < first + MOST_BARS; index++)
             add_bar(&chart, summary, phased.cases[index],
                     variation_describe(&naming, phased.cases[index]->first, &summary->arena));

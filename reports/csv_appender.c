@@ -165,10 +165,10 @@ static int prepare_for_row(struct csv_appender *appender, const struct stat *fil
     if (status == 0 && needs_rewriting(&document)) {
         status = rewrite(&document, error);
         status = status < 0 ? status : 1;
-    } else if (status == 0) {
+    } else if (status == 0 && document.text.length > 0) {
         appender->style = document.style;
         appender->layout = document.layout;
-        if (!strchr("\r\n", document.text.bytes[document.text.length - 1]))
+        if (!strchr("\r\n", buffer_text(&document.text)[document.text.length - 1]))
             buffer_add(text, document.style.line_end);
     }
     csv_document_free(&document);

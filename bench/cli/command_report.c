@@ -39,7 +39,7 @@ static int read_files(struct report_input *input, const struct invocation *invoc
     if (status < 0 || input->results.count > 0)
         return status;
     if (input->intervals.count == 0)
-        return error_usage(error, "there are no rows below the header");
+        return error_usage(error, "\"%s\" has no rows below its header", invocation->operands[0]);
     if (!request_has(&invocation->request, OPTION_HTML))
         return error_usage(
             error, "there are only intervals; chart them with --html, or name the --csv file");
