@@ -5,6 +5,9 @@
 
 #include "src/base/error.h"
 
+/* Memory of this size or more starts on a multiple of it, so that the kernel can use huge pages. */
+#define HUGE_PAGE_BYTES (INT64_C(2) << 20)
+
 struct memory {
     char *start; /* aligned for any direct I/O */
     int64_t bytes;

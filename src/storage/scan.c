@@ -1,6 +1,28 @@
 #include "src/storage/scan.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
+
+/* With more jobs, a huge page for each would be more memory than we promise to take. */
+#define MOST_JOBS_ON_HUGE_PAGES 4
+
+/*
+ * On a huge page each request is one piece of physical memory, which the device and the copy from
+ * the cache both handle faster. But io_uring counts all of it as locked, against a small limit.
+ */
+static int64_t padded_buffer_bytes(const struct settings *settings, int64_t bytes)
+{
+    int64_t padded_bytes = round_up(bytes, HUGE_PAGE_BYTES);
+    struct rlimit limit;
+
+    if (settings->jobs > MOST_JOBS_ON_HUGE_PAGES || settings->parallel ||
+        bytes == settings->page_bytes)
+        return bytes;
+    if (settings->driver == DRIVER_IO_URING && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
+        (rlim_t)(settings->jobs * padded_bytes) > limit.rlim_cur / 2)
+        return bytes;
+    return padded_bytes;
+}
 
 struct scan_shape scan_shape_of(const struct settings *settings)
 {
@@ -25,6 +47,7 @@ struct scan_shape scan_shape_of(const struct settings *settings)
     shape.buffer_bytes =
         settings->page_bytes *
         (asynchronous ? shape.batches_held * shape.batch_pages : shape.request_pages);
+    shape.buffer_bytes = padded_buffer_bytes(settings, shape.buffer_bytes);
     return shape;
 }
 
