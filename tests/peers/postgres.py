@@ -1,4 +1,4 @@
-"""Runs VACUUM, a truncation and an index build on a real PostgreSQL, then iobench's prediction.
+"""Runs maintenance jobs on a real PostgreSQL, and prints them beside iobench's prediction.
 
 Both run on ext4 on the emulated test disk, so this needs root. The server gets a scratch cluster
 and a Unix socket of its own. Differences outside the goals are marked with !: 5% (or 3 syncs) for
@@ -19,6 +19,8 @@ from tests.peers.postgres_jobs import (
     Outcome,
     counts_agree,
     index_build,
+    indexed_vacuum,
+    load,
     open_bench,
     truncation,
     vacuum,
@@ -27,9 +29,13 @@ from tests.support.build import KB, MB
 from tests.support.cluster import installed_bin_folder
 from tests.support.disk import ROTATING, UNLIMITED, Speed
 
-JOBS = ("vacuum", "truncation", "index")
+JOBS = ("vacuum", "truncation", "index", "load", "passes")
 INDEX_ROWS_PER_MB = 14_000  # 900,000 rows beside the default table
+PASSES_ROWS = 5_000_000
+PASSES_WORK_MEM_KB = 3277
+PASSES_WAL_MB = 400
 CELL_WIDTH = 27
+RING_COLUMNS = ("WAL syncs", "heap writes", "seconds")
 
 
 def median(outcomes: Sequence[Outcome]) -> Outcome:
@@ -40,6 +46,18 @@ def cell(real: float, predicted: float, agrees: bool = True, decimals: int = 0) 
     difference = f"{predicted / real - 1:+.1%}" if real else ""
     mark = " " if agrees else "!"
     return f"{real:8.{decimals}f} {predicted:8.{decimals}f} {difference:>7} {mark}"
+
+
+def count_cells(real: Outcome, ours: Outcome) -> list[str]:
+    syncs, writes = (real.wal_syncs, ours.wal_syncs), (real.heap_writes, ours.heap_writes)
+    return [cell(*syncs, counts_agree(*syncs, slack=3)), cell(*writes, counts_agree(*writes))]
+
+
+def ring_cells(real: Outcome, ours: Outcome, undelayed: Outcome) -> list[str]:
+    mostly_waits = real.seconds > 2 * undelayed.seconds
+    on_time = not mostly_waits or abs(ours.seconds / real.seconds - 1) <= 0.15
+    seconds = cell(real.seconds, ours.seconds, on_time, decimals=2)
+    return [*count_cells(real, ours), seconds + ("" if mostly_waits else " (CPU-bound)")]
 
 
 def print_line(label: str, cells: Sequence[str]) -> None:
@@ -70,7 +88,7 @@ class Comparison:
     def calibrate(self, job: Job) -> tuple[Outcome, float]:
         """PostgreSQL's run on a disk without delays, and its time a page beyond iobench's there."""
         real, bare = self.both(job, UNLIMITED)
-        return real, max(0, real.seconds - bare.seconds) / real.pages * 1e6
+        return real, max(0, real.seconds - bare.seconds) / bare.pages * 1e6
 
     def print_command(self, job: Job, pages: int, think_us: float = 0) -> None:
         print(f"  last line: iobench {self.bench.iobench_options(job, pages, think_us)} FOLDER")
@@ -81,22 +99,12 @@ class Comparison:
         fewest_stalls = 256 * KB if version == 15 else 0
         job = vacuum(version, self.table_bytes, self.pool_bytes, fewest_stalls)
         undelayed, think_us = self.calibrate(job)
-        print_heading(f"VACUUM of {undelayed.pages} pages", ["WAL syncs", "heap writes", "seconds"])
+        print_heading(f"VACUUM of {undelayed.pages} pages", RING_COLUMNS)
         for flush_ms in self.options.flush_ms:
             for ring_kb in rings_kb:
                 job = vacuum(version, self.table_bytes, self.pool_bytes, ring_kb * KB)
-                real, ours = self.both(job, Speed(flush_ms=flush_ms), think_us)
-                syncs = (real.wal_syncs, ours.wal_syncs)
-                writes = (real.heap_writes, ours.heap_writes)
-                mostly_waits = real.seconds > 2 * undelayed.seconds
-                on_time = not mostly_waits or abs(ours.seconds / real.seconds - 1) <= 0.15
-                cells = [
-                    cell(*syncs, counts_agree(*syncs, slack=3)),
-                    cell(*writes, counts_agree(*writes)),
-                    cell(real.seconds, ours.seconds, on_time, decimals=2),
-                ]
-                cells[-1] += "" if mostly_waits else " (CPU-bound)"
-                print_line(f"{flush_ms:g} ms, ring {ring_kb} kB", cells)
+                outcomes = self.both(job, Speed(flush_ms=flush_ms), think_us)
+                print_line(f"{flush_ms:g} ms, ring {ring_kb} kB", ring_cells(*outcomes, undelayed))
         self.print_command(job, undelayed.pages, think_us)
 
     def truncation(self) -> None:
@@ -113,14 +121,32 @@ class Comparison:
         print_heading(f"Index build of {undelayed.pages} pages", ["WAL syncs", "WAL MB", "seconds"])
         for flush_ms in self.options.flush_ms:
             real, ours = self.both(job, Speed(flush_ms=flush_ms), think_us)
-            syncs = (real.wal_syncs, ours.wal_syncs)
             cells = [
-                cell(*syncs, counts_agree(*syncs, slack=3)),
+                count_cells(real, ours)[0],
                 cell(real.wal_bytes / MB, ours.wal_bytes / MB, decimals=1),
                 cell(real.seconds, ours.seconds, decimals=2),
             ]
             print_line(f"{flush_ms:g} ms", cells)
         self.print_command(job, undelayed.pages, think_us)
+
+    def load(self) -> None:
+        job = load(self.table_bytes, self.pool_bytes)
+        undelayed, think_us = self.calibrate(job)
+        print_heading(f"COPY, VACUUM and freeze of {undelayed.pages} pages", RING_COLUMNS)
+        for flush_ms in self.options.flush_ms:
+            outcomes = self.both(job, Speed(flush_ms=flush_ms), think_us)
+            print_line(f"{flush_ms:g} ms", ring_cells(*outcomes, undelayed))
+        self.print_command(job, undelayed.pages, think_us)
+
+    def passes(self) -> None:
+        job = indexed_vacuum(PASSES_ROWS, PASSES_WORK_MEM_KB, self.pool_bytes)
+        real, ours = self.both(job, UNLIMITED)
+        title = f"VACUUM of {PASSES_ROWS} dead rows with an index"
+        print_heading(title, ["index passes", "WAL syncs", "heap and index writes"])
+        passes = (real.index_passes, ours.index_passes)
+        cells = [cell(*passes, counts_agree(*passes)), *count_cells(real, ours)]
+        print_line(f"{PASSES_WORK_MEM_KB} kB of memory", cells)
+        self.print_command(job, real.pages)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -145,8 +171,9 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_arguments()
+    wal_mb = max(options.table_mb * 5 // 4, PASSES_WAL_MB * ("passes" in options.jobs))
     try:
-        with open_bench(options.bin, options.table_mb * MB * 9 // 8) as bench:
+        with open_bench(options.bin, wal_mb * MB) as bench:
             print(f"PostgreSQL {bench.cluster.release} and iobench on an emulated disk")
             comparison = Comparison(bench, options)
             for name in options.jobs:

@@ -1,6 +1,7 @@
 """Maintenance jobs, each run by a real PostgreSQL and by iobench on one test disk."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,13 +28,14 @@ class Outcome:
     seconds: float
     wal_bytes: int
     wal_syncs: int  # by every process or thread
-    heap_writes: int  # before the closing checkpoint
+    heap_writes: int  # of evicted pages: no extension, and no closing checkpoint
+    index_passes: int
 
 
 @dataclass(frozen=True)
 class Job:
     setup: tuple[str, ...]
-    statement: str
+    statements: tuple[str, ...]
     relation: str  # the one whose pages the job goes through
     pool_bytes: int
     options: str  # iobench's, for the same job
@@ -50,20 +52,44 @@ def vacuum(version: int, table_bytes: int, pool_bytes: int, ring_bytes: int) -> 
     create = CREATE_TABLE.format(rows=table_bytes // PAGE * ROWS_PER_PAGE)
     setup = (create, "DELETE FROM job WHERE id % 10 = 0")
     options = f"--pattern ring --ring {ring_bytes // KB}kB --pool {pool_bytes // KB}kB"
-    return Job(setup, f"VACUUM {limit} job", "job", pool_bytes, options)
+    return Job(setup, (f"VACUUM {limit} job",), "job", pool_bytes, options)
 
 
 def truncation(table_bytes: int, pool_bytes: int) -> Job:
     """The table is empty and frozen already, so all that VACUUM does is the backward scan."""
     create = CREATE_TABLE.format(rows=table_bytes // PAGE * ROWS_PER_PAGE)
     setup = (create, "DELETE FROM job", "VACUUM (FREEZE, TRUNCATE false) job")
-    return Job(setup, "VACUUM job", "job", pool_bytes, "--pattern backward")
+    return Job(setup, ("VACUUM job",), "job", pool_bytes, "--pattern backward")
 
 
 def index_build(rows: int, pool_bytes: int) -> Job:
     create = f"CREATE TABLE job AS SELECT generate_series(1, {rows}) AS id"
-    statement = "CREATE INDEX built ON job (id)"
-    return Job((create, "VACUUM FREEZE job"), statement, "built", pool_bytes, "--pattern wal")
+    statements = ("CREATE INDEX built ON job (id)",)
+    return Job((create, "VACUUM FREEZE job"), statements, "built", pool_bytes, "--pattern wal")
+
+
+def load(table_bytes: int, pool_bytes: int) -> Job:
+    """Through that version's own rings."""
+    create = "CREATE TABLE job (id int, branch int, balance int, filler char(84))"
+    rows = f"seq -f %.0f,1,0,x {table_bytes // PAGE * ROWS_PER_PAGE}"
+    statements = (f"COPY job FROM PROGRAM '{rows}' CSV", "VACUUM job", "VACUUM FREEZE job")
+    options = f"--pattern load --pool {pool_bytes // KB}kB"
+    return Job((create,), statements, "job", pool_bytes, options)
+
+
+def indexed_vacuum(rows: int, work_mem_kb: int, pool_bytes: int) -> Job:
+    """Every row is dead. A page holds 185 of them, and a page of the index 366."""
+    setup = (
+        f"CREATE TABLE job AS SELECT n AS id, n::bigint AS v FROM generate_series(1, {rows}) n",
+        "CREATE INDEX ON job (id)",
+        "DELETE FROM job",
+    )
+    statements = (f"SET maintenance_work_mem = {work_mem_kb}", "VACUUM VERBOSE job")
+    options = (
+        f"--pattern vacuum --rows-per-page 185 --index-size {rows // 366 * PAGE // KB}kB"
+        f" --work-mem {work_mem_kb}kB --pool {pool_bytes // KB}kB"
+    )
+    return Job(setup, statements, "job", pool_bytes, options)
 
 
 class Bench:
@@ -126,7 +152,7 @@ class Bench:
             syncs_before, writes_before = self.wal_syncs(session), self.evictions_written(session)
             with self.at_speed(speed):
                 start = time.monotonic()
-                session.execute(job.statement)
+                messages = session.execute(*job.statements)
                 seconds = time.monotonic() - start
                 wal_syncs = self.wal_syncs(session) - syncs_before
             wal_bytes = session.number(position) - position_before
@@ -137,7 +163,10 @@ class Bench:
                 session.execute("CHECKPOINT", "CHECKPOINT")
             heap_writes = self.evictions_written(session) - writes_before
             pages = max(size_before, session.number(size)) // PAGE
-        return Outcome(pages, seconds, wal_bytes, wal_syncs, heap_writes)
+        if self.version == 15 and job.relation == "job":
+            heap_writes -= pages - size_before // PAGE  # it counts extending as writing
+        passes = sum(map(int, re.findall(r"index scans: (\d+)", messages)))
+        return Outcome(pages, seconds, wal_bytes, wal_syncs, heap_writes, passes)
 
     def iobench_options(self, job: Job, pages: int, think_us: float = 0) -> str:
         think = f" --think {think_us:.1f}us" if think_us else ""
@@ -145,10 +174,16 @@ class Bench:
         return f"--postgres {self.version} {job.options} {size}{think} --time 0"
 
     def iobench(self, job: Job, speed: Speed, pages: int, think_us: float = 0) -> Outcome:
+        """Its `pages` are those processed, so each phase counts them again."""
         with self.at_speed(speed):
-            row = run(self.iobench_options(job, pages, think_us), self.folder, timeout=3600).row
-        counts = (row.wal_bytes or 0, row.wal_syncs or 0, row.evict_writes or 0)
-        return Outcome(row.pages, row.seconds, *counts)
+            result = run(self.iobench_options(job, pages, think_us), self.folder, timeout=3600)
+        columns = ("pages", "seconds", "wal_bytes", "wal_syncs", "evict_writes", "index_passes")
+        figures = {column: getattr(result.row, column) or 0 for column in columns}
+        for row in result.rows:
+            if row.phase == "checkpoint":  # PostgreSQL's comes after the job
+                figures["pages"] -= row.pages
+                figures["seconds"] -= row.seconds
+        return Outcome(*figures.values())
 
 
 def evict(table: Path) -> None:
