@@ -86,12 +86,16 @@ static int prune_page(void *context, struct buffer *buffer, struct error *error)
     if (dead == 0)
         return backend_change_hints(backend, buffer, error);
 
-    /* Of a dead row, only its line pointer is left in the image. */
+    /*
+     * Of a dead row, only its line pointer is left in the image. But with checksums, the hint bits
+     * that say it is dead have logged the whole page already.
+     */
     int64_t used_bytes =
         PAGE_OVERHEAD_BYTES + (int64_t)dead * LINE_POINTER_BYTES +
         (settings->page_bytes - PAGE_OVERHEAD_BYTES) * live / settings->rows_per_page;
-    int status =
-        backend_change_rows(backend, buffer, smaller(used_bytes, settings->page_bytes), error);
+    if (settings->checksums || used_bytes > settings->page_bytes)
+        used_bytes = settings->page_bytes;
+    int status = backend_change_rows(backend, buffer, used_bytes, error);
     /* With no index to clean, the rows are freed on the spot. */
     if (status < 0 || settings->index_pages == 0)
         return status;
@@ -100,14 +104,45 @@ static int prune_page(void *context, struct buffer *buffer, struct error *error)
     return vacuum->store.methods->is_full(&vacuum->store) ? SWEEP_PAUSE : 0;
 }
 
+/*
+ * An emptied page is unlinked from its right neighbour. That logs the neighbour while it is still
+ * full, which a whole image stands for. PostgreSQL reads it outside the ring, so unless look-ahead
+ * has got there first, it stays in the pool.
+ */
+static int unlink_index_page(struct backend *backend, struct buffer *buffer, struct error *error)
+{
+    const struct settings *settings = backend->settings;
+    int64_t next_page = buffer->page_number + 1;
+    struct buffer *neighbour;
+
+    int status = backend_change_rows(backend, buffer, settings->page_bytes, error);
+    if (status < 0 || settings->postgres == POSTGRES_NONE || next_page == settings->index_pages ||
+        pool_holds(backend->pool, &backend->index, next_page))
+        return status;
+    status = pool_read(backend->pool, NULL, &backend->index, next_page, &neighbour, error);
+    if (status < 0)
+        return status;
+    pool_release(backend->pool, neighbour);
+    return 0;
+}
+
 static int clean_index_page(void *context, struct buffer *buffer, struct error *error)
 {
     struct vacuum *vacuum = context;
     int64_t page_bytes = vacuum->backend->settings->page_bytes;
     int64_t removed = index_remove_dead(buffer->page, page_bytes, &vacuum->store);
 
+    if (removed == 0)
+        return 0;
     vacuum->removed_entries += removed;
-    return removed > 0 ? backend_change_rows(vacuum->backend, buffer, page_bytes, error) : 0;
+
+    int64_t kept = index_entry_count(buffer->page, page_bytes);
+    if (kept == 0)
+        return unlink_index_page(vacuum->backend, buffer, error);
+    /* An image leaves out the space that the removed entries took. */
+    int64_t used_bytes =
+        PAGE_OVERHEAD_BYTES + (page_bytes - PAGE_OVERHEAD_BYTES) * kept / (kept + removed);
+    return backend_change_rows(vacuum->backend, buffer, used_bytes, error);
 }
 
 static int64_t next_page_with_dead_rows(void *context, int64_t page_number)

@@ -84,11 +84,18 @@ void index_furnish(void *context, void *page, int64_t page_number)
     }
 }
 
+int64_t index_entry_count(void *page, int64_t page_bytes)
+{
+    const struct index_body *body = (struct index_body *)page_body(page);
+
+    /* The count came from the disk, and may not have been verified. */
+    return clamp((int64_t)body->entry_count, 0, most_entries(page_bytes));
+}
+
 int64_t index_remove_dead(void *page, int64_t page_bytes, const struct dead_store *store)
 {
     struct index_body *body = (struct index_body *)page_body(page);
-    /* The count came from the disk, and may not have been verified. */
-    int64_t count = clamp((int64_t)body->entry_count, 0, most_entries(page_bytes));
+    int64_t count = index_entry_count(page, page_bytes);
     int64_t kept = 0;
 
     for (int64_t position = 0; position < count; position++) {

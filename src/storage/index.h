@@ -20,5 +20,7 @@ void index_layout_init(struct index_layout *layout, const struct settings *setti
 /* Puts its share of the entries into a fresh page. A `furnish` hook for heap_write. */
 void index_furnish(void *layout, void *page, int64_t page_number);
 
+int64_t index_entry_count(void *page, int64_t page_bytes);
+
 /* Looks every entry up, removes those that are dead, and returns their number. */
 int64_t index_remove_dead(void *page, int64_t page_bytes, const struct dead_store *store);

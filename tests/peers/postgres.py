@@ -33,7 +33,7 @@ JOBS = ("vacuum", "truncation", "index", "load", "passes")
 INDEX_ROWS_PER_MB = 14_000  # 900,000 rows beside the default table
 PASSES_ROWS = 5_000_000
 PASSES_WORK_MEM_KB = 3277
-PASSES_WAL_MB = 400
+PASSES_WAL_MB = 480
 CELL_WIDTH = 27
 RING_COLUMNS = ("WAL syncs", "heap writes", "seconds")
 
@@ -51,6 +51,10 @@ def cell(real: float, predicted: float, agrees: bool = True, decimals: int = 0) 
 def count_cells(real: Outcome, ours: Outcome) -> list[str]:
     syncs, writes = (real.wal_syncs, ours.wal_syncs), (real.heap_writes, ours.heap_writes)
     return [cell(*syncs, counts_agree(*syncs, slack=3)), cell(*writes, counts_agree(*writes))]
+
+
+def wal_cell(real: Outcome, ours: Outcome) -> str:
+    return cell(real.wal_bytes / MB, ours.wal_bytes / MB, decimals=1)
 
 
 def ring_cells(real: Outcome, ours: Outcome, undelayed: Outcome) -> list[str]:
@@ -121,12 +125,9 @@ class Comparison:
         print_heading(f"Index build of {undelayed.pages} pages", ["WAL syncs", "WAL MB", "seconds"])
         for flush_ms in self.options.flush_ms:
             real, ours = self.both(job, Speed(flush_ms=flush_ms), think_us)
-            cells = [
-                count_cells(real, ours)[0],
-                cell(real.wal_bytes / MB, ours.wal_bytes / MB, decimals=1),
-                cell(real.seconds, ours.seconds, decimals=2),
-            ]
-            print_line(f"{flush_ms:g} ms", cells)
+            syncs, _ = count_cells(real, ours)
+            seconds = cell(real.seconds, ours.seconds, decimals=2)
+            print_line(f"{flush_ms:g} ms", [syncs, wal_cell(real, ours), seconds])
         self.print_command(job, undelayed.pages, think_us)
 
     def load(self) -> None:
@@ -139,13 +140,14 @@ class Comparison:
         self.print_command(job, undelayed.pages, think_us)
 
     def passes(self) -> None:
-        job = indexed_vacuum(PASSES_ROWS, PASSES_WORK_MEM_KB, self.pool_bytes)
-        real, ours = self.both(job, UNLIMITED)
-        title = f"VACUUM of {PASSES_ROWS} dead rows with an index"
-        print_heading(title, ["index passes", "WAL syncs", "heap and index writes"])
-        passes = (real.index_passes, ours.index_passes)
-        cells = [cell(*passes, counts_agree(*passes)), *count_cells(real, ours)]
-        print_line(f"{PASSES_WORK_MEM_KB} kB of memory", cells)
+        title = f"VACUUM of {PASSES_ROWS} rows and their index in {PASSES_WORK_MEM_KB} kB"
+        print_heading(title, ["index passes", "WAL syncs", "heap and index writes", "WAL MB"])
+        for dead_pct in (50, 100):
+            job = indexed_vacuum(PASSES_ROWS, dead_pct, PASSES_WORK_MEM_KB, self.pool_bytes)
+            real, ours = self.both(job, UNLIMITED)
+            passes = (real.index_passes, ours.index_passes)
+            cells = [cell(*passes, counts_agree(*passes)), *count_cells(real, ours)]
+            print_line(f"{dead_pct}% dead", [*cells, wal_cell(real, ours)])
         self.print_command(job, real.pages)
 
 

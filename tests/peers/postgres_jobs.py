@@ -77,17 +77,17 @@ def load(table_bytes: int, pool_bytes: int) -> Job:
     return Job((create,), statements, "job", pool_bytes, options)
 
 
-def indexed_vacuum(rows: int, work_mem_kb: int, pool_bytes: int) -> Job:
-    """Every row is dead. A page holds 185 of them, and a page of the index 366."""
+def indexed_vacuum(rows: int, dead_pct: int, work_mem_kb: int, pool_bytes: int) -> Job:
+    """`dead_pct` goes in tens. A page holds 185 rows, and a page of the index 366."""
     setup = (
         f"CREATE TABLE job AS SELECT n AS id, n::bigint AS v FROM generate_series(1, {rows}) n",
         "CREATE INDEX ON job (id)",
-        "DELETE FROM job",
+        f"DELETE FROM job WHERE id % 10 < {dead_pct // 10}",
     )
     statements = (f"SET maintenance_work_mem = {work_mem_kb}", "VACUUM VERBOSE job")
     options = (
         f"--pattern vacuum --rows-per-page 185 --index-size {rows // 366 * PAGE // KB}kB"
-        f" --work-mem {work_mem_kb}kB --pool {pool_bytes // KB}kB"
+        f" --dead {dead_pct} --work-mem {work_mem_kb}kB --pool {pool_bytes // KB}kB"
     )
     return Job(setup, statements, "job", pool_bytes, options)
 
