@@ -35,7 +35,10 @@ from tests.support.program import run
         ("--pattern ring --unlogged --evict-flush lsn", "give only one"),
         ("--pattern wal --html out.html", "run does not take --html"),
         ("--pattern forward --cache warm --direct", "cannot be warm"),
-        (f"--pattern random --prefetch {'1,' * 63}1 --combine {'1,' * 63}1 --jobs 1,2,3", "10000 cases"),
+        (
+            "--pattern random --jobs 1,2,3 --prefetch {0} --combine {0}".format("1," * 63 + "1"),
+            "10000 cases",
+        ),
     ],
 )
 def test_a_mistake_is_named_and_nothing_is_written(tmp_path, options, words):
@@ -82,7 +85,14 @@ def test_a_dry_run_gives_the_bytes_and_writes_none(tmp_path):
 
 def test_the_tour_shows_what_the_target_allows(tmp_path):
     rows = run("--size 1MB --time 50ms", tmp_path).rows
-    assert {row.pattern for row in rows} == {"forward", "backward", "random", "ring", "wal", "commit"}
+    assert {row.pattern for row in rows} == {
+        "forward",
+        "backward",
+        "random",
+        "ring",
+        "wal",
+        "commit",
+    }
     (tmp_path / "file").write_bytes(os.urandom(MB))
     assert {row.pattern for row in run(tmp_path / "file").rows} == {"forward", "backward", "random"}
 

@@ -43,11 +43,15 @@ def test_the_phases_of_a_load_add_up_to_its_total(tmp_path):
     assert [row.phase for row in phases] == ["copy", "vacuum", "freeze", "checkpoint"]
     assert [row.wal_syncs for row in phases] == [4, 0, 16, 0]
     for column in ["pages", "seconds", "wal_bytes", "wal_syncs", "evict_writes", "writes_per_page"]:
-        assert sum(getattr(row, column) for row in phases) == pytest.approx(getattr(total, column), rel=1e-3)
+        assert sum(getattr(row, column) for row in phases) == pytest.approx(
+            getattr(total, column), rel=1e-3
+        )
 
 
 def test_checksums_make_hint_bits_wait_for_the_wal(tmp_path):
-    without, having = (by_phase(run(f"{LOAD} --checksums={on}", tmp_path))["vacuum"] for on in ("off", "on"))
+    without, having = (
+        by_phase(run(f"{LOAD} --checksums={on}", tmp_path))["vacuum"] for on in ("off", "on")
+    )
     assert (without.wal_bytes, without.wal_syncs, having.wal_syncs) == (0, 0, 16)
 
 
@@ -100,7 +104,9 @@ def test_a_kept_heap_is_scanned_but_never_shortened(tmp_path):
 
 
 def test_a_truncated_scratch_heap_is_whole_again_for_the_next_case(tmp_path):
-    options = "--pattern vacuum,forward --size 100pages --offset 7pages --repeat 2 --verify --unlogged"
+    options = (
+        "--pattern vacuum,forward --size 100pages --offset 7pages --repeat 2 --verify --unlogged"
+    )
     rows = run(options, tmp_path).totals
     assert [(row.first_page, row.last_page) for row in rows] == [(7, 106)] * 4
 

@@ -43,7 +43,9 @@ def test_a_small_ring_syncs_once_a_lap_and_never_writes_a_page_before_its_wal(ma
 @pytest.mark.parametrize("company", ["", "--hot-set 512kB --clients 2 --postgres 18 --ring 128kB"])
 def test_wal_comes_first_under_every_policy(make_disk, policy, company):
     disk = make_disk(speed=Speed(flush_ms=0.5))
-    row = run(f"{RAW} --ring-policy {policy} --pool 1MB --size 400pages --verify {company}", disk).row
+    row = run(
+        f"{RAW} --ring-policy {policy} --pool 1MB --size 400pages --verify {company}", disk
+    ).row
     assert_wal_came_first(disk, 400)
     assert row.writes_per_page == pytest.approx(1, abs=0.001)
 
@@ -120,7 +122,11 @@ def test_a_kept_heap_stays_valid_and_its_lsns_only_rise(tmp_path):
         before = split_pages(heap.read_bytes())
         run(f"--wal-init append --pattern {options}", heap)
         after = split_pages(heap.read_bytes())
-        lsns = [heap_page(new).lsn for old, new in zip(before, after, strict=True) if old[64:] != new[64:]]
+        lsns = [
+            heap_page(new).lsn
+            for old, new in zip(before, after, strict=True)
+            if old[64:] != new[64:]
+        ]
         assert len(lsns) in (100, 50, 200) and min(lsns) > highest_lsn
         highest_lsn = max(lsns)
         assert heap_page(after[0]).lsn_ceiling >= highest_lsn
@@ -130,7 +136,9 @@ def test_a_kept_heap_stays_valid_and_its_lsns_only_rise(tmp_path):
 
 @pytest.mark.threads
 @pytest.mark.parametrize("version, syncs_a_lap, read_pages", [(15, 1, 1), (17, 1, 1), (18, 2, 16)])
-def test_version_18_reads_ahead_and_so_syncs_twice_a_lap(tmp_path, version, syncs_a_lap, read_pages):
+def test_version_18_reads_ahead_and_so_syncs_twice_a_lap(
+    tmp_path, version, syncs_a_lap, read_pages
+):
     heap = tmp_path / "heap"
     run("prepare --size 1024pages", heap)
     traced = trace(f"--pattern ring --postgres {version} --ring 256kB", heap)
@@ -141,7 +149,9 @@ def test_version_18_reads_ahead_and_so_syncs_twice_a_lap(tmp_path, version, sync
 
 
 def test_postgres_caps_a_ring_and_says_so(tmp_path):
-    result = run("--pattern ring --postgres 17 --ring 2MB --pool 4MB --size 1MB --unlogged", tmp_path)
+    result = run(
+        "--pattern ring --postgres 17 --ring 2MB --pool 4MB --size 1MB --unlogged", tmp_path
+    )
     assert result.row.ring_pages == 64 and "an eighth of the pool" in result.stderr
 
 

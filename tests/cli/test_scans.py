@@ -58,16 +58,26 @@ def test_the_headline_command_advises_each_window_upward_and_reads_it_downward(m
 def test_overlap_asks_one_window_early(heap):
     options = "--pattern backward --prefetch 4 --prefetch-mode overlap --size 12pages"
     assert page_calls(trace(options, heap), heap) == (
-        advice(8, 12) + advice(4, 8) + reads_down(8, 12)
-        + advice(0, 4) + reads_down(4, 8) + reads_down(0, 4)
+        advice(8, 12)
+        + advice(4, 8)
+        + reads_down(8, 12)
+        + advice(0, 4)
+        + reads_down(4, 8)
+        + reads_down(0, 4)
     )
 
 
 def test_combine_joins_pages_going_backward_too(heap):
     options = "--pattern backward --prefetch 8 --combine 4 --offset 2pages --size 12pages"
     assert page_calls(trace(options, heap), heap) == [
-        ("advise", 8, 4), ("advise", 12, 2), ("read", 12, 2), ("read", 8, 4),
-        ("advise", 2, 4), ("advise", 6, 2), ("read", 6, 2), ("read", 2, 4),
+        ("advise", 8, 4),
+        ("advise", 12, 2),
+        ("read", 12, 2),
+        ("read", 8, 4),
+        ("advise", 2, 4),
+        ("advise", 6, 2),
+        ("read", 6, 2),
+        ("read", 2, 4),
     ]
 
 
@@ -141,7 +151,9 @@ def test_the_depth_that_was_reached_is_reported(make_disk, driver):
 
 
 def test_advice_with_direct_reads_is_refused(heap):
-    assert "--driver io_uring" in run("--pattern random --direct --prefetch 32", heap, status=2).stderr
+    assert (
+        "--driver io_uring" in run("--pattern random --direct --prefetch 32", heap, status=2).stderr
+    )
 
 
 def test_a_huge_window_is_advised_in_pieces_that_the_kernel_does_not_cut(heap):
@@ -173,7 +185,7 @@ def test_io_uring_registers_and_submits_a_window_in_one_call(heap):
 def test_a_timed_loop_makes_no_call_but_its_reads(heap):
     calls = trace("--pattern forward --cache keep --verify", heap, calls="all").all_calls
     reads = [at for at, call in enumerate(calls) if call.name == "pread64" and call.length == PAGE]
-    assert {call.name for call in calls[reads[-2048]:reads[-1]]} <= {"pread64", "clock_gettime"}
+    assert {call.name for call in calls[reads[-2048] : reads[-1]]} <= {"pread64", "clock_gettime"}
 
 
 @pytest.mark.threads

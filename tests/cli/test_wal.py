@@ -76,7 +76,9 @@ def test_append_grows_one_file_and_zero_fill_makes_segments_on_demand(tmp_path):
     ],
 )
 def test_each_sync_method_makes_its_own_calls(tmp_path, method, flag, sync):
-    traced = trace(f"--pattern wal --size 3pages --wal-init append --sync-method {method}", tmp_path)
+    traced = trace(
+        f"--pattern wal --size 3pages --wal-init append --sync-method {method}", tmp_path
+    )
     (opened,) = [call for call in traced.calls("openat") if "/wal-" in call.path]
     assert opened.flags & {"O_DSYNC", "O_SYNC"} == ({flag} if flag else set())
     assert [call.name for call in io_calls(traced, tmp_path)] == (["pwrite64"] + sync) * 3
@@ -116,7 +118,9 @@ def test_a_commit_writes_its_own_bytes_and_reads_nothing(make_disk):
 
 @pytest.mark.parametrize("option", ["--direct", "--postgres 15"])
 def test_a_whole_page_is_written_again_until_it_is_full(tmp_path, option):
-    traced = trace(f"--pattern commit --record-size 2000 --size 1page --wal-init append {option}", tmp_path)
+    traced = trace(
+        f"--pattern commit --record-size 2000 --size 1page --wal-init append {option}", tmp_path
+    )
     writes = traced.calls(*WRITES, path=tmp_path)
     assert [(call.offset, call.length) for call in writes] == [(0, PAGE)] * 4
 
@@ -141,7 +145,9 @@ def test_the_commit_rate_is_never_exceeded(tmp_path):
 @pytest.mark.threads
 def test_bystanders_commit_between_exact_appends(make_disk):
     disk = make_disk(speed=Speed(flush_ms=1))
-    row = run("--pattern wal --batch 4 --clients 2 --size 200pages --direct --destroy-data", disk).row
+    row = run(
+        "--pattern wal --batch 4 --clients 2 --size 200pages --direct --destroy-data", disk
+    ).row
     records = list(wal_records(disk.read_image(0, SEGMENT)))
     kinds = Counter(record.kind for record in records)
     assert kinds["rows"] == row.ops == 50 and kinds["commit"] >= row.commits > 0

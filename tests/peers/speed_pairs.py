@@ -20,7 +20,9 @@ Figures = dict[str, float]
 DRIVERS = ("sync", "io_uring", "libaio", "worker")
 
 # Like us, fio keeps one latency histogram. Its other bookkeeping is off.
-FIO_BEST = "--bs=8k --thread --norandommap --disable_slat=1 --disable_lat=1 --disable_bw_measurement=1"
+FIO_BEST = (
+    "--bs=8k --thread --norandommap --disable_slat=1 --disable_lat=1 --disable_bw_measurement=1"
+)
 FIO_DEEP = "--iodepth=32 --iodepth_batch_submit=32 --iodepth_batch_complete_max=32"
 FIO_URING = "--ioengine=io_uring --fixedbufs --registerfiles"
 
@@ -69,7 +71,9 @@ class Setup:
 
 
 def output_of(*command: object) -> str:
-    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        list(map(str, command)), check=True, capture_output=True, text=True
+    ).stdout
 
 
 def figures_of(row: Row) -> Figures:
@@ -107,9 +111,13 @@ def cached(setup: Setup) -> Iterator[Comparison]:
     sides: dict[str, Callable[[], Figures]] = {
         "iobench": partial(iobench, ours, heap),
         "fio": partial(fio, f"{theirs} --ioengine=psync", heap),
-        "bare loop": lambda: {"ops/s": float(output_of(built_fixture("bare_pread"), heap, setup.seconds))},
+        "bare loop": lambda: {
+            "ops/s": float(output_of(built_fixture("bare_pread"), heap, setup.seconds))
+        },
     }
-    yield Comparison("cached reads, sync", sides, [Goal("ops/s", "fio", 1.10), Goal("ops/s", "bare loop", 0.90)])
+    yield Comparison(
+        "cached reads, sync", sides, [Goal("ops/s", "fio", 1.10), Goal("ops/s", "bare loop", 0.90)]
+    )
     sides = {
         "iobench": partial(iobench, f"{ours} --driver io_uring --prefetch 32", heap),
         "fio": partial(fio, f"{theirs} {FIO_URING} {FIO_DEEP}", heap),
@@ -121,7 +129,10 @@ def direct(setup: Setup) -> Iterator[Comparison]:
     heap = setup.heap("1GB")
     ours = f"--pattern random --direct {setup.our_time}"
     theirs = f"--readonly --rw=randread --direct=1 {setup.fio_time}"
-    for driver, engine in (("io_uring", FIO_URING), ("libaio", "--ioengine=libaio --userspace_reap")):
+    for driver, engine in (
+        ("io_uring", FIO_URING),
+        ("libaio", "--ioengine=libaio --userspace_reap"),
+    ):
         yield Comparison(
             f"direct random reads, {driver}, depth 32",
             {
@@ -132,14 +143,18 @@ def direct(setup: Setup) -> Iterator[Comparison]:
         )
     yield Comparison(
         "direct random reads, depth 1",
-        {"iobench": partial(iobench, ours, heap), "fio": partial(fio, f"{theirs} --ioengine=psync", heap)},
+        {
+            "iobench": partial(iobench, ours, heap),
+            "fio": partial(fio, f"{theirs} --ioengine=psync", heap),
+        },
         [Goal("us/op", "fio", 0.9, 1.1)],
     )
 
 
 def pg_test_fsync(path: Path) -> Figures:
     """The fdatasync line of its first section. The other fifteen tests are not waited for."""
-    command = [str(installed_bin_folder() / "pg_test_fsync"), "-s", "1", "-f", str(path)]
+    folder = installed_bin_folder()
+    command = [str(folder / "pg_test_fsync" if folder else "pg_test_fsync"), "-s1", f"-f{path}"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         lines = (re.match(r"\s+fdatasync\s+([\d.]+) ops", line) for line in process.stdout or ())
         rate = float(next(filter(None, lines))[1])
@@ -175,7 +190,9 @@ def best_scans(title: str, options: str, target: object) -> Comparison:
     ]
     sides: dict[str, Callable[[], Figures]] = {}
     for pattern in ("backward", "forward"):
-        candidates = [partial(iobench, f"--pattern {pattern} {way} {options}", target) for way in ways]
+        candidates = [
+            partial(iobench, f"--pattern {pattern} {way} {options}", target) for way in ways
+        ]
         sides[pattern] = max(candidates, key=lambda measure: measure()["MiB/s"])
     return Comparison(title, sides, [Goal("MiB/s", "forward", 0.9)])
 
@@ -199,7 +216,9 @@ def prepare(setup: Setup) -> Iterator[Comparison]:
         return {"MiB/s": 1024 / seconds}
 
     def theirs(options: str) -> Figures:
-        figures = fio(f"--rw=write --bs=1m --size=1g --refill_buffers --end_fsync=1 {options}", path)
+        figures = fio(
+            f"--rw=write --bs=1m --size=1g --refill_buffers --end_fsync=1 {options}", path
+        )
         path.unlink()
         return figures
 
@@ -208,7 +227,9 @@ def prepare(setup: Setup) -> Iterator[Comparison]:
         "fio": partial(theirs, ""),
         "fio, direct": partial(theirs, "--direct=1 --ioengine=libaio --iodepth=4"),
     }
-    yield Comparison("prepare", sides, [Goal("MiB/s", "fio", 0.9), Goal("MiB/s", "fio, direct", 0.9)])
+    yield Comparison(
+        "prepare", sides, [Goal("MiB/s", "fio", 0.9), Goal("MiB/s", "fio, direct", 0.9)]
+    )
 
 
 def start(setup: Setup) -> Iterator[Comparison]:
@@ -226,7 +247,10 @@ def scale(setup: Setup) -> Iterator[Comparison]:
         command = ["/usr/bin/time", "--format=%M", str(IOBENCH), *options, str(heap)]
         result = subprocess.run(command, check=True, capture_output=True, text=True)
         (row,) = parse_rows(result.stdout)
-        return {"peak kB": float(result.stderr.split()[-1]), "us/page": row.seconds * 1e6 / row.pages}
+        return {
+            "peak kB": float(result.stderr.split()[-1]),
+            "us/page": row.seconds * 1e6 / row.pages,
+        }
 
     yield Comparison(
         "ten times the size",
@@ -241,7 +265,10 @@ def stores(setup: Setup) -> Iterator[Comparison]:
     heap = setup.heap("27028pages")
     yield Comparison(
         "index pass, dead-tuple store",
-        {store: partial(iobench, f"{options} --dead-store {store}", heap, "index") for store in ("radix", "array")},
+        {
+            store: partial(iobench, f"{options} --dead-store {store}", heap, "index")
+            for store in ("radix", "array")
+        },
         [Goal("ops/s", "array", 2)],
     )
 
@@ -254,7 +281,10 @@ def rotating(setup: Setup) -> Iterator[Comparison]:
         options = f"--pattern backward --driver {driver} --time {setup.seconds / 2}s --prefetch"
         yield Comparison(
             f"emulated: backward, {driver}",
-            {f"prefetch {pages}": partial(iobench, f"{options} {pages}", disk) for pages in (32, 0)},
+            {
+                f"prefetch {pages}": partial(iobench, f"{options} {pages}", disk)
+                for pages in (32, 0)
+            },
             [Goal("MiB/s", "prefetch 0", 6)],
         )
     yield best_scans("emulated: best scans", f"--time {setup.seconds}s", disk)
