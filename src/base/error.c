@@ -7,9 +7,16 @@
 
 #include "src/base/text.h"
 
+/* A stop that was asked for must not hide a device's failure. */
+static bool takes_over(const struct error *error, enum error_kind kind)
+{
+    bool asked_for = error->kind == ERROR_WRITE_LIMIT || error->kind == ERROR_INTERRUPTED;
+    return error->kind == ERROR_NONE || (asked_for && kind == ERROR_IO);
+}
+
 void error_record(struct error *error, enum error_kind kind, int code, const char *format, ...)
 {
-    if (error->kind != ERROR_NONE)
+    if (!takes_over(error, kind))
         return;
     error->kind = kind;
     error->code = code;
@@ -35,7 +42,7 @@ void error_record_system(struct error *error, enum error_kind kind, int code, co
 
 int error_adopt(struct error *error, const struct error *other)
 {
-    if (error->kind == ERROR_NONE)
+    if (takes_over(error, other->kind))
         *error = *other;
     return error->kind == ERROR_NONE ? 0 : error_status(error->code);
 }

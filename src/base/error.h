@@ -1,7 +1,8 @@
 /*
  * The one error convention. A function returns 0 or -errno, and words the failure in a
  * `struct error` that the command layer prints. The first failure wins, so clean-up code can
- * report into the same record without hiding the cause. Start with `struct error error = {0}`.
+ * report into the same record without hiding the cause; only ERROR_IO replaces a write limit or
+ * an interruption. Start with `struct error error = {0}`.
  */
 #pragma once
 
