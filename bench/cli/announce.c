@@ -7,7 +7,7 @@ static void describe_writes(char *text, size_t size, const struct session *sessi
                             const struct plan *plan)
 {
     const char *path = session_target(session)->path;
-    struct short_text bytes = size_text(plan->write_bytes);
+    struct short_text bytes = size_bound_text(plan->write_bytes);
 
     if (plan->write_bytes == 0 && plan->wal_write_bytes == 0)
         text_format(text, size, "Reading \"%s\"; nothing will be written", path);
@@ -19,7 +19,7 @@ static void describe_writes(char *text, size_t size, const struct session *sessi
     else
         text_format(text, size, "Writing up to %s to scratch files in \"%s\"", bytes.text, path);
     if (plan->space_bytes > 0)
-        text_append(text, size, " (%s of space)", size_text(plan->space_bytes).text);
+        text_append(text, size, " (%s of space)", size_bound_text(plan->space_bytes).text);
 }
 
 void announce_plan(const struct session *session, const struct plan *plan,
@@ -31,8 +31,9 @@ void announce_plan(const struct session *session, const struct plan *plan,
     describe_writes(text, sizeof text, session, plan);
     if (plan->wal_write_bytes > 0)
         text_append(text, sizeof text, ", and up to %s of WAL in \"%s\" (%s of space)",
-                    size_text(plan->wal_write_bytes).text, request_text(request, OPTION_WAL_DIR),
-                    size_text(plan->wal_space_bytes).text);
+                    size_bound_text(plan->wal_write_bytes).text,
+                    request_text(request, OPTION_WAL_DIR),
+                    size_bound_text(plan->wal_space_bytes).text);
     if (plan->open_ended)
         text_append(text, sizeof text, ", and more for as long as --min-time or --clients go on");
     if (budget_bytes > 0 &&

@@ -103,11 +103,11 @@ static void print_dry_run(const struct run *run, int target)
                bench_case->runs, bench_case->runs == 1 ? "" : "s");
     }
     printf("  writes at most %" PRId64 " bytes (%s)%s\n", plan->write_bytes + plan->wal_write_bytes,
-           size_text(plan->write_bytes + plan->wal_write_bytes).text,
+           size_bound_text(plan->write_bytes + plan->wal_write_bytes).text,
            plan->open_ended ? ", and more for --min-time or --clients" : "");
     printf("  needs %s of space and %s of buffers\n",
-           size_text(plan->space_bytes + plan->wal_space_bytes).text,
-           size_text(plan->memory_bytes).text);
+           size_bound_text(plan->space_bytes + plan->wal_space_bytes).text,
+           size_bound_text(plan->memory_bytes).text);
 }
 
 static int run_case(struct run *run, int target, int index, int64_t repeat, unsigned *explained,

@@ -133,6 +133,16 @@ struct short_text size_text(int64_t bytes)
     return scaled_text(bytes, factor, names[index]);
 }
 
+struct short_text size_bound_text(int64_t bytes)
+{
+    int64_t factor = 1;
+
+    while (factor < TIB && bytes / factor >= KIB)
+        factor *= KIB;
+    int64_t tenths = divide_up(bytes % factor * 10, factor);
+    return size_text(round_down(bytes, factor) + tenths * factor / 10);
+}
+
 struct short_text duration_text(int64_t duration_ns)
 {
     if (duration_ns < NS_PER_MS)

@@ -50,6 +50,9 @@ struct short_text {
 struct short_text size_text(int64_t bytes);           /* "256 kB", "1.5 GB" */
 struct short_text duration_text(int64_t duration_ns); /* "850 us", "2.5 s", "3 min 20 s" */
 
+/* Like size_text, but rounded up: for a limit that we promise to keep. */
+struct short_text size_bound_text(int64_t bytes);
+
 /* value / 10^decimals, exactly and without trailing zeros. */
 struct short_text decimal_text(int64_t value, int decimals);
 
