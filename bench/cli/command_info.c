@@ -73,7 +73,7 @@ static int print_file(const struct target *target, struct error *error)
     struct heap_format format;
     struct error refusal = {0};
 
-    int status = heap_identify(target, &standing, &format, error);
+    int status = heap_identify(target, false, &standing, &format, error);
     if (status < 0)
         return status;
     print_text("kind", kinds[standing]);

@@ -30,7 +30,8 @@ static int classify_file(struct session *session, struct error *error)
     struct stock *stock = &session->stock;
     char resolved[PATH_MAX];
 
-    int status = heap_identify(target, &session->standing, &stock->format, error);
+    bool verify = request_value(session->context->request, OPTION_VERIFY);
+    int status = heap_identify(target, verify, &session->standing, &stock->format, error);
     if (status < 0)
         return status;
     if (session->standing == HEAP_FILE_UNFINISHED)

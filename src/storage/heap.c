@@ -6,6 +6,7 @@
 #include "src/base/random.h"
 #include "src/base/text.h"
 #include "src/base/units.h"
+#include "src/settings/options.h"
 #include "src/storage/bulk.h"
 
 /* Room for one page of any size. */
@@ -101,26 +102,72 @@ int heap_prepare(struct file *file, const struct settings *settings, _Atomic int
     return status < 0 ? status : label_complete(file, &format, 0, error);
 }
 
-int heap_identify(const struct target *target, enum heap_standing *standing,
-                  struct heap_format *format, struct error *error)
+static int read_target(const struct target *target, void *buffer, int64_t bytes,
+                       int64_t offset_bytes, struct error *error)
 {
     struct brake no_brake = {0};
     struct file file = {.fd = target->fd, .place.brake = &no_brake};
+
+    text_copy(file.path, sizeof file.path, target->path);
+    return file_read(&file, buffer, bytes, offset_bytes, error);
+}
+
+/* Whether an intact page of some heap lies there, and then its format. A failed read is a no. */
+static bool has_sound_page(const struct target *target, int64_t page_number, int64_t page_bytes,
+                           struct heap_format *format, struct error *error)
+{
+    union any_page page;
+
+    return (page_number + 1) * page_bytes <= target->size_bytes &&
+           read_target(target, &page, page_bytes, page_number * page_bytes, error) == 0 &&
+           page_read_format(&page, (size_t)page_bytes, format) &&
+           format->page_bytes == page_bytes && page_is_sound(&page, format, page_number, true);
+}
+
+/* If the first page is not sound, the second can still tell a damaged heap from a foreign file. */
+static int check_first_page(const struct target *target, const struct heap_format *claimed,
+                            struct error *error)
+{
+    const struct option *limits = &options[OPTION_PAGE_SIZE];
+    struct error reading = {0};
+    struct heap_format second;
+    union any_page page;
+
+    if (claimed && has_sound_page(target, 0, claimed->page_bytes, &second, &reading))
+        return 0;
+    for (int64_t bytes = limits->minimum; bytes <= limits->maximum; bytes *= 2)
+        if (has_sound_page(target, 1, bytes, &second, &reading)) {
+            claimed = &second;
+            break;
+        }
+    if (reading.kind != ERROR_NONE)
+        return error_adopt(error, &reading);
+    if (!claimed || claimed->state == HEAP_SCRATCH || claimed->page_bytes > target->size_bytes)
+        return 0;
+    int status = read_target(target, &page, claimed->page_bytes, 0, error);
+    return status < 0 ? status : page_report(&page, claimed, 0, target->path, 0, error);
+}
+
+int heap_identify(const struct target *target, bool verify, enum heap_standing *standing,
+                  struct heap_format *format, struct error *error)
+{
     struct page_header header;
 
     *standing = HEAP_FILE_FOREIGN;
     if (target->size_bytes < (int64_t)sizeof header)
         return 0;
-    text_copy(file.path, sizeof file.path, target->path);
     /* Without this the kernel would read ahead, and change the cache of someone else's file. */
     posix_fadvise(target->fd, 0, 0, POSIX_FADV_RANDOM);
-    int status = file_read(&file, &header, sizeof header, 0, error);
+    int status = read_target(target, &header, sizeof header, 0, error);
+    bool readable = status == 0 && page_read_format(&header, sizeof header, format);
+    if (status == 0 && (verify || (readable && header.page_number != 0)))
+        status = check_first_page(target, readable ? format : NULL, error);
     if (status < 0)
         return status;
 
     if (le64toh(header.magic) == PAGE_MAGIC && le16toh(header.version) > PAGE_FORMAT_VERSION)
         *standing = HEAP_FILE_NEWER;
-    else if (!page_read_format(&header, sizeof header, format) || format->state == HEAP_SCRATCH)
+    else if (!readable || format->state == HEAP_SCRATCH)
         *standing = HEAP_FILE_FOREIGN;
     else if (format->state == HEAP_UNFINISHED)
         *standing = HEAP_FILE_UNFINISHED;
@@ -135,18 +182,18 @@ bool heap_find_on_device(const struct target *target, const struct settings *set
                          struct heap_format *format)
 {
     int64_t page_bytes = settings->page_bytes;
-    int64_t ends[] = {settings->offset_pages, settings->offset_pages + settings->size_pages - 1};
-    union any_page page;
+    int64_t first_page = settings->offset_pages;
+    int64_t last_page = first_page + settings->size_pages - 1;
+    int64_t inward = settings->size_pages > 1;
+    struct heap_format at_end;
+    struct error ignored = {0};
 
-    for (size_t end = 0; end < COUNT_OF(ends); end++) {
-        if (pread(target->fd, &page, (size_t)page_bytes, ends[end] * page_bytes) != page_bytes)
-            return false;
-        if (end == 0 && !page_read_format(&page, sizeof page, format))
-            return false;
-        if (format->page_bytes != page_bytes || !page_is_sound(&page, format, ends[end], true))
-            return false;
-    }
-    return true;
+    /* A neighbour stands in for an end that is damaged, which is then for the scan to report. */
+    return (has_sound_page(target, first_page, page_bytes, format, &ignored) ||
+            has_sound_page(target, first_page + inward, page_bytes, format, &ignored)) &&
+           (has_sound_page(target, last_page, page_bytes, &at_end, &ignored) ||
+            has_sound_page(target, last_page - inward, page_bytes, &at_end, &ignored)) &&
+           at_end.id == format->id;
 }
 
 int heap_get_lsn_ceiling(const struct heap *heap, int64_t *lsn, struct error *error)

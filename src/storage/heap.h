@@ -36,8 +36,12 @@ enum heap_standing {
     HEAP_FILE_NEWER,      /* a later version of iobench wrote it */
 };
 
-/* Looks at a regular file's first page. `format` is set unless the file is foreign or newer. */
-MUST_CHECK int heap_identify(const struct target *target, enum heap_standing *standing,
+/*
+ * Looks at a regular file's first header. With `verify` it fails if the file is a heap with a
+ * damaged first page, which might else pass for foreign. `format` is set unless it is foreign or
+ * newer.
+ */
+MUST_CHECK int heap_identify(const struct target *target, bool verify, enum heap_standing *standing,
                              struct heap_format *format, struct error *error);
 
 /* Whether both ends of a device's region hold pages of one heap, as an earlier run left them. */
