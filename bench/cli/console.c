@@ -1,11 +1,14 @@
 #include "bench/cli/console.h"
 
+#include <limits.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "bench/cli/commands.h"
@@ -13,10 +16,56 @@
 #include "src/base/text.h"
 
 #define LINE_BYTES 2048
+#define READER_PATIENCE_MS 200
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool be_quiet;
 static bool status_shown;
+
+static int wait_for_room(int fd)
+{
+    static atomic_bool abandoned[STDERR_FILENO + 1];
+    struct pollfd stream = {.fd = fd, .events = POLLOUT};
+
+    while (!abandoned[fd]) {
+        bool last_try = stop_requested();
+        int ready = poll(&stream, 1, READER_PATIENCE_MS);
+        if (ready > 0 || (ready < 0 && errno != EINTR))
+            return 0; /* if anything is wrong, the write will say what */
+        abandoned[fd] = last_try && ready == 0;
+    }
+    return -EINTR;
+}
+
+int console_write(int fd, const char *bytes, size_t length)
+{
+    struct stat file;
+    bool has_reader =
+        fstat(fd, &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode) || isatty(fd));
+
+    while (length > 0) {
+        if (has_reader && wait_for_room(fd) < 0)
+            return -EINTR;
+        /* A pipe that has room takes this much without blocking. */
+        ssize_t count = write(fd, bytes, has_reader && length > PIPE_BUF ? PIPE_BUF : length);
+        if (count < 0 && (errno == EINTR || (errno == EAGAIN && has_reader)))
+            continue;
+        if (count <= 0)
+            return count < 0 ? error_status(errno) : -EIO;
+        bytes += count;
+        length -= (size_t)count;
+    }
+    return 0;
+}
+
+/* There is nowhere to report a failure of this. */
+static void show(const char *before, const char *text, const char *after)
+{
+    char line[5 * LINE_BYTES];
+
+    text_format(line, sizeof line, "%s%s%s", before, text, after);
+    console_write(STDERR_FILENO, line, strlen(line));
+}
 
 void console_set_quiet(bool quiet)
 {
@@ -26,7 +75,7 @@ void console_set_quiet(bool quiet)
 static void erase_status(void)
 {
     if (status_shown)
-        fputs("\r\033[K", stderr);
+        show("\r", "", "\033[K");
     status_shown = false;
 }
 
@@ -37,7 +86,7 @@ static void print_line(const char *prefix, const char *text)
     text_printable(printable, sizeof printable, text);
     pthread_mutex_lock(&lock);
     erase_status();
-    fprintf(stderr, "%s%s\n", prefix, printable);
+    show(prefix, printable, "\n");
     pthread_mutex_unlock(&lock);
 }
 
@@ -97,7 +146,7 @@ void console_status(const char *text)
     text_printable(printable, columns, text);
     pthread_mutex_lock(&lock);
     if (*text && console_has_status()) {
-        fprintf(stderr, "\r%s\033[K", printable);
+        show("\r", printable, "\033[K");
         status_shown = true;
     } else {
         erase_status();

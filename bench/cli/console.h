@@ -2,8 +2,15 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "src/base/error.h"
+
+/*
+ * Writes all the bytes to stdout or stderr, past stdio; to a file in one call, so that a kill
+ * leaves whole rows. After a stop signal it gives up on a reader that takes nothing. 0 or -errno.
+ */
+int console_write(int fd, const char *bytes, size_t length);
 
 /* --quiet hides notes and progress, but never warnings or errors. */
 void console_set_quiet(bool quiet);

@@ -1,6 +1,7 @@
 #include "bench/cli/output_stream.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "bench/cli/console.h"
 #include "reports/json_writer.h"
@@ -12,9 +13,9 @@ int output_print(const struct buffer *text, struct error *error)
     if (status < 0)
         return status;
     console_status("");
-    if (fwrite(buffer_text(text), 1, text->length, stdout) != text->length || fflush(stdout) != 0)
-        return error_io(error, errno, "write", "standard output", NO_OFFSET);
-    return 0;
+    status = fflush(stdout) != 0 ? error_status(errno)
+                                 : console_write(STDOUT_FILENO, buffer_text(text), text->length);
+    return status < 0 ? error_io(error, -status, "write", "standard output", NO_OFFSET) : 0;
 }
 
 void row_stream_init(struct row_stream *stream, enum output_format format, enum csv_dialect dialect)
