@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "src/base/random.h"
+#include "src/storage/bulk.h"
 
 /* PostgreSQL's vacuum_cost_page_hit, _miss and _dirty, and its longest nap in cost delays. */
 #define COST_OF_HIT 1
@@ -106,9 +107,8 @@ int backend_run(struct trial *trial, int (*work)(struct backend *backend, struct
     hot_reader_close(&backend.hot_reader);
     image_log_close(&backend.images);
     ring_close(&backend.ring);
-    file_close(&backend.heap.file);
-    file_close(&backend.index.file);
-    return status;
+    status = first_failure(status, file_finish(&backend.heap.file, error));
+    return first_failure(status, file_finish(&backend.index.file, error));
 }
 
 int backend_enter(struct backend *backend, const char *phase, struct error *error)
@@ -237,7 +237,9 @@ int backend_checkpoint(struct backend *backend, struct relation *relation, int64
         else if (status > 0)
             clock_sleep_until(brake_release_ns(&trial->context->brake));
     }
-    return status < 0 ? status : file_sync(&relation->file, false, error);
+    int64_t page_bytes = backend->settings->page_bytes;
+    struct bulk_range range = {first_page * page_bytes, (end_page - first_page) * page_bytes, NULL};
+    return status < 0 ? status : bulk_sync(&relation->file, range, error);
 }
 
 int backend_close_with_checkpoint(struct backend *backend, struct error *error)
@@ -249,9 +251,11 @@ int backend_close_with_checkpoint(struct backend *backend, struct error *error)
     if (trial_is_broken_off(trial))
         return 0;
     int64_t started_ns = clock_now_ns();
-    int status = backend_checkpoint(backend, &backend->heap, backend->first_page, backend->end_page,
-                                    false, error);
-    if (status == 0 && backend->index.file.fd >= 0)
+    /* After a time cap, looking for the rest of a large heap in the pool would be most of it. */
+    int64_t end_page = larger(backend->first_page, trial->findings.last_page + 1);
+    int status =
+        backend_checkpoint(backend, &backend->heap, backend->first_page, end_page, false, error);
+    if (status == 0 && backend->index.file.fd >= 0 && !trial_is_broken_off(trial))
         status = backend_checkpoint(backend, &backend->index, 0, backend->settings->index_pages,
                                     false, error);
     if (status == 0 && !trial_is_broken_off(trial))

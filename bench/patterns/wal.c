@@ -7,6 +7,7 @@
 
 #include "bench/patterns/pattern.h"
 #include "src/base/random.h"
+#include "src/storage/bulk.h"
 #include "src/storage/image_log.h"
 
 /* Up to this version an index build syncs its file; later ones leave that to a checkpoint. */
@@ -50,6 +51,11 @@ static void wal_plan(const struct settings *settings, struct needs *needs)
         needs->wal_bytes = wal_bytes_for(pages, image_record_bytes(1, page_bytes), page_bytes);
         needs->wal_flushes = 1;
     }
+    /* An exact append that does not fit in a segment leaves the rest of it unused. */
+    if (settings->flush == FLUSH_BATCH && settings->wal_init == WAL_ZERO_FILL) {
+        int64_t used_bytes = round_down(WAL_SEGMENT_BYTES, settings->batch_pages * page_bytes);
+        needs->wal_bytes += (needs->wal_bytes - 1) / used_bytes * (WAL_SEGMENT_BYTES - used_bytes);
+    }
     if (builds_index(settings)) {
         needs->index_pages = pages;
         needs->data_write_bytes = pages * page_bytes;
@@ -75,6 +81,8 @@ static int append_images(struct appender *appender, int64_t first_page, int64_t 
     int status = image_log_insert(&appender->images, appender->pages.start, first_page, pages,
                                   page_bytes, &lsn, error);
     for (int64_t index = 0; index < pages && status == 0 && appender->index.fd >= 0; index++) {
+        if (stop_requested())
+            return error_interrupted(error);
         char *page = appender->pages.start + index * page_bytes;
         page_set_lsn(page, lsn);
         page_seal(page, page_bytes);
@@ -82,6 +90,14 @@ static int append_images(struct appender *appender, int64_t first_page, int64_t 
                             error);
     }
     return status;
+}
+
+static int sync_index(struct appender *appender, struct error *error)
+{
+    const struct settings *settings = appender->trial->settings;
+    struct bulk_range range = {.bytes = total_pages(settings) * settings->page_bytes};
+
+    return bulk_sync(&appender->index, range, error);
 }
 
 static int append_all(struct appender *appender, struct error *error)
@@ -109,7 +125,7 @@ static int append_all(struct appender *appender, struct error *error)
     if (settings->flush == FLUSH_BATCH || trial_is_broken_off(trial))
         return 0;
     int status = builds_index(settings) && settings->postgres <= LAST_VERSION_TO_SYNC_INDEX
-                     ? file_sync(&appender->index, false, error)
+                     ? sync_index(appender, error)
                      : 0;
     return status < 0 ? status : wal_flush(trial->wal, trial->wal->inserted_lsn, error);
 }
@@ -138,8 +154,8 @@ static int wal_run(struct trial *trial, struct error *error)
     /* On a device these pages would otherwise be written back during the next case. */
     if (status == 0 && appender.index.fd >= 0 && trial->index.place.target &&
         !trial_is_broken_off(trial))
-        status = file_sync(&appender.index, true, error);
-    file_close(&appender.index);
+        status = sync_index(&appender, error);
+    status = first_failure(status, file_finish(&appender.index, error));
     image_log_close(&appender.images);
     memory_unmap(&appender.pages);
     return status;

@@ -42,8 +42,11 @@ static int run_round(struct case_run *run, struct error *error)
     trial->round_begun = false;
     trial->findings.shortened_to_page = -1;
     int status = workspace_set_up(run->session, trial, &run->needs, &run->monitor.chore, error);
-    if (status == 0)
+    if (status == 0) {
+        /* What an earlier case still owes to --max-rate must not use up this one's time. */
+        clock_sleep_until(brake_release_ns(&trial->context->brake));
         status = patterns[trial->settings->pattern]->run(trial, error);
+    }
     trial_leave(trial);
     trial_dismiss_companions(trial);
     status = first_failure(status, error_adopt(error, &trial->failure));

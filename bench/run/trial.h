@@ -94,11 +94,13 @@ static inline bool trial_goes_on(struct trial *trial, int64_t *now_ns)
         trial->throttled = true;
         *now_ns = trial_sleep_until(trial, brake_release_ns(&trial->context->brake));
     }
+    if (trial_is_broken_off(trial))
+        return false;
     if (*now_ns >= trial->deadline_ns) {
         trial->capped = true;
         return false;
     }
-    return !trial_is_broken_off(trial);
+    return true;
 }
 
 static inline bool trial_has_ended(struct trial *trial)

@@ -30,20 +30,17 @@ static int after_chunk(struct file *file, const struct bulk_range *range, int64_
     return stop_requested() ? error_interrupted(error) : 0;
 }
 
-/* Pacing, and not durability. But it takes a write error that the sync would then not see. */
-static int write_back(struct file *file, int64_t offset_bytes, int64_t bytes, bool wait,
-                      struct error *error)
-{
-    int64_t file_offset_bytes = file->place.base_bytes + offset_bytes;
-    unsigned flags = SYNC_FILE_RANGE_WRITE |
-                     (wait ? SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WAIT_AFTER : 0);
+#define START_WRITING SYNC_FILE_RANGE_WRITE
+#define FINISH_WRITING                                                                             \
+    (SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER)
 
-    if (sync_file_range(file->fd, file_offset_bytes, bytes, flags) != 0 && errno != ENOSYS &&
-        errno != EINTR)
-        return error_io(error, errno, "write", file->path, file_offset_bytes);
-    if (wait)
-        posix_fadvise(file->fd, file_offset_bytes, bytes, POSIX_FADV_DONTNEED);
-    return 0;
+static int write_out_and_evict(struct file *file, int64_t bytes, int64_t offset_bytes,
+                               struct error *error)
+{
+    int status = file_write_back(file, bytes, offset_bytes, FINISH_WRITING, error);
+
+    posix_fadvise(file->fd, file->place.base_bytes + offset_bytes, bytes, POSIX_FADV_DONTNEED);
+    return status;
 }
 
 int bulk_write(struct file *file, struct bulk_range range, bulk_source *source, void *context,
@@ -60,13 +57,32 @@ int bulk_write(struct file *file, struct bulk_range range, bulk_source *source, 
         source(context, chunk.start, offset_bytes, bytes);
         status = file_write(file, chunk.start, bytes, offset_bytes, error);
         if (status == 0)
-            status = write_back(file, offset_bytes, bytes, false, error);
+            status = file_write_back(file, bytes, offset_bytes, START_WRITING, error);
         if (status == 0 && done >= WRITE_BEHIND_BYTES)
-            status = write_back(file, offset_bytes - WRITE_BEHIND_BYTES, bytes, true, error);
+            status = write_out_and_evict(file, bytes, offset_bytes - WRITE_BEHIND_BYTES, error);
         if (status == 0)
             status = after_chunk(file, &range, bytes, error);
     }
     memory_unmap(&chunk);
+    return status < 0 ? status : file_sync(file, false, error);
+}
+
+int bulk_sync(struct file *file, struct bulk_range range, struct error *error)
+{
+    const int64_t step_bytes = WRITE_BEHIND_BYTES;
+    bool in_steps = file->direct_alignment_bytes == 0 && range.bytes > 2 * step_bytes;
+    int status = 0;
+
+    /* The next piece is under way before we wait for this one, so the device never idles. */
+    for (int64_t done = 0; in_steps && done < range.bytes && status == 0; done += step_bytes) {
+        int64_t offset_bytes = range.offset_bytes + done;
+        status = stop_requested()
+                     ? error_interrupted(error)
+                     : file_write_back(file, step_bytes, offset_bytes, START_WRITING, error);
+        if (status == 0 && done > 0)
+            status = file_write_back(file, step_bytes, offset_bytes - step_bytes,
+                                     SYNC_FILE_RANGE_WAIT_AFTER, error);
+    }
     return status < 0 ? status : file_sync(file, false, error);
 }
 

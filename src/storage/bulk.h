@@ -1,4 +1,4 @@
-/* Untimed preparation: writing a whole range, or reading it into the page cache. */
+/* Work on a whole range, in steps that a signal can end: writing, syncing and reading it. */
 #pragma once
 
 #include "src/storage/file.h"
@@ -17,5 +17,8 @@ typedef void bulk_source(void *context, char *chunk, int64_t offset_bytes, int64
  */
 MUST_CHECK int bulk_write(struct file *file, struct bulk_range range, bulk_source *source,
                           void *context, struct error *error);
+
+/* An fsync. It cannot be interrupted, so a large range is first written back piece by piece. */
+MUST_CHECK int bulk_sync(struct file *file, struct bulk_range range, struct error *error);
 
 MUST_CHECK int bulk_read(struct file *file, struct bulk_range range, struct error *error);

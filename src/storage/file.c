@@ -25,7 +25,7 @@ static void describe(const struct place *place, char *path, size_t size)
 static int fail(const struct file *file, int code, const char *operation, int64_t file_offset_bytes,
                 struct error *error)
 {
-    bool first = error->kind == ERROR_NONE;
+    bool first = error->kind != ERROR_IO && error->kind != ERROR_USAGE;
     int status = error_io(error, code, operation, file->path, file_offset_bytes);
 
     if (first && code == EINVAL && file->direct_alignment_bytes > 0)
@@ -85,6 +85,22 @@ void file_close(struct file *file)
     if (file->fd >= 0)
         close(file->fd);
     file->fd = -1;
+}
+
+int file_finish(struct file *file, struct error *error)
+{
+    bool may_hide_failure = file->fd >= 0 && file->direct_alignment_bytes == 0 &&
+                            error->kind != ERROR_IO && !stop_requested();
+    int status = 0;
+
+    /* This starts no write of its own. */
+    if (may_hide_failure)
+        status = file_write_back(file, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE, error);
+    /* NFS reports here. The descriptor is gone whatever the result. */
+    if (file->fd >= 0 && close(file->fd) != 0 && errno != EINTR)
+        status = first_failure(status, fail(file, errno, "write", NO_OFFSET, error));
+    file->fd = -1;
+    return status;
 }
 
 int place_remove(const struct place *place, struct error *error)
@@ -243,7 +259,9 @@ int file_write_zeros(struct file *file, int64_t bytes, int64_t offset_bytes, str
     int status = 0;
 
     for (int64_t done = 0; done < bytes && status == 0; done += MIB)
-        status = file_write(file, zeros, smaller(bytes - done, MIB), offset_bytes + done, error);
+        status = stop_requested() ? error_interrupted(error)
+                                  : file_write(file, zeros, smaller(bytes - done, MIB),
+                                               offset_bytes + done, error);
     return status;
 }
 
@@ -276,6 +294,18 @@ int file_sync(struct file *file, bool data_only, struct error *error)
     if (TEMP_FAILURE_RETRY(data_only ? fdatasync(file->fd) : fsync(file->fd)) != 0)
         return error_io(error, errno, data_only ? "fdatasync" : "fsync", file->path, NO_OFFSET);
     return 0;
+}
+
+int file_write_back(struct file *file, int64_t bytes, int64_t offset_bytes, unsigned flags,
+                    struct error *error)
+{
+    int64_t file_offset_bytes = file->place.base_bytes + offset_bytes;
+
+    /* Some sandboxes lack the call, and it is not what makes anything durable. */
+    if (TEMP_FAILURE_RETRY(sync_file_range(file->fd, file_offset_bytes, bytes, flags)) == 0 ||
+        errno == ENOSYS)
+        return 0;
+    return fail(file, errno, "write", bytes > 0 ? file_offset_bytes : NO_OFFSET, error);
 }
 
 int file_advise(struct file *file, int64_t bytes, int64_t offset_bytes, struct error *error)

@@ -45,6 +45,9 @@ MUST_CHECK int file_open_for_case(struct file *file, const struct place *place, 
 
 void file_close(struct file *file);
 
+/* Closes a file that may have unsynced writes, and reports any that the kernel has seen fail. */
+MUST_CHECK int file_finish(struct file *file, struct error *error);
+
 /* Removes a scratch file, if it is there. Does nothing to a range of the target. */
 MUST_CHECK int place_remove(const struct place *place, struct error *error);
 
@@ -73,6 +76,13 @@ MUST_CHECK int file_truncate(struct file *file, int64_t bytes, struct error *err
 
 /* After a failure the data may be gone and a second try may lie, so never call it again. */
 MUST_CHECK int file_sync(struct file *file, bool data_only, struct error *error);
+
+/*
+ * sync_file_range, with its flags: pacing, and not durability. But waiting takes a write error that
+ * a later sync would then not see.
+ */
+MUST_CHECK int file_write_back(struct file *file, int64_t bytes, int64_t offset_bytes,
+                               unsigned flags, struct error *error);
 
 /* Asks the kernel to start reading the range into its cache. */
 MUST_CHECK int file_advise(struct file *file, int64_t bytes, int64_t offset_bytes,

@@ -6,6 +6,7 @@
 
 #include "src/base/clock.h"
 #include "src/base/random.h"
+#include "src/base/stop.h"
 
 /* PostgreSQL's wal_writer_delay. */
 #define WRITER_DELAY_NS (200 * NS_PER_MS)
@@ -183,7 +184,12 @@ static int end_turn(struct wal *wal, int status, const struct error *error)
 int wal_write(struct wal *wal, int64_t lsn, struct error *error)
 {
     int status = take_turn(wal, &wal->written_lsn, lsn, error);
-    return status <= 0 ? status : end_turn(wal, write_out(wal, lsn, false, error), error);
+
+    if (status <= 0)
+        return status;
+    /* One large record can take thousands of these writes. */
+    status = stop_requested() ? error_interrupted(error) : write_out(wal, lsn, false, error);
+    return end_turn(wal, status, error);
 }
 
 int wal_flush(struct wal *wal, int64_t lsn, struct error *error)

@@ -141,12 +141,12 @@ static int make_segment(struct wal_files *files, struct error *error)
         status = file_sync(file, false, error);
     if (status == 0 && renameat(scratch->fd, temporary.name, scratch->fd, final.name) != 0)
         status = error_io(error, errno, "rename", file->path, NO_OFFSET);
+    file_close(file);
+    if (status == 0)
+        status = file_open(file, &final, files->open_flags, error);
     if (status == 0)
         status = file_sync(file, false, error);
-    if (status == 0)
-        status = sync_folder(scratch, error);
-    file_close(file);
-    return status < 0 ? status : file_open(file, &final, files->open_flags, error);
+    return status < 0 ? status : sync_folder(scratch, error);
 }
 
 int wal_files_locate(struct wal_files *files, int64_t position, struct file **file,
