@@ -188,12 +188,13 @@ class TestDisk(BlockDevice):
         """Gives EIO to every read and write that touches this range."""
         self._set(bad_offset=offset, bad_length=length)
 
-    def cut_power(self, nth: int = 0, spare_below: int = 0) -> None:
+    def cut_power(self, nth: int = 0, spare_below: int = 0, after_flushes: int = 0) -> None:
         """Drops all unflushed writes and fails all requests: now, or in place of the Nth from now.
 
         Unflushed bytes before `spare_below` survive, as if the disk had chosen to write them first.
+        The count to N begins once `after_flushes` flushes have gone by.
         """
-        self._set(cut_spares_below=spare_below)
+        self._set(cut_spares_below=spare_below, cut_after_flushes=after_flushes)
         self._set(**({"cut_countdown": nth} if nth else {"power_off": 1}))
 
     def repair(self) -> None:

@@ -10,7 +10,8 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -126,6 +127,14 @@ class Running:
         """Ends it together with any wrapper, such as strace."""
         if self.process.poll() is None:
             os.killpg(self.process.pid, signal.SIGKILL)
+
+    def wait_until(self, condition: Callable[[], object], timeout: float = 20) -> None:
+        """Waits for a sign that it has got so far."""
+        deadline = time.monotonic() + timeout
+        while not condition():
+            if time.monotonic() > deadline or self.process.poll() is not None:
+                raise AssertionError(f"{self.command}\nnever got that far")
+            time.sleep(0.005)
 
     def finish(self, status: int | None = 0, timeout: float = 60) -> Result:
         """Waits for the end. A hang, a sanitizer's report or another `status` is an error."""

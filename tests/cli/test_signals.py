@@ -1,0 +1,206 @@
+"""SIGINT, SIGTERM and SIGHUP end any phase at once, and SIGKILL leaves whole rows."""
+
+import fcntl
+import os
+import select
+import signal
+import termios
+import time
+from signal import SIGHUP, SIGINT, SIGTERM
+
+import pytest
+
+from tests.support.build import MB
+from tests.support.disk import Speed
+from tests.support.faults import errors_of, fail_each
+from tests.support.program import parse_rows, run, start
+
+LOG = "--wal-init append --wal-buffers 64kB"
+
+# Each of these cases would go on for minutes.
+PATIENCE_S = 1.5
+
+
+def stop(running, number):
+    sent = time.monotonic()
+    running.process.send_signal(number)
+    running.process.wait(timeout=15)
+    assert time.monotonic() - sent < PATIENCE_S
+    return running.finish(status=128 + number)
+
+
+def job(name, arguments, phases=(), step=7):
+    threaded = any(word in arguments for word in ("worker", "--jobs", "--clients", "--postgres"))
+    marks = [pytest.mark.threads] if threaded else []
+    return pytest.param(arguments, set(phases), step, id=name, marks=marks)
+
+
+@pytest.mark.parametrize(
+    "arguments, phases, step",
+    [
+        job("preparing", "--pattern forward --size 8MB --cache warm --combine 128", step=4),
+        job("advised", "--pattern backward --size 24pages --prefetch 24"),
+        job("io_uring", "--pattern random --size 24pages --driver io_uring --prefetch 2"),
+        job("libaio", "--pattern forward --size 16pages --driver libaio --prefetch 2"),
+        job("jobs", "--pattern random --size 24pages --driver worker --jobs 2"),
+        job("wal", f"--pattern wal --size 8pages {LOG} --repeat 2", step=5),
+        job("segment", "--pattern wal --size 1page --wal-init zero-fill", step=5),
+        job("index-build", f"--pattern wal --size 32pages {LOG} --postgres 18"),
+        job("commit", f"--pattern commit --size 1page --record-size 512 {LOG} --clients 2", step=4),
+        job("ring", f"--pattern ring --size 24pages --ring 16pages {LOG}"),
+        job(
+            "load",
+            f"--pattern load --size 16pages --ring 0 {LOG} --pool 16pages",
+            ["copy", "checkpoint"],
+            step=4,
+        ),
+        job(
+            "load-rings",
+            f"--pattern load --size 12pages --ring 4pages --load-ring 4pages {LOG}",
+            ["copy", "vacuum", "freeze"],
+        ),
+        job(
+            "vacuum",
+            f"--pattern vacuum --size 16pages --index-size 8pages --ring 4pages {LOG}",
+            ["heap-scan", "index", "heap-vacuum", "truncate"],
+        ),
+    ],
+)
+def test_a_signal_during_any_io_starts_no_new_work(tmp_path, arguments, phases, step):
+    reached = set()
+    for result in fail_each("signal", tmp_path, arguments, tmp_path, step=step):
+        assert result.status == 128 + (SIGHUP, SIGINT, SIGTERM)[result.nth % 3], result
+        assert errors_of(result) == ["iobench: interrupted"], result
+        # The operation in hand is finished: at most a write and sync of WAL, a write and a read.
+        assert [event.kind for event in result.events[1:]] in [["late"] * n for n in range(6)]
+        *earlier, last = result.totals
+        assert [row.status for row in earlier] == ["ok"] * len(earlier), result
+        assert (last.status, last.capped) == ("interrupted", 0), result
+        assert not list(tmp_path.iterdir()), result
+        reached |= {row.phase for row in result.rows[-2:]}
+    assert reached >= phases
+
+
+def test_an_interrupted_prepare_leaves_no_file(tmp_path):
+    heap = tmp_path / "heap"
+    kept = []
+    for result in fail_each("signal", tmp_path, "prepare --size 3MB", heap):
+        assert result.status > 128
+        kept.append(heap.exists())
+        if heap.exists():
+            assert run("--pattern forward --verify", heap).row.verify == "on"
+            heap.unlink()
+    assert kept[:6] == [False] * 6  # once every page is written, it may as well finish
+
+
+@pytest.mark.parametrize(
+    "number, arguments",
+    [
+        (SIGINT, "--pattern forward --size 1MB --max-rate 1kB"),
+        (SIGTERM, "--pattern forward --size 1MB --think 1s --combine 128"),
+        (SIGHUP, f"--pattern wal --size 1MB --max-rate 1kB {LOG} --clients 2"),
+        (SIGINT, f"--pattern commit --size 1MB --commit-rate 1 --clients 8 {LOG}"),
+        (SIGTERM, f"--pattern vacuum --size 1MB --cost-delay 100ms --cost-limit 1 {LOG}"),
+        (SIGHUP, f"--pattern ring --size 1MB --think 1s --hot-set 1MB --hot-rate 1 {LOG}"),
+        (SIGINT, "--pattern random --size 1MB --min-time 1h"),
+    ],
+)
+@pytest.mark.threads
+def test_a_signal_ends_every_wait_on_every_target(tmp_path, number, arguments):
+    targets = [tmp_path / "one", tmp_path / "two"]
+    for target in targets:
+        target.mkdir()
+    with start(f"{arguments} --time 0 --parallel --repeat 3", *targets) as running:
+        running.wait_until(lambda: all(any(target.iterdir()) for target in targets))
+        time.sleep(0.15)
+        result = stop(running, number)
+    assert errors_of(result) == ["iobench: interrupted"]
+    assert [row.status for row in result.totals] == ["interrupted"] * 2
+    assert not list(tmp_path.glob("*/*"))
+
+
+def test_a_signal_ends_the_whole_sweep_and_keeps_its_finished_rows(tmp_path):
+    results = tmp_path / "results.csv"
+    arguments = "--pattern forward --size 1MB --think 0,1s,1ms --repeat 5 --csv"
+    with start(arguments, results, tmp_path) as running:
+        running.wait_until(lambda: results.exists() and results.stat().st_size > 0)
+        time.sleep(0.3)
+        result = stop(running, SIGINT)
+    assert [row.status for row in result.rows] == ["ok", "interrupted"]
+    assert result.rows[1].pages < result.rows[0].pages
+    assert parse_rows(results.read_text()) == result.rows
+    assert list(tmp_path.iterdir()) == [results]
+
+
+def test_nohup_keeps_a_run_going(tmp_path):
+    with start("--pattern forward --size 4pages --think 50ms", tmp_path, wrapper=["nohup"]) as running:
+        running.wait_until(lambda: any(tmp_path.iterdir()))
+        running.process.send_signal(SIGHUP)
+        assert running.finish().row.status == "ok"
+
+
+def test_a_signal_does_not_wait_for_the_whole_checkpoint(make_disk, make_filesystem):
+    """The kernel holds all these pages as dirty, and one fsync of them could not be cut short."""
+    disk = make_disk(size=512 * MB, head_bytes=0)
+    folder = make_filesystem("ext4", disk)
+    heap = folder / "heap"
+    run("prepare --size 128MB", heap)
+    disk.set_speed(Speed(mb_per_s=100))
+    disk.clear()
+    with start("--pattern ring --unlogged --cache keep", heap) as running:
+        running.wait_until(lambda: sum(write.length for write in disk.requests("write")) > 2 * MB)
+        running.process.send_signal(SIGINT)
+        assert running.finish(status=130).row.status == "interrupted"
+    assert sum(write.length for write in disk.requests("write")) < 80 * MB
+    disk.set_speed(Speed())
+
+
+def waiting_bytes(fd):
+    return int.from_bytes(fcntl.ioctl(fd, termios.FIONREAD, bytes(4)), "little")
+
+
+@pytest.fixture
+def small_pipe(cleanup):
+    ends = os.pipe()
+    fcntl.fcntl(ends[1], fcntl.F_SETPIPE_SZ, 4096)
+    for end in ends:
+        cleanup.callback(os.close, end)
+    return ends
+
+
+def test_a_signal_ends_a_run_whose_output_nobody_reads(tmp_path, small_pipe):
+    reading, writing = small_pipe
+    arguments = "--pattern forward --size 1page --repeat 1000"
+    with start(arguments, tmp_path, stdout=writing, stderr=writing) as running:
+        running.wait_until(lambda: waiting_bytes(reading) > 0)
+        time.sleep(0.4)
+        stop(running, SIGTERM)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_non_blocking_pipe_gets_every_row(tmp_path, small_pipe):
+    reading, writing = small_pipe
+    os.set_blocking(writing, False)
+    text = b""
+    with start("--pattern forward --size 1page --repeat 20", tmp_path, stdout=writing) as running:
+        running.wait_until(lambda: waiting_bytes(reading) > 0)
+        time.sleep(0.2)
+        while running.process.poll() is None or waiting_bytes(reading):
+            if select.select([reading], [], [], 0.02)[0]:
+                text += os.read(reading, MB)
+        running.finish()
+    assert len(parse_rows(text.decode())) == 20
+
+
+def test_kill_leaves_whole_rows(tmp_path):
+    results, printed = tmp_path / "results.csv", tmp_path / "printed.csv"
+    arguments = f"--pattern forward --size 1page --repeat 1000 --label {'x' * 1000} --csv"
+    for delay_ms in range(6):
+        with printed.open("w") as stdout, start(arguments, results, tmp_path, stdout=stdout) as p:
+            p.wait_until(lambda: printed.stat().st_size > 0)
+            time.sleep(delay_ms * 0.0017)
+            p.process.kill()
+            p.finish(status=-signal.SIGKILL)
+        for text in (results.read_text(), printed.read_text()):
+            assert text.endswith("\n")
+            assert {row.status for row in parse_rows(text)} == {"ok"}
