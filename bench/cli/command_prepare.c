@@ -1,4 +1,6 @@
 /* iobench prepare: write a heap file to keep. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -77,6 +79,17 @@ static int write_heap_file(const char *path, const struct settings *settings, st
     return status;
 }
 
+static int try_dry(const char *path, const struct settings *settings, struct error *error)
+{
+    int64_t bytes = settings->size_pages * settings->page_bytes;
+
+    int status = target_check_new_file(path, bytes, error);
+    if (status == 0)
+        printf("writes %" PRId64 " bytes and needs %s of space\n", bytes + settings->page_bytes,
+               size_bound_text(bytes).text);
+    return status;
+}
+
 int command_prepare(const struct invocation *invocation)
 {
     const char *path = invocation->operands[0];
@@ -84,7 +97,9 @@ int command_prepare(const struct invocation *invocation)
     struct error error = {0};
 
     int status = settle_settings(&invocation->request, &settings, &error);
-    if (status == 0)
+    if (status == 0 && request_value(&invocation->request, OPTION_DRY_RUN))
+        status = try_dry(path, &settings, &error);
+    else if (status == 0)
         status = write_heap_file(path, &settings, &error);
     return status < 0 ? console_fail(&error) : EXIT_DONE;
 }

@@ -65,5 +65,8 @@ int64_t direct_io_alignment_bytes(int fd);
  */
 MUST_CHECK int target_create_file(const char *path, int64_t size_bytes, struct error *error);
 
+/* The refusals of target_create_file, for a dry run. It creates nothing. */
+MUST_CHECK int target_check_new_file(const char *path, int64_t size_bytes, struct error *error);
+
 /* Makes a new file's name durable by syncing its folder. */
 MUST_CHECK int sync_parent_directory(const char *path, struct error *error);

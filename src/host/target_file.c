@@ -55,8 +55,7 @@ static int refuse_existing(const char *path, struct error *error)
         path);
 }
 
-static int create_in_folder(int folder_fd, const char *path, int64_t size_bytes,
-                            struct error *error)
+static int check_new_name(int folder_fd, const char *path, struct error *error)
 {
     const char *name = path_last_name(path);
     struct stat status;
@@ -74,9 +73,20 @@ static int create_in_folder(int folder_fd, const char *path, int64_t size_bytes,
         return error_usage(
             error, "\"%.700s\" is not on storage; choose a path on the filesystem to measure",
             path);
+    return 0;
+}
+
+static int create_in_folder(int folder_fd, const char *path, int64_t size_bytes,
+                            struct error *error)
+{
+    const char *name = path_last_name(path);
+
+    int outcome = check_new_name(folder_fd, path, error);
+    if (outcome < 0)
+        return outcome;
     /* What a killed run left may be the very space that is needed. */
     scratch_sweep(parent_of(path).text);
-    int outcome = space_check(folder_fd, path, size_bytes, ERROR_USAGE, error);
+    outcome = space_check(folder_fd, path, size_bytes, ERROR_USAGE, error);
     if (outcome < 0)
         return outcome;
 
@@ -90,11 +100,31 @@ static int create_in_folder(int folder_fd, const char *path, int64_t size_bytes,
     return fd;
 }
 
+static int open_folder_of(const char *path, struct error *error)
+{
+    int fd = open(parent_of(path).text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd < 0 ? error_system(error, ERROR_USAGE, errno, "open the folder of", path, NO_OFFSET)
+                  : fd;
+}
+
+int target_check_new_file(const char *path, int64_t size_bytes, struct error *error)
+{
+    int folder_fd = open_folder_of(path, error);
+    if (folder_fd < 0)
+        return folder_fd;
+
+    int status = check_new_name(folder_fd, path, error);
+    if (status == 0)
+        status = space_check(folder_fd, path, size_bytes, ERROR_USAGE, error);
+    close(folder_fd);
+    return status;
+}
+
 int target_create_file(const char *path, int64_t size_bytes, struct error *error)
 {
-    int folder_fd = open(parent_of(path).text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int folder_fd = open_folder_of(path, error);
     if (folder_fd < 0)
-        return error_system(error, ERROR_USAGE, errno, "open the folder of", path, NO_OFFSET);
+        return folder_fd;
 
     int fd = create_in_folder(folder_fd, path, size_bytes, error);
     close(folder_fd);

@@ -338,7 +338,7 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_DRY_RUN] = {
         .name = "dry-run", .group = safety, .type = TYPE_SWITCH, .not_in_profile = true,
         .help = "print the cases, the space needed and the bytes to be written, and stop",
-        .commands = RUN | QUALIFY},
+        .commands = RUN | PREPARE | QUALIFY},
 
     [OPTION_PROFILE] = {
         .name = "profile", .group = qualification, .type = TYPE_PATH, .not_in_profile = true,

@@ -116,6 +116,16 @@ static int parse_item(enum option_id id, const char *text, struct quantity *valu
     return parse_amount(id, text, value, error);
 }
 
+/* People write a rate as 10MB/s. */
+static void drop_per_second(enum option_id id, char *item)
+{
+    char *slash = strrchr(item, '/');
+    bool is_rate = id == OPTION_MAX_RATE || id == OPTION_COMMIT_RATE || id == OPTION_HOT_RATE;
+
+    if (is_rate && slash && option_names_match(slash, "/s"))
+        *slash = '\0';
+}
+
 static int parse_list(enum option_id id, const char *text, struct request_entry *entry,
                       struct error *error)
 {
@@ -132,6 +142,7 @@ static int parse_list(enum option_id id, const char *text, struct request_entry 
         if (entry->count == LONGEST_LIST)
             return error_usage(error, "a list can have at most %d values", LONGEST_LIST);
         memcpy(item, text, length);
+        drop_per_second(id, item);
 
         int status = parse_item(id, text_trim(item), &entry->values[entry->count++], error);
         if (status < 0 || text[length] == '\0')

@@ -83,6 +83,12 @@ def test_a_dry_run_gives_the_bytes_and_writes_none(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_dry_prepare_has_the_same_refusals_and_makes_no_file(tmp_path):
+    result = run("prepare --size 1MB --dry-run", tmp_path / "heap")
+    assert f"writes {MB + PAGE} bytes" in result.stdout and list(tmp_path.iterdir()) == []
+    assert "exists" in run("prepare --size 1MB --dry-run", tmp_path, status=2).stderr
+
+
 def test_the_tour_shows_what_the_target_allows(tmp_path):
     rows = run("--size 1MB --time 50ms", tmp_path).rows
     assert {row.pattern for row in rows} == {

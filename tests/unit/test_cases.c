@@ -58,6 +58,7 @@ static void test_defaults_follow_other_settings(void **state)
     assert_int_equal(settings_from("pattern=load").load_ring_pages, 2048);
     assert_int_equal(settings_from("pattern=load ring=0").load_ring_pages, 0);
     assert_int_equal(settings_from("pattern=vacuum").time_ns, 0);
+    assert_int_equal(settings_from("pattern=wal max-rate=10MB/s").max_rate_bytes_per_s, 10 * MIB);
     assert_int_equal(settings_from("pattern=forward min-time=1min").time_ns, 60 * NS_PER_SECOND);
 }
 
