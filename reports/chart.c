@@ -246,7 +246,7 @@ static void write_point_ticks(struct buffer *out, const struct line_chart *chart
         if (x - half_width < free_from || x + half_width > WIDTH)
             continue;
         write_x_tick(out, x, PLOT_TOP, PLOT_BOTTOM, point->x_label);
-        free_from = x + half_width + 4;
+        free_from = x + half_width + 6;
     }
 }
 

@@ -10,19 +10,35 @@
 #include "reports/column_table.h"
 #include "src/base/text.h"
 
+#define NAME_SLOTS 1024
+
 /* Built once, because the case columns come from the option table. */
 static struct {
     struct column columns[MOST_COLUMNS];
-    int by_name[MOST_COLUMNS];
+    const struct column *by_name[NAME_SLOTS]; /* a hash table: reports look names up for each row */
     int count;
 } table;
+
+/* The slot that holds the name, or the free one where it belongs. */
+static const struct column **slot_of(const char *name)
+{
+    size_t slot = 0;
+
+    for (const char *letter = name; *letter; letter++)
+        slot = 31 * slot + (unsigned char)(*letter | ' '); /* the same for either case */
+    for (;; slot++) {
+        const struct column **held = &table.by_name[slot % NAME_SLOTS];
+        if (!*held || strcasecmp((*held)->name, name) == 0)
+            return held;
+    }
+}
 
 static void add_column(struct column column)
 {
     assert(table.count < MOST_COLUMNS);
     column.index = table.count++;
     table.columns[column.index] = column;
-    table.by_name[column.index] = column.index;
+    *slot_of(column.name) = &table.columns[column.index];
 }
 
 static enum column_type type_of_option(enum option_id id)
@@ -49,16 +65,6 @@ static void add_option_columns(void)
                                        .option = id});
 }
 
-static int compare_to_name(const void *name, const void *index)
-{
-    return strcasecmp(name, table.columns[*(const int *)index].name);
-}
-
-static int compare_names(const void *left, const void *right)
-{
-    return compare_to_name(table.columns[*(const int *)left].name, right);
-}
-
 static void build_table(void)
 {
     for (const struct column *row = column_rows; row->description; row++) {
@@ -67,7 +73,6 @@ static void build_table(void)
         else
             add_column(*row);
     }
-    qsort(table.by_name, (size_t)table.count, sizeof table.by_name[0], compare_names);
 }
 
 int column_count(void)
@@ -85,10 +90,7 @@ const struct column *column_at(int index)
 
 const struct column *column_find(const char *name)
 {
-    size_t count = (size_t)column_count();
-    const int *index = bsearch(name, table.by_name, count, sizeof *index, compare_to_name);
-
-    return index ? &table.columns[*index] : NULL;
+    return column_count() > 0 ? *slot_of(name) : NULL;
 }
 
 const char *column_nearest(const char *name, bool numeric_only)

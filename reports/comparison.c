@@ -113,7 +113,9 @@ static void pair_cases(struct pairing *pairing, const struct row_set *base,
     while (circumstances.count > 0) {
         const struct column *given_up = circumstances.columns[--circumstances.count];
         for (int position = 0; position < pairing->count; position++)
-            pairing->keys[position] -= row_key_part(case_at(pairing, position)->first, given_up);
+            if (*partner_at(pairing, position) < 0)
+                pairing->keys[position] -=
+                    row_key_part(case_at(pairing, position)->first, given_up);
         pair_unique_keys(pairing);
     }
 }

@@ -43,5 +43,11 @@ MUST_CHECK int comparison_build(struct comparison *comparison, const struct row_
                                 struct error *error);
 void comparison_free(struct comparison *comparison);
 
+static inline int comparison_unmatched_count(const struct comparison *comparison)
+{
+    return comparison->sides[SIDE_BASE].all.count + comparison->sides[SIDE_NEW].all.count -
+           2 * comparison->pair_count;
+}
+
 /* Adds the columns in which paired cases may differ, though they decide between candidates. */
 void column_list_add_circumstances(struct column_list *list);

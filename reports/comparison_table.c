@@ -150,10 +150,12 @@ static const char *why_unmatched(const struct case_summary *unmatched, int partn
     return partner == SEVERAL_PARTNERS ? "one of several candidates" : "only";
 }
 
-static int write_unmatched(struct buffer *out, struct comparison *comparison)
+static void write_unmatched(struct buffer *out, struct comparison *comparison)
 {
     int count = 0;
 
+    if (comparison_unmatched_count(comparison) == 0)
+        return;
     for (enum pattern_id pattern = 0; pattern < PATTERN_COUNT; pattern++) {
         struct column_list shown;
 
@@ -173,7 +175,6 @@ static int write_unmatched(struct buffer *out, struct comparison *comparison)
                 buffer_add(out, "\n");
             }
     }
-    return count;
 }
 
 static bool describes_drive(const struct column *column)
@@ -235,6 +236,7 @@ static void write_differences_in(struct buffer *out, const struct comparison *co
 static void write_differences(struct buffer *out, const struct comparison *comparison)
 {
     struct column_list watched = {0};
+    bool differs[MOST_COLUMNS] = {0};
     bool headed = false;
 
     for (int index = 0; index < column_count(); index++)
@@ -244,18 +246,27 @@ static void write_differences(struct buffer *out, const struct comparison *compa
     column_list_add_names(&watched, "iobench_version");
     /* These differ only where one file lacks their column. */
     column_list_add_case(&watched);
+
+    for (int index = 0; index < comparison->pair_count; index++) {
+        struct case_summary *const *cases = comparison->pairs[index].cases;
+        for (int position = 0; position < watched.count; position++)
+            differs[position] |=
+                strcmp(row_cell(cases[SIDE_BASE]->first, watched.columns[position]),
+                       row_cell(cases[SIDE_NEW]->first, watched.columns[position])) != 0;
+    }
     for (int position = 0; position < watched.count; position++)
-        write_differences_in(out, comparison, watched.columns[position], &headed);
+        if (differs[position])
+            write_differences_in(out, comparison, watched.columns[position], &headed);
 }
 
 void comparison_write_text(struct buffer *out, struct comparison *comparison)
 {
     write_pairs(out, comparison);
-    int unmatched = write_unmatched(out, comparison);
+    write_unmatched(out, comparison);
     write_differences(out, comparison);
 
     buffer_format(out, "%sMatched %d, unmatched %d", out->length > 0 ? "\n" : "",
-                  comparison->pair_count, unmatched);
+                  comparison->pair_count, comparison_unmatched_count(comparison));
     for (enum change_verdict verdict = 0; verdict < CHANGE_VERDICT_COUNT; verdict++)
         if (comparison->verdict_counts[verdict] > 0)
             buffer_format(out, "; %s %d", change_verdict_names[verdict],

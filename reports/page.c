@@ -104,6 +104,8 @@ static void write_check(struct buffer *out, const struct row *row)
         write_element(out, "pre", row_text(row, "advice"));
     else
         write_element(out, "b", row_text(row, "check"));
+    if (!*verdict && !*row_text(row, "advice") && !row_is(row, "check", "advice assumes"))
+        buffer_add(out, "(no advice)\n");
     write_element(out, "p class=\"quiet\"", row_text(row, "reason"));
     buffer_add(out, "</div>\n");
 }

@@ -43,6 +43,8 @@ static char proven_mark(const char *text)
 
 void conventions_learn_number(struct conventions *conventions, const char *text, bool whole)
 {
+    if (!strpbrk(text, ".,"))
+        return;
     char mark = proven_mark(text);
 
     /* A count has no fraction, though it may be shown with three zeros. */

@@ -247,6 +247,21 @@ static const char *narrow(struct column_list *shown, struct case_selection selec
     return names[0] ? arena_format(arena, "These differ too: %s.", names) : "";
 }
 
+static bool is_too_wide(const struct grid *grid)
+{
+    return grid_least_width(grid) + (int)strlen("  notes") > TERMINAL_COLUMNS;
+}
+
+/* The last resort: the count of runs and the median latencies may go too. */
+static void tighten(struct grid *grid)
+{
+    for (int index = 0; index < grid->column_count; index++) {
+        struct grid_column *column = &grid->columns[index];
+        if (strcmp(column->title, "runs") == 0 || strstr(column->title, "p50"))
+            column->style = GRID_OPTIONAL_NUMBER;
+    }
+}
+
 bool summary_next_section(struct summary *summary, unsigned *remaining,
                           struct table_section *section)
 {
@@ -272,10 +287,12 @@ bool summary_next_section(struct summary *summary, unsigned *remaining,
 
     struct case_selection lines = with_phases(section->selection, &summary->arena);
     fill_grid(summary, layout, &shown, lines, &section->grid);
-    if (grid_least_width(&section->grid) + (int)strlen("  notes") > TERMINAL_COLUMNS)
+    if (is_too_wide(&section->grid))
         section->footnote = narrow(&shown, section->selection, &summary->arena);
     if (*section->footnote)
         fill_grid(summary, layout, &shown, lines, &section->grid);
+    if (is_too_wide(&section->grid))
+        tighten(&section->grid);
     return true;
 }
 

@@ -16,27 +16,30 @@ bool cell_is_moot(const struct row *row, const struct column *column)
            id != OPTION_MAX_RATE;
 }
 
-static bool varies(const struct column *column, struct case_selection selection)
-{
-    const char *first = NULL;
-
-    for (int index = 0; index < selection.count; index++) {
-        const struct row *row = selection.cases[index]->first;
-        if (cell_is_moot(row, column))
-            continue;
-        if (!first)
-            first = row_cell(row, column);
-        else if (strcmp(first, row_cell(row, column)) != 0)
-            return true;
-    }
-    return false;
-}
-
 void variation_keep_varying(struct column_list *list, struct case_selection selection)
 {
-    for (int position = list->count - 1; position >= 0; position--)
-        if (!varies(list->columns[position], selection))
-            column_list_remove(list, list->columns[position]);
+    const char *firsts[COUNT_OF(list->columns)] = {0};
+    bool varies[COUNT_OF(list->columns)] = {0};
+    int kept = 0;
+
+    /* Row by row, as that is how the cells lie in memory. */
+    for (int index = 0; index < selection.count; index++) {
+        const struct row *row = selection.cases[index]->first;
+        for (int position = 0; position < list->count; position++) {
+            const char *cell = row_cell(row, list->columns[position]);
+            if (varies[position] || cell == firsts[position] ||
+                cell_is_moot(row, list->columns[position]))
+                continue;
+            if (firsts[position])
+                varies[position] = strcmp(firsts[position], cell) != 0;
+            else
+                firsts[position] = cell;
+        }
+    }
+    for (int position = 0; position < list->count; position++)
+        if (varies[position])
+            list->columns[kept++] = list->columns[position];
+    list->count = kept;
 }
 
 /* How many different rows the list shows, if `without` (or NULL) is left out. */

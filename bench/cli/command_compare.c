@@ -30,8 +30,7 @@ static int print_rows(struct comparison *comparison, const struct request *reque
                       struct error *error)
 {
     struct row_stream stream;
-    int unmatched = comparison->sides[SIDE_BASE].all.count + comparison->sides[SIDE_NEW].all.count -
-                    2 * comparison->pair_count;
+    int unmatched = comparison_unmatched_count(comparison);
 
     row_stream_init(&stream, request_value(request, OPTION_FORMAT),
                     request_value(request, OPTION_CSV_DIALECT));
