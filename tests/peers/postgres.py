@@ -182,6 +182,8 @@ def main() -> None:
                 getattr(comparison, name)()
     except (RuntimeError, ValueError) as error:
         sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 if __name__ == "__main__":
