@@ -145,8 +145,11 @@ static void write_lines(struct advice *advice, const struct experiment *chosen)
     const struct settings *settings = &chosen->bench_case.settings;
     const char *value = topic_conf_value(chosen->value);
     int64_t pool_bytes = settings->ring_pages * settings->page_bytes * RING_CAP_DIVISOR;
+    /* Some builds lack these codecs, and such a server would refuse to start with the file. */
+    bool optional = settings->compression != COMPRESSION_NONE;
 
-    text_format(advice->lines, sizeof advice->lines, "%s = %s", advice->setting->name, value);
+    text_format(advice->lines, sizeof advice->lines, "%s%s = %s", optional ? "#" : "",
+                advice->setting->name, value);
     if (chosen->value->also_set) {
         text_append(advice->lines, sizeof advice->lines, "\n%s = %s", chosen->value->also_set,
                     value);
@@ -158,8 +161,10 @@ static void write_lines(struct advice *advice, const struct experiment *chosen)
     if (chosen->topic->option == OPTION_PREFETCH && settings->driver == DRIVER_WORKER)
         reason_add(advice->reason, "at most io_workers reads run at once, so try --io-workers or "
                                    "--io-method io_uring too");
-    if (chosen->topic->option == OPTION_COMPRESSION && settings->compression != COMPRESSION_NONE)
-        reason_add(advice->reason, "the server must be built with %s, as the usual packages are",
+    if (optional)
+        reason_add(advice->reason,
+                   "remove the # if the server is built with %s, as most are: SELECT enumvals FROM "
+                   "pg_settings WHERE name = 'wal_compression'",
                    value);
 }
 

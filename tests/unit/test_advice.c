@@ -69,6 +69,8 @@ static const struct scene scenes[] = {
      .lines = "maintenance_io_concurrency = 10", .reason = "default"},
     {"wal_sync_method", "18", {100, 130, 50, 135}, 0.02,
      .lines = "wal_sync_method = open_datasync", .reason = "commits/s"},
+    {"wal_compression", "16", {100, 150, 160}, 0.02,
+     .lines = "#wal_compression = lz4", .reason = "remove the #"},
     {"wal_compression", "18", {100, 60, 20}, 0.02,
      .lines = "wal_compression = off", .reason = "default"},
 };
