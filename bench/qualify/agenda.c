@@ -130,7 +130,8 @@ static void apply_command(struct request *request, const struct request *command
             request->entries[id] = command->entries[id];
     }
     if (!request_has(request, OPTION_VERIFY))
-        request->entries[OPTION_VERIFY] = (struct request_entry){.count = 1, .values = {{1}}};
+        request->entries[OPTION_VERIFY] =
+            (struct request_entry){.count = 1, .values = {{.value = 1}}};
 
     int64_t *min_time_ns = &request->entries[OPTION_MIN_TIME].values[0].value;
     if (request_has(command, OPTION_TIME) && request_value(command, OPTION_TIME) > 0)

@@ -128,6 +128,8 @@ bool runs_are_flattered(const struct result *runs, int run_count, char reason[RE
     if (runs->hardware->filesystem.in_memory)
         warnings = WARNING_BIT(WARNING_MEMORY_FS); /* it implies the others */
     reason_add_warnings(reason, warnings);
+    if ((warnings & WARNING_BIT(WARNING_CACHED)) && runs->settings.cache == CACHE_KEEP)
+        reason_add(reason, "--cache cold empties the target's cache first");
 
     bool too_many_syncs = outruns_platter(runs, run_count, reason);
     bool too_many_bytes = outruns_link(runs, run_count, reason);
@@ -208,7 +210,9 @@ static void add_caveats(char notes[REASON_BYTES], const struct result *runs, int
     double first = runs[0].figures.ops_per_s;
     double last = runs[run_count - 1].figures.ops_per_s;
 
-    reason_add_warnings(notes, warnings & ~told);
+    reason_add_warnings(notes, warnings & ~told & ~WARNING_BIT(WARNING_SHORT_RUN));
+    if ((warnings & WARNING_BIT(WARNING_SHORT_RUN)) && !notes[0])
+        reason_add(notes, "timed for under 0.1 s, so raise --time or --size (short-run)");
     if (!(warnings & WARNING_BIT(WARNING_SHORT_RUN)) && last < SLOWED_SHARE * first)
         reason_add(notes,
                    "perhaps not steady: the last run had %.0f%% of the first one's speed "

@@ -15,7 +15,7 @@ from tests.support.cluster import Cluster, installed_bin_folder
 from tests.support.disk import ROTATING, Speed
 from tests.support.program import environment, parse_rows, run, start
 
-READ = "[read]\npattern = random\ndirect = on\nsize = 2MB\ntime = 100ms\nmin.ops_per_s = 1\n"
+READ = "[read]\npattern = random\ndirect = on\nsize = 2MB\ntime = 5s\nmin.ops_per_s = 1\n"
 SYNC = "[sync]\npattern = wal\nsize = 256kB\nmin.syncs_per_s = 1\nverdict = wal\n"
 
 
@@ -219,7 +219,7 @@ def test_a_disk_that_halves_its_speed_is_not_steady(profile, make_disk, tmp_path
     disk.fill(2 * MB)
     disk.set_speed(Speed(request_ms=8))
     disk.clear()
-    text = profile(READ.replace("100ms", "200ms"))
+    text = profile(READ.replace("5s", "200ms"))
     series = tmp_path / "series.csv"
     with start("qualify --reads-only --steady --intervals", series, text, disk) as running:
         wait_for_requests(disk, 70)
@@ -272,7 +272,7 @@ def test_the_slow_disk_of_four_is_named(profile, make_disk):
     for disk in disks:
         disk.fill(2 * MB)
         disk.set_speed(Speed(request_ms=16 if disk is disks[2] else 8))
-    text = profile(READ.replace("100ms", "300ms"))
+    text = profile(READ.replace("5s", "300ms"))
     result = run("qualify --reads-only --parallel", text, *disks, status=1)
     overall = [verdicts(result, disk)["overall"] for disk in disks]
     assert overall == ["PASS", "PASS", "FAIL", "PASS"]
@@ -306,7 +306,7 @@ def test_an_interrupt_keeps_the_rows_and_gives_no_verdict(profile, make_disk):
     disk.fill(2 * MB)
     disk.set_speed(Speed(request_ms=5))
     disk.clear()
-    with start("qualify --reads-only --repeat 100", profile(READ), disk) as running:
+    with start("qualify --reads-only --repeat 100 --time 100ms", profile(READ), disk) as running:
         wait_for_requests(disk, 50)
         running.process.send_signal(signal.SIGINT)
         result = running.finish(status=130)
