@@ -1,8 +1,10 @@
 /* iobench qualify: guards every target, says what will happen, runs the drives and reports. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "bench/cli/announce.h"
 #include "bench/cli/console.h"
+#include "bench/cli/output_stream.h"
 #include "bench/cli/progress.h"
 #include "bench/cli/qualify_print.h"
 #include "bench/cli/qualify_rows.h"
@@ -22,7 +24,6 @@ struct qualification {
     struct drive *drives;
     int drive_count;
     struct output *output;
-    FILE *report;       /* where people read the verdicts; NULL for nowhere */
     struct error error; /* of the command itself; each drive has its own */
 };
 
@@ -124,18 +125,32 @@ static void show_step(const struct drive *drive, const struct experiment *experi
     progress_begin_step(experiment->title, drive->step, larger(drive->step_count, drive->step + 1));
 }
 
+/* Prints the text and frees it. Where stdout has the rows, people read stderr. */
+static int show_report(struct qualification *work, struct buffer *text)
+{
+    int status = buffer_check(text, &work->error);
+
+    if (status == 0 && output_format(work->output) == FORMAT_TABLE) {
+        status = output_print(text, &work->error);
+    } else if (status == 0 && !request_value(work->request, OPTION_QUIET)) {
+        console_status("");
+        console_write(STDERR_FILENO, buffer_text(text), text->length);
+    }
+    buffer_free(text);
+    return status;
+}
+
 static void report_drive(struct qualification *work, struct drive *drive)
 {
     bool was_sound = drive->error.kind == ERROR_NONE;
+    struct buffer text = {0};
+    struct error error = {0};
 
-    console_status("");
     if (!was_sound && drive->error.kind != ERROR_INTERRUPTED)
         console_fail(&drive->error);
-    if (work->report) {
-        qualify_print_drive(work->report, drive);
-        fflush(work->report);
-    }
-    struct error error = {0};
+    /* A failure of either is kept in work->error, and must not cost the other its output. */
+    qualify_print_drive(&text, drive);
+    show_report(work, &text);
     if (qualify_rows_of_drive(work->output, drive, work->context.run_id.text, &error))
         error_adopt(&work->error, &error);
     drive_close(drive);
@@ -160,25 +175,36 @@ static void run_drive(void *context, int index)
 static int write_advice_file(struct qualification *work)
 {
     const char *path = request_text(work->request, OPTION_ADVICE);
-    char *text = NULL;
-    size_t length = 0;
+    struct buffer text = {0};
 
     if (!path || work->drives->error.kind != ERROR_NONE)
         return 0;
-    FILE *stream = open_memstream(&text, &length);
-    if (!stream)
-        return error_no_memory(&work->error, "the advice");
-    qualify_print_advice(stream, work->drives);
+    qualify_print_advice(&text, work->drives);
 
-    int status = fclose(stream) != 0 ? error_no_memory(&work->error, "the advice")
-                                     : output_file_write("advice", path, ADVICE_SIGNATURE, text,
-                                                         length, &work->error);
-    free(text);
+    int status = buffer_check(&text, &work->error);
+    if (status == 0)
+        status = output_file_write("advice", path, ADVICE_SIGNATURE, text.bytes, text.length,
+                                   &work->error);
+    buffer_free(&text);
+    return status;
+}
+
+static int print_dry_run(struct qualification *work)
+{
+    struct buffer text = {0};
+
+    for (int index = 0; index < work->drive_count; index++)
+        qualify_print_agenda(&text, &work->drives[index]);
+
+    int status = output_print(&text, &work->error);
+    buffer_free(&text);
+    announce(work);
     return status;
 }
 
 static int measure(struct qualification *work)
 {
+    struct buffer text = {0};
     int status = gate_run_jobs(&work->context.gate, work->drive_count, work->parallel, run_drive,
                                work, &work->error);
 
@@ -190,8 +216,8 @@ static int measure(struct qualification *work)
 
     for (int index = 0; index < work->drive_count; index++)
         conclude_overall(&work->drives[index]);
-    if (work->report)
-        qualify_print_summary(work->report, work->drives, work->drive_count);
+    qualify_print_summary(&text, work->drives, work->drive_count);
+    status = show_report(work, &text);
     for (int index = 0; status == 0 && index < work->drive_count; index++)
         status = qualify_rows_closing(work->output, &work->drives[index], work->context.run_id.text,
                                       &work->error);
@@ -205,17 +231,8 @@ static int qualify(struct qualification *work)
 
     if (status || (status = output_open(&work->output, work->invocation, true, &work->error)))
         return status;
-    if (request_value(request, OPTION_DRY_RUN)) {
-        for (int index = 0; index < work->drive_count; index++)
-            qualify_print_agenda(stdout, &work->drives[index]);
-        fflush(stdout);
-        announce(work);
-        return 0;
-    }
-    if (output_format(work->output) == FORMAT_TABLE)
-        work->report = stdout;
-    else if (!request_value(request, OPTION_QUIET))
-        work->report = stderr;
+    if (request_value(request, OPTION_DRY_RUN))
+        return print_dry_run(work);
     work->context.observer = (struct observer){
         .context = work->output,
         .progress = progress_show,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "bench/qualify/agenda.h"
@@ -29,8 +30,8 @@ static struct safe_text safe(const char *text)
 
 /* Breaks lines at spaces. The first starts with `lead`, and the others with `indent`. */
 PRINTF_LIKE(4)
-static void print_wrapped(FILE *stream, const char *lead, const char *indent, const char *format,
-                          ...)
+static void print_wrapped(struct buffer *out, const char *lead, const char *indent,
+                          const char *format, ...)
 {
     char raw[TEXT_BYTES];
     va_list arguments;
@@ -47,7 +48,7 @@ static void print_wrapped(FILE *stream, const char *lead, const char *indent, co
             const char *space = memrchr(rest, ' ', room + 1);
             length = space ? (size_t)(space - rest) : strcspn(rest, " ");
         }
-        fprintf(stream, "%s%.*s\n", lead, (int)length, rest);
+        buffer_format(out, "%s%.*s\n", lead, (int)length, rest);
         rest += length + strspn(rest + length, " ");
     }
 }
@@ -61,7 +62,7 @@ static struct short_text verdict_text(enum verdict verdict, bool advisory)
     return result;
 }
 
-static void print_heading(FILE *stream, const struct drive *drive)
+static void print_heading(struct buffer *out, const struct drive *drive)
 {
     const struct device_identity *device = &drive->hardware.device;
     const char *facts[][2] = {
@@ -79,8 +80,8 @@ static void print_heading(FILE *stream, const struct drive *drive)
         if (facts[index][1][0])
             text_append(text, sizeof text, "%s%s%s", text[0] ? ", " : "", facts[index][0],
                         facts[index][1]);
-    print_wrapped(stream, "", "  ", "%s (%s)", drive->path, text);
-    print_wrapped(stream, "", "  ", "Profile %s: %s", drive->profile->name,
+    print_wrapped(out, "", "  ", "%s (%s)", drive->path, text);
+    print_wrapped(out, "", "  ", "Profile %s: %s", drive->profile->name,
                   drive->class.profile ? drive->class.why : "chosen with --profile");
 }
 
@@ -94,28 +95,28 @@ static int title_width(const struct drive *drive, bool checks_only)
     return (int)width;
 }
 
-void qualify_print_agenda(FILE *stream, const struct drive *drive)
+void qualify_print_agenda(struct buffer *out, const struct drive *drive)
 {
     int width = title_width(drive, false);
 
-    print_heading(stream, drive);
+    print_heading(out, drive);
     for (int index = 0; index < drive->list.count; index++) {
         const struct experiment *experiment = &drive->list.items[index];
         const struct settings *settings = &experiment->bench_case.settings;
-        fprintf(stream, "  %-*s  %s", width, safe(experiment->title).text,
-                options[OPTION_PATTERN].choices[settings->pattern]);
+        buffer_format(out, "  %-*s  %s", width, safe(experiment->title).text,
+                      options[OPTION_PATTERN].choices[settings->pattern]);
         if (experiment->topic)
-            fprintf(stream, ", %s %s", options[experiment->topic->option].name,
-                    experiment->value->argument);
+            buffer_format(out, ", %s %s", options[experiment->topic->option].name,
+                          experiment->value->argument);
         if (experiment_is_skipped(experiment)) {
-            fprintf(stream, ", skipped: %s\n", safe(experiment->bench_case.skipped).text);
+            buffer_format(out, ", skipped: %s\n", safe(experiment->bench_case.skipped).text);
             continue;
         }
-        fprintf(stream, ", %" PRId64 " x %s", experiment->bench_case.runs,
-                size_text(settings->size_pages * settings->page_bytes).text);
+        buffer_format(out, ", %" PRId64 " x %s", experiment->bench_case.runs,
+                      size_text(settings->size_pages * settings->page_bytes).text);
         if (settings->time_ns > 0)
-            fprintf(stream, " or %s", duration_text(settings->time_ns).text);
-        fputc('\n', stream);
+            buffer_format(out, " or %s", duration_text(settings->time_ns).text);
+        buffer_add(out, "\n");
     }
 }
 
@@ -132,7 +133,7 @@ static bool is_worth_showing(const struct judgement *judgement, const struct rea
            limit_is_broken(reading->limit, reading->value);
 }
 
-static void print_check(FILE *stream, const struct experiment *experiment, int width)
+static void print_check(struct buffer *out, const struct experiment *experiment, int width)
 {
     static const char *const relations[RULE_COUNT] = {
         [RULE_MIN] = "at least",
@@ -144,8 +145,8 @@ static void print_check(FILE *stream, const struct experiment *experiment, int w
     struct safe_text title = safe(experiment->title);
 
     if (judgement->reading_count == 0)
-        fprintf(stream, CHECK_LINE, width, title.text, "", "", "",
-                verdict_names[judgement->finding.verdict]);
+        buffer_format(out, CHECK_LINE, width, title.text, "", "", "",
+                      verdict_names[judgement->finding.verdict]);
     for (int index = 0; index < judgement->reading_count; index++) {
         const struct reading *reading = &judgement->readings[index];
         const struct limit *limit = reading->limit;
@@ -154,84 +155,84 @@ static void print_check(FILE *stream, const struct experiment *experiment, int w
             continue;
         text_format(bound, sizeof bound, "%s %s", relations[limit->rule],
                     number_cell(limit->bound).text);
-        fprintf(stream, CHECK_LINE, width, title.text, limit->column->name,
-                limit_value_text(limit, reading->value).text, bound,
-                verdict_text(reading->verdict, experiment->check->advisory).text);
+        buffer_format(out, CHECK_LINE, width, title.text, limit->column->name,
+                      limit_value_text(limit, reading->value).text, bound,
+                      verdict_text(reading->verdict, experiment->check->advisory).text);
         if (limit_is_broken(limit, reading->value))
-            print_wrapped(stream, "      ", "      ", "limit: %s", limit->why);
+            print_wrapped(out, "      ", "      ", "limit: %s", limit->why);
     }
-    print_wrapped(stream, "      ", "      ", "%s", judgement->notes);
+    print_wrapped(out, "      ", "      ", "%s", judgement->notes);
 }
 
-static void print_finding(FILE *stream, const char *title, const struct finding *finding)
+static void print_finding(struct buffer *out, const char *title, const struct finding *finding)
 {
     char lead[64];
 
     text_format(lead, sizeof lead, "  %-22s", title);
-    print_wrapped(stream, lead, "                        ", "%s: %s",
+    print_wrapped(out, lead, "                        ", "%s: %s",
                   verdict_text(finding->verdict, finding->advisory).text, finding->reason);
 }
 
 /* A comment for each part of a reason. */
-static void print_parts(FILE *stream, const char *reason)
+static void print_parts(struct buffer *out, const char *reason)
 {
     while (*reason) {
         const char *end = strchrnul(reason, ';');
-        print_wrapped(stream, "# ", "#   ", "%.*s", (int)(end - reason), reason);
+        print_wrapped(out, "# ", "#   ", "%.*s", (int)(end - reason), reason);
         reason = end + strspn(end, "; ");
     }
 }
 
-void qualify_print_advice(FILE *stream, const struct drive *drive)
+void qualify_print_advice(struct buffer *out, const struct drive *drive)
 {
     char assumptions[REASON_BYTES];
 
     advice_assumptions(assumptions, drive->command);
-    print_wrapped(stream, ADVICE_SIGNATURE " ", "# ", "for %s", drive->path);
-    print_wrapped(stream, "# ", "# ", "It assumes: %s.", assumptions);
+    print_wrapped(out, ADVICE_SIGNATURE " ", "# ", "for %s", drive->path);
+    print_wrapped(out, "# ", "# ", "It assumes: %s.", assumptions);
     for (int index = 0; index < drive->advice_count; index++) {
         const struct advice *advice = &drive->advice[index];
-        fputc('\n', stream);
+        buffer_add(out, "\n");
         if (advice->lines[0]) {
-            print_parts(stream, advice->reason);
-            fprintf(stream, "%s\n", advice->lines);
+            print_parts(out, advice->reason);
+            buffer_format(out, "%s\n", advice->lines);
         } else {
-            print_wrapped(stream, "# ", "# ", "No advice on %s: %s", advice->setting->name,
+            print_wrapped(out, "# ", "# ", "No advice on %s: %s", advice->setting->name,
                           advice->reason);
         }
     }
 }
 
-void qualify_print_drive(FILE *stream, const struct drive *drive)
+void qualify_print_drive(struct buffer *out, const struct drive *drive)
 {
     int width = title_width(drive, true);
     bool any_check = false;
 
-    fputc('\n', stream);
-    print_heading(stream, drive);
+    buffer_add(out, "\n");
+    print_heading(out, drive);
     for (int index = 0; index < drive->list.count; index++) {
         if (!drive->list.items[index].check)
             continue;
         if (!any_check)
-            fprintf(stream, "\n" CHECK_LINE, width, "check", "column", "median", "limit",
-                    "verdict");
+            buffer_format(out, "\n" CHECK_LINE, width, "check", "column", "median", "limit",
+                          "verdict");
         any_check = true;
-        print_check(stream, &drive->list.items[index], width);
+        print_check(out, &drive->list.items[index], width);
     }
     if (any_check) {
-        fputc('\n', stream);
+        buffer_add(out, "\n");
         for (int question = 0; question < QUESTION_COUNT; question++)
-            print_finding(stream, question_titles[question], &drive->answers[question]);
+            print_finding(out, question_titles[question], &drive->answers[question]);
         if (agenda_wants_steady(drive->command))
-            print_finding(stream, TITLE_STEADY, &drive->steadiness);
+            print_finding(out, TITLE_STEADY, &drive->steadiness);
     }
     if (drive->advice_count > 0 && drive->error.kind == ERROR_NONE) {
-        fputc('\n', stream);
-        qualify_print_advice(stream, drive);
+        buffer_add(out, "\n");
+        qualify_print_advice(out, drive);
     }
 }
 
-static void print_totals(FILE *stream, const struct drive *drives, int count)
+static void print_totals(struct buffer *out, const struct drive *drives, int count)
 {
     char totals[REASON_BYTES] = "";
 
@@ -243,8 +244,8 @@ static void print_totals(FILE *stream, const struct drive *drives, int count)
                        experiment_rate_column(experiment));
     }
     if (totals[0]) {
-        print_wrapped(stream, "", "  ", "All %d together: %s", count, totals);
-        fputc('\n', stream);
+        print_wrapped(out, "", "  ", "All %d together: %s", count, totals);
+        buffer_add(out, "\n");
     }
 }
 
@@ -255,27 +256,27 @@ static const char *drive_name(const struct drive *drive)
     return device->serial[0] ? device->serial : device->name[0] ? device->name : "no device";
 }
 
-void qualify_print_summary(FILE *stream, const struct drive *drives, int count)
+void qualify_print_summary(struct buffer *out, const struct drive *drives, int count)
 {
     int64_t name_width = 0;
     int64_t path_width = 0;
 
-    fputc('\n', stream);
+    buffer_add(out, "\n");
     if (count > 1 && request_value(drives->command, OPTION_PARALLEL))
-        print_totals(stream, drives, count);
+        print_totals(out, drives, count);
     for (const struct drive *drive = drives; drive < drives + count; drive++) {
         name_width = larger(name_width, (int64_t)strlen(safe(drive_name(drive)).text));
         path_width = larger(path_width, (int64_t)strlen(safe(drive->path).text));
         if (drive->peers.verdict == VERDICT_FAIL) {
-            print_wrapped(stream, "", "  ", "%s (%s) is far behind. %s", drive_name(drive),
+            print_wrapped(out, "", "  ", "%s (%s) is far behind. %s", drive_name(drive),
                           drive->path, drive->peers.reason);
-            fputc('\n', stream);
+            buffer_add(out, "\n");
         }
     }
     for (const struct drive *drive = drives; drive < drives + count; drive++) {
-        fprintf(stream, "%-7s  %-*s", verdict_names[drive->overall.verdict], (int)name_width,
-                safe(drive_name(drive)).text);
-        fprintf(stream, "  %-*s", (int)path_width, safe(drive->path).text);
-        fprintf(stream, "  %s\n", safe(drive->overall.reason).text);
+        buffer_format(out, "%-7s  %-*s", verdict_names[drive->overall.verdict], (int)name_width,
+                      safe(drive_name(drive)).text);
+        buffer_format(out, "  %-*s", (int)path_width, safe(drive->path).text);
+        buffer_format(out, "  %s\n", safe(drive->overall.reason).text);
     }
 }

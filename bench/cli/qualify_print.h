@@ -1,20 +1,19 @@
 /* What `qualify` says to people. Every text is made safe for a terminal on the way. */
 #pragma once
 
-#include <stdio.h>
-
 #include "bench/qualify/drive.h"
+#include "reports/buffer.h"
 
 #define ADVICE_SIGNATURE "# iobench advice"
 
 /* For --dry-run: the experiments that would run. */
-void qualify_print_agenda(FILE *stream, const struct drive *drive);
+void qualify_print_agenda(struct buffer *out, const struct drive *drive);
 
 /* The checks of a drive that has run, its two verdicts, and its advice. */
-void qualify_print_drive(FILE *stream, const struct drive *drive);
+void qualify_print_drive(struct buffer *out, const struct drive *drive);
 
 /* The advice alone, in the syntax of postgresql.conf. It starts with ADVICE_SIGNATURE. */
-void qualify_print_advice(FILE *stream, const struct drive *drive);
+void qualify_print_advice(struct buffer *out, const struct drive *drive);
 
 /* The closing line for each drive, after what they reached together under --parallel. */
-void qualify_print_summary(FILE *stream, const struct drive *drives, int count);
+void qualify_print_summary(struct buffer *out, const struct drive *drives, int count);

@@ -6,13 +6,13 @@ import os
 import re
 import signal
 import subprocess
-import time
 
 import pytest
 
 from tests.support.build import IOBENCH, MB, SOURCE_ROOT
 from tests.support.cluster import Cluster, installed_bin_folder
 from tests.support.disk import ROTATING, Speed
+from tests.support.faults import fail_each, run_with_fault
 from tests.support.program import environment, parse_rows, run, start
 
 READ = "[read]\npattern = random\ndirect = on\nsize = 2MB\ntime = 5s\nmin.ops_per_s = 1\n"
@@ -146,7 +146,8 @@ def test_instant_flushes_on_a_rotating_disk_are_suspect(make_disk):
 
 def test_syncs_that_do_nothing_are_suspect(make_loop):
     options = "qualify --profile hdd --destroy-data --size 1MB --only wal-sync"
-    result = run(options, make_loop(), preload="no_sync", status=4)
+    loop = make_loop()
+    result = run_with_fault("lose-syncs", loop, options, loop, status=4)
     assert verdicts(result)["fit for WAL"] == "SUSPECT"
     assert "write cache is reported as write back" in reason(result, "wal-sync")
 
@@ -206,13 +207,6 @@ def test_a_raw_device_needs_consent_or_reads_only(profile, make_disk):
     assert verdicts(run("qualify --destroy-data", both, make_disk(64 * MB)))["read"] == "PASS"
 
 
-def wait_for_requests(disk, count):
-    deadline = time.monotonic() + 30
-    while len(disk.requests("read")) < count:
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
 @pytest.mark.once
 def test_a_disk_that_halves_its_speed_is_not_steady(profile, make_disk, tmp_path):
     disk = make_disk(16 * MB, head_bytes=0)
@@ -222,7 +216,7 @@ def test_a_disk_that_halves_its_speed_is_not_steady(profile, make_disk, tmp_path
     text = profile(READ.replace("5s", "200ms"))
     series = tmp_path / "series.csv"
     with start("qualify --reads-only --steady --intervals", series, text, disk) as running:
-        wait_for_requests(disk, 70)
+        running.wait_until(lambda: len(disk.requests("read")) >= 70)
         disk.slow_down(2)
         result = running.finish(status=1)
     assert (verdicts(result)["read"], verdicts(result)["steady state"]) == ("PASS", "FAIL")
@@ -294,6 +288,15 @@ def test_one_failing_drive_does_not_stop_the_other(order, profile, make_disk):
     assert "Input/output error" in result.stderr
 
 
+def test_no_failed_call_ends_in_a_pass(profile, tmp_path):
+    text = profile(READ.replace("2MB", "96kB") + SYNC.replace("256kB", "96kB"))
+    (tmp_path / "drive").mkdir()
+    for result in fail_each("io", tmp_path / "drive", "qualify", text, tmp_path / "drive", step=11):
+        assert result.status in (2, 3), result
+        assert "PASS" not in verdicts(result).values(), result
+        assert os.listdir(tmp_path / "drive") == []
+
+
 @pytest.mark.threads
 def test_jobs_leave_latency_checks_alone(profile, tmp_path):
     latency = READ.replace("read", "latency").replace("min.ops_per_s = 1", "max.lat_mean_us = 1s")
@@ -307,7 +310,7 @@ def test_an_interrupt_keeps_the_rows_and_gives_no_verdict(profile, make_disk):
     disk.set_speed(Speed(request_ms=5))
     disk.clear()
     with start("qualify --reads-only --repeat 100 --time 100ms", profile(READ), disk) as running:
-        wait_for_requests(disk, 50)
+        running.wait_until(lambda: len(disk.requests("read")) >= 50)
         running.process.send_signal(signal.SIGINT)
         result = running.finish(status=130)
     assert result.totals[0].status == "ok"
