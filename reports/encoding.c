@@ -27,8 +27,10 @@ static int convert(const char *name, size_t unit_bytes, const char *bytes, size_
         buffer_add_bytes(out, chunk, sizeof chunk - room);
         if (invalid) {
             buffer_add(out, REPLACEMENT_CHARACTER);
-            input += unit_bytes;
-            length -= unit_bytes;
+            /* A file that was cut short may end in half a unit. */
+            size_t skipped_bytes = length < unit_bytes ? length : unit_bytes;
+            input += skipped_bytes;
+            length -= skipped_bytes;
         }
     }
     iconv_close(converter);
