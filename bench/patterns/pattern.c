@@ -21,7 +21,7 @@ struct needs needs_of(const struct settings *settings)
     /* Each flush writes the page that is still filling in full, and the next one writes it again.
      */
     if (wal_writes_whole_pages(settings))
-        needs.wal_write_bytes += needs.wal_flushes * settings->page_bytes;
+        needs.wal_write_bytes += bounded_product(needs.wal_flushes, settings->page_bytes);
     if (settings->wal_init == WAL_ZERO_FILL)
         needs.wal_write_bytes += round_up(needs.wal_bytes, WAL_SEGMENT_BYTES);
     return needs;

@@ -36,17 +36,18 @@ static void vacuum_plan(const struct settings *settings, struct needs *needs)
         store_bytes = total_dead_rows(settings) * 6;
     int64_t passes =
         larger(1, divide_up(store_bytes, smaller(settings->work_mem_bytes, GIB) - 2 * KIB));
+    int64_t all_passes_pages = bounded_product(passes, index_pages);
     /* In the heap's order, a pass changes only its own stretch of the index. */
     int64_t index_changes = settings->index_order == INDEX_ORDER_HEAP
                                 ? smaller(index_pages, 1) * passes + index_pages
-                                : passes * index_pages;
+                                : all_passes_pages;
 
     needs->reads_heap = needs->shortens_heap = true;
     needs->index_pages = index_pages;
     needs->reads_index = index_pages > 0;
-    needs->work_bytes = (2 * pages + passes * index_pages + share_of(pages, settings->dead_ppm)) *
-                        settings->page_bytes;
-    needs->data_write_bytes = (2 * pages + index_changes) * settings->page_bytes;
+    needs->work_bytes = bounded_product(
+        2 * pages + all_passes_pages + share_of(pages, settings->dead_ppm), settings->page_bytes);
+    needs->data_write_bytes = bounded_product(2 * pages + index_changes, settings->page_bytes);
     needs->memory_bytes =
         store->memory_bytes(settings->work_mem_bytes, pages, settings->rows_per_page);
     backend_plan(settings, pages + index_pages, pages + index_changes, needs);

@@ -6,17 +6,9 @@
 #include "src/host/space.h"
 #include "src/storage/read_queue.h"
 
-/* Sums stop here, far beyond anything real, and so cannot overflow. */
-#define LARGEST_TOTAL_BYTES (INT64_C(1) << 61)
-
 static void add_times(int64_t *total_bytes, int64_t bytes, int64_t times)
 {
-    int64_t product;
-
-    if (__builtin_mul_overflow(bytes, times, &product))
-        product = LARGEST_TOTAL_BYTES;
-    *total_bytes =
-        smaller(*total_bytes + smaller(product, LARGEST_TOTAL_BYTES), LARGEST_TOTAL_BYTES);
+    *total_bytes = bounded_product(*total_bytes + bounded_product(bytes, times), 1);
 }
 
 /* Adds `times` runs of the case that each find the stock as it is now. */

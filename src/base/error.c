@@ -36,6 +36,9 @@ void error_record_system(struct error *error, enum error_kind kind, int code, co
 
     if (offset_bytes != NO_OFFSET)
         text_format(place, sizeof place, " at offset %" PRId64, offset_bytes);
+    /* A lack of memory is no mistake of the user's. */
+    if (code == ENOMEM)
+        kind = ERROR_IO;
     /* The cause matters more than the middle of a very long path. */
     error_record(error, kind, code, "could not %s \"%.700s\"%s: %s", operation, path, place, cause);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "src/base/random.h"
+#include "src/base/units.h"
 #include "src/storage/wal_internal.h"
 
 #define PAGE_HEADER_BYTES ((int64_t)sizeof(struct wal_page_header))
@@ -141,6 +142,6 @@ int wal_insert_pages(struct wal *wal, const void *data, int64_t pages, int64_t *
 
 int64_t wal_bytes_for(int64_t records, int64_t record_bytes, int64_t page_bytes)
 {
-    int64_t bytes = records * round_up(record_bytes, WAL_RECORD_ALIGNMENT);
+    int64_t bytes = bounded_product(records, round_up(record_bytes, WAL_RECORD_ALIGNMENT));
     return bytes + divide_up(bytes, page_bytes - PAGE_HEADER_BYTES) * PAGE_HEADER_BYTES;
 }
