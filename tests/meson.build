@@ -1,6 +1,7 @@
 # Everything here is optional: the program builds without cmocka, FUSE or pytest.
 subdir('unit')
 subdir('fixtures')
+subdir('fuzz')
 
 pytest = find_program('pytest-3', 'pytest', required: false)
 if pytest.found() and fuse.found()

@@ -48,7 +48,8 @@ POOL_CHOICES = WAL_CHOICES | {
 }
 CHOICES = {
     "ring": POOL_CHOICES | {"dirty": [0, 10, 100], "change": ["rows", "hints"]},
-    "load": POOL_CHOICES | {"load-ring": ["0", "2pages", "16pages"], "extend": ["zero", "fallocate"]},
+    "load": POOL_CHOICES
+    | {"load-ring": ["0", "2pages", "16pages"], "extend": ["zero", "fallocate"]},
     "vacuum": POOL_CHOICES
     | {
         "dead": [0, 1, 50, 100],
@@ -124,7 +125,8 @@ def test_max_write_ends_the_case_at_its_limit(tmp_path, arguments):
 
 
 def test_max_write_is_one_budget_for_all_cases(tmp_path):
-    result = traced(f"--pattern wal --size 400kB {LOG} --repeat 9 --max-write 1MB", tmp_path, status=1)
+    arguments = f"--pattern wal --size 400kB {LOG} --repeat 9 --max-write 1MB"
+    result = traced(arguments, tmp_path, status=1)
     assert written_bytes(result, tmp_path) == MB
     assert [row.capped for row in result.totals] == [0, 0, 1]
     assert "did not run" in errors_of(result)[0]

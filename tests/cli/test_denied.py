@@ -42,7 +42,8 @@ def test_every_pattern_runs_where_io_uring_is_denied(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "code, cause", [(errno.EAGAIN, "fs.aio-max-nr"), (errno.EPERM, "seccomp"), (errno.ENOSYS, "seccomp")]
+    "code, cause",
+    [(errno.EAGAIN, "fs.aio-max-nr"), (errno.EPERM, "seccomp"), (errno.ENOSYS, "seccomp")],
 )
 def test_libaio_at_its_limit_or_denied(tmp_path, code, cause):
     wrapper = denying("io_setup", code)

@@ -81,10 +81,10 @@ def test_the_sweep_reaches_every_read_of_a_driver(tmp_path, driver):
     assert sum(event.operation == "read" for event in events) >= 2
 
 
-def check_memory_failure(result, folder, rows_expected=True):
+def check_memory_failure(result, folder, rows_expected=True, finished=(0,)):
     assert all(event.kind.startswith("failed") for event in result.events), result
     assert not list(folder.iterdir()), result
-    if result.status == 0:
+    if result.status in finished:
         assert {event.kind for event in result.events} == {"failed-in-library"}, result
         assert not rows_expected or {row.status for row in result.rows} == {"ok"}, result
         return
@@ -209,3 +209,39 @@ def test_a_failed_write_back_is_seen_though_nothing_syncs_the_file(
         result = running.finish(status=3)
     assert errors_of(result) == [f'iobench: could not write "{index}": Input/output error']
     assert result.row.status == "failed"
+
+
+@pytest.fixture
+def qualify(tmp_path):
+    """The arguments of a tiny qualification, up to its empty folder."""
+    (tmp_path / "drive").mkdir()
+    (tmp_path / "tiny.ini").write_text(
+        "[read]\npattern = random\nsize = 1page\nmin.ops_per_s = 1\n"
+        "[sync]\npattern = wal\nsize = 1page\nwal-init = append\nmin.syncs_per_s = 1\n"
+    )
+    return "qualify --quiet --profile", tmp_path / "tiny.ini", tmp_path / "drive"
+
+
+@pytest.mark.parametrize("fault", ["io", "signal"])
+def test_qualify_passes_no_drive_that_it_could_not_finish(qualify, fault):
+    for result in fail_each(fault, qualify[-1], *qualify, untouched=(0, 4)):
+        assert result.status == 3 if fault == "io" else result.status > 128, result
+        assert result.totals[-1].status == ("failed" if fault == "io" else "interrupted"), result
+        (overall,) = [row.verdict for row in result.rows if row.check == "overall"]
+        assert overall == ("FAIL" if fault == "io" else "SKIPPED"), result
+        assert not list(qualify[-1].iterdir()), result
+
+
+@pytest.mark.threads
+def test_each_allocation_of_qualify(qualify):
+    for result in fail_each("memory", qualify[-1], *qualify, untouched=(0, 4)):
+        check_memory_failure(result, qualify[-1], finished=(0, 4))
+
+
+@pytest.mark.parametrize("command", ["report", "report --html page.html", "compare in.csv"])
+def test_each_allocation_in_reading_results(tmp_path, command):
+    run("--pattern forward --size 2pages --combine 1,2 --repeat 3 --csv in.csv .", cwd=tmp_path)
+    whole = run(command, "in.csv", cwd=tmp_path)
+    for result in fail_each("memory", tmp_path, command, "in.csv", cwd=tmp_path):
+        assert result.status in (0, 3) and len(errors_of(result)) == (result.status == 3), result
+        assert result.status == 3 or result.stdout == whole.stdout, result

@@ -133,7 +133,8 @@ def test_a_signal_ends_the_whole_sweep_and_keeps_its_finished_rows(tmp_path):
 
 
 def test_nohup_keeps_a_run_going(tmp_path):
-    with start("--pattern forward --size 4pages --think 50ms", tmp_path, wrapper=["nohup"]) as running:
+    arguments = "--pattern forward --size 4pages --think 50ms"
+    with start(arguments, tmp_path, wrapper=["nohup"]) as running:
         running.wait_until(lambda: any(tmp_path.iterdir()))
         running.process.send_signal(SIGHUP)
         assert running.finish().row.status == "ok"

@@ -2,7 +2,7 @@
 
 import itertools
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,7 +38,12 @@ def parse_event(line: str) -> Event:
 
 
 def run_with_fault(
-    fault: str, under: object, *arguments: object, nth: int = 0, forever: bool = False, **options: Any
+    fault: str,
+    under: object,
+    *arguments: object,
+    nth: int = 0,
+    forever: bool = False,
+    **options: Any,
 ) -> Faulted:
     """Like program.run(), with the fault on the files whose paths start with `under`."""
     with tempfile.NamedTemporaryFile("r") as log:
@@ -50,12 +55,17 @@ def run_with_fault(
 
 
 def fail_each(
-    fault: str, under: object, *arguments: object, step: int = 1, **options: Any
+    fault: str,
+    under: object,
+    *arguments: object,
+    step: int = 1,
+    untouched: Container[int] = (0,),
+    **options: Any,
 ) -> Iterator[Faulted]:
-    """Fails the first call, then the second, and so on, until a run gets through untouched."""
+    """Fails the first call, then the second, and so on, until a run exits as if `untouched`."""
     for nth in itertools.count(1, step):
         result = run_with_fault(fault, under, *arguments, nth=nth, status=None, **options)
         if not result.events:
-            assert result.status == 0 and nth > 1, result
+            assert result.status in untouched and nth > 1, result
             return
         yield result

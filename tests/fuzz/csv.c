@@ -1,0 +1,80 @@
+/* Any bytes as a results file. One that is accepted goes through everything that shows results. */
+#include <string.h>
+
+#include "reports/comparison.h"
+#include "reports/csv_reader.h"
+#include "reports/csv_writer.h"
+#include "reports/outliers.h"
+#include "reports/page.h"
+#include "reports/summary_table.h"
+#include "reports/verdicts.h"
+#include "tests/fuzz/fuzz.h"
+
+static void show(const struct report_input *input)
+{
+    struct summary summary;
+    struct comparison comparison;
+    struct buffer text = {0};
+    struct error error = {0};
+
+    int status = summary_build(&summary, &input->results, &error);
+    if (status == 0) {
+        outliers_mark(&summary);
+        summary_write_table(&text, &summary);
+        outliers_describe(&text, &summary);
+        verdicts_write_text(&text, verdicts_gather(&input->results, &summary.arena),
+                            &summary.arena);
+        REQUIRE(!strchr(buffer_text(&text), '\033'));
+        buffer_cut(&text, 0);
+        status = page_write(&text, input, &summary, &error);
+        REQUIRE(!strstr(buffer_text(&text), "<marquee"));
+    }
+    if (status == 0) {
+        status = comparison_build(&comparison, &input->results, &input->results, 5, &error);
+        REQUIRE(status < 0 || comparison.verdict_counts[CHANGE_WORSE] == 0);
+        comparison_free(&comparison);
+    }
+    require_verdict(status, &error);
+    summary_free(&summary);
+    buffer_free(&text);
+}
+
+/* What we write of those rows, we must read back. */
+static void write_and_read(const struct row_set *results, enum csv_dialect dialect)
+{
+    static struct column_list columns;
+    struct csv_style style = csv_style_of_dialect(dialect);
+    struct report_input again = {0};
+    struct buffer text = {0};
+    struct error error = {0};
+
+    column_list_of_file(&columns, FILE_OF_RESULTS);
+    csv_write_header(&text, &style, &columns);
+    for (int index = 0; index < results->count; index++)
+        csv_write_row(&text, &style, &columns, &results->rows[index]);
+    if (csv_read_bytes(&again, "output", text.bytes, text.length, &error) < 0)
+        fprintf(stderr, "%s\n", error.message);
+    REQUIRE(error.kind == ERROR_NONE && again.results.count == results->count);
+    for (int index = 0; index < results->count; index++)
+        REQUIRE(row_is(&again.results.rows[index], "mib_per_s",
+                       row_text(&results->rows[index], "mib_per_s")));
+    report_input_free(&again);
+    buffer_free(&text);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct report_input input = {0};
+    struct error error = {0};
+
+    int status = csv_read_bytes(&input, "input", (const char *)data, size, &error);
+    if (status == 0)
+        status = report_input_drop_copies(&input, &error);
+    require_verdict(status, &error);
+    if (status == 0) {
+        show(&input);
+        write_and_read(&input.results, size % 2 ? DIALECT_COMMA : DIALECT_SEMICOLON);
+    }
+    report_input_free(&input);
+    return 0;
+}

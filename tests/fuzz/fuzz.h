@@ -1,0 +1,26 @@
+/* What the fuzz targets share. Each checks that its parser keeps its promises, and not only lives.
+ */
+#pragma once
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "src/base/error.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+#define REQUIRE(condition)                                                                         \
+    do {                                                                                           \
+        if (!(condition)) {                                                                        \
+            fprintf(stderr, "%s:%d: not true: %s\n", __FILE__, __LINE__, #condition);              \
+            abort();                                                                               \
+        }                                                                                          \
+    } while (0)
+
+/* Bad input is a refusal with a message, and good input leaves none. */
+static inline void require_verdict(int status, const struct error *error)
+{
+    REQUIRE(error->kind == (status < 0 ? ERROR_USAGE : ERROR_NONE));
+    REQUIRE((status < 0) == (error->message[0] != '\0'));
+}
