@@ -26,7 +26,9 @@ struct sweep_chart {
 
 /* clang-format off */
 static const struct sweep_chart sweep_charts[] = {
-    {"Throughput against prefetch", HEAP_PATTERNS, "prefetch_pages", "prefetch (pages)",
+    {"Throughput against prefetch", SCAN_PATTERNS, "prefetch_pages", "prefetch (pages)",
+     "mib_per_s", "throughput (MiB/s)", 1, NULL, "prefetch_mode"},
+    {"Throughput against prefetch", POOL_PATTERNS, "prefetch_pages", "prefetch (pages)",
      "mib_per_s", "throughput (MiB/s)", 1, NULL, "prefetch_mode"},
     {"Throughput against request size", HEAP_PATTERNS, "combine_pages", "combine (pages)",
      "mib_per_s", "throughput (MiB/s)", 1, NULL, NULL},

@@ -292,6 +292,8 @@ static int survey_record(void *context, struct csv_record *record, struct error 
 
     if (record->is_header)
         document->layout = *record->layout;
+    if (record->is_row && ++document->row_count > MOST_ROWS)
+        return error_usage(error, "there are more than %d rows; split the file", MOST_ROWS);
     for (int position = 0; record->is_row && position < count; position++) {
         const struct column *column = record->layout->columns[position];
         const char *field = record->fields[position];

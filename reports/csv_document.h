@@ -20,6 +20,7 @@ struct csv_document {
     struct encoding encoding;
     size_t header_offset; /* what stands before it is a title */
     int header_line;
+    int row_count;
     enum file_kind kind;
     struct csv_style style;
     struct conventions conventions;

@@ -22,7 +22,7 @@ static const char head[] = PAGE_SIGNATURE
     "       margin: 0 auto; padding: 12px; overflow-wrap: anywhere; }\n"
     "h2 { border-bottom: 1px solid #ccc; margin-top: 1.6em; }\n"
     "h3 { font-size: 1.05em; margin-bottom: .4em; }\n"
-    "pre { background: #f4f4f4; padding: 10px; white-space: pre-wrap; margin: .3em 0; }\n"
+    "pre { background: #f4f4f4; padding: 10px; overflow-x: auto; margin: .3em 0; }\n"
     "summary { cursor: pointer; margin: .6em 0; }\n"
     ".cards { display: grid; gap: 14px; align-items: start;\n"
     "         grid-template-columns: repeat(auto-fill, minmax(min(100%, 400px), 1fr)); }\n"

@@ -88,6 +88,7 @@ REFUSED = {
     "line 2: a field is longer than the limit of 64 kB": as_text([row(label="x" * 65 * KB)]),
     "is a closing quote missing": HEADER + '1,"' + "x\n" * MB,
     "more than 1000 columns": TEXT + "," * 2000,
+    "more than 500000 rows": "pattern,phase,status,mib_per_s\n" + "wal,total,ok,1\n" * 500_001,
     "is empty": "",
     "no rows": HEADER,
 }
