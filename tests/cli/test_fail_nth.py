@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from tests.support.build import MB, PAGE
+from tests.support.disk import Speed
 from tests.support.faults import errors_of, fail_each, run_with_fault
 from tests.support.program import run, start
 
@@ -245,3 +247,15 @@ def test_each_allocation_in_reading_results(tmp_path, command):
     for result in fail_each("memory", tmp_path, command, "in.csv", cwd=tmp_path):
         assert result.status in (0, 3) and len(errors_of(result)) == (result.status == 3), result
         assert result.status == 3 or result.stdout == whole.stdout, result
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_a_bad_sector_is_named_while_other_reads_are_in_flight(make_disk, driver):
+    disk = make_disk(size=4 * MB, head_bytes=0)
+    disk.set_speed(Speed(request_ms=1))
+    disk.spoil(200 * PAGE)
+    options = "--prefetch 8" if driver == "sync" else "--prefetch 8 --direct"
+    arguments = f"--pattern backward --offset 180pages --size 28pages --driver {driver} {options}"
+    result = run_with_fault("none", disk, arguments, disk, status=3)
+    assert result.events == [] and result.row.status == "failed"
+    assert f'read "{os.fspath(disk)}" at offset {200 * PAGE}: Input/output' in errors_of(result)[0]

@@ -337,3 +337,15 @@ def test_the_manual_lists_every_column_in_order(target, tmp_path):
             assert option[1] in usage, name
         else:
             assert f'"{meaning.replace("`", "")}"' in source, name
+
+
+def test_units_do_not_change_with_magnitude(tmp_path):
+    quick, slow = run("--pattern ring --unlogged --size 1page --think 0,1s", tmp_path).rows
+    assert 1e6 <= slow.lat_max_us <= slow.seconds * 1.01e6 and slow.think_us == 1e6
+    assert 0 < quick.lat_max_us <= quick.seconds * 1.01e6
+    assert slow.mib_per_s == pytest.approx(slow.bytes / MB / slow.seconds, rel=1e-3)
+
+
+@pytest.mark.parametrize("size", ["1MiB", "1MB", "1M", "1024kB"])
+def test_a_megabyte_is_the_same_in_every_spelling(tmp_path, size):
+    assert run("--pattern forward --size", size, tmp_path).row["bytes"] == "1048576"
