@@ -21,6 +21,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 /* Bad input is a refusal with a message, and good input leaves none. */
 static inline void require_verdict(int status, const struct error *error)
 {
-    REQUIRE(error->kind == (status < 0 ? ERROR_USAGE : ERROR_NONE));
+    REQUIRE(status < 0 ? error->kind == ERROR_USAGE : error->kind == ERROR_NONE);
     REQUIRE((status < 0) == (error->message[0] != '\0'));
 }
