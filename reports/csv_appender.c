@@ -7,6 +7,7 @@
 
 #include "reports/csv_document.h"
 #include "reports/output_file.h"
+#include "src/host/target.h"
 
 /* Each other run replaces the file once at most. */
 #define MOST_ATTEMPTS 100
@@ -153,6 +154,7 @@ static int prepare_for_row(struct csv_appender *appender, const struct stat *fil
     struct csv_document document;
 
     if (file->st_size == 0) {
+        appender->began_file = true;
         appender->style = csv_style_of_dialect(appender->dialect);
         column_list_of_file(&appender->layout, appender->kind);
         csv_write_header(text, &appender->style, &appender->layout);
@@ -245,9 +247,11 @@ int csv_appender_close(struct csv_appender *appender, struct error *error)
 {
     if (appender->fd < 0)
         return 0;
-    int code = fsync(appender->fd) == 0 ? 0 : errno;
+    int code = TEMP_FAILURE_RETRY(fsync(appender->fd)) == 0 ? 0 : errno;
     if (close(appender->fd) != 0 && code == 0)
         code = errno;
     appender->fd = -1;
-    return code == 0 ? 0 : error_io(error, code, "write", appender->path, NO_OFFSET);
+    if (code != 0)
+        return error_io(error, code, "write", appender->path, NO_OFFSET);
+    return appender->began_file ? sync_parent_directory(appender->path, error) : 0;
 }

@@ -18,6 +18,7 @@ struct csv_appender {
     enum file_kind kind;
     enum csv_dialect dialect; /* for a new file */
     int fd;                   /* -1 until the first row */
+    bool began_file;          /* so its name may not be durable yet */
     struct stat seen;         /* the file after our last row */
     struct csv_style style;
     struct column_list layout;

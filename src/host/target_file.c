@@ -134,8 +134,9 @@ int target_create_file(const char *path, int64_t size_bytes, struct error *error
 int sync_parent_directory(const char *path, struct error *error)
 {
     int fd = open(parent_of(path).text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* A folder that we may write to but not read cannot be synced. */
     if (fd < 0)
-        return error_io(error, errno, "open the folder of", path, NO_OFFSET);
+        return errno == EACCES ? 0 : error_io(error, errno, "open the folder of", path, NO_OFFSET);
 
     /* EINVAL: this filesystem has no way to sync a folder. */
     int code = TEMP_FAILURE_RETRY(fsync(fd)) != 0 && errno != EINVAL ? errno : 0;

@@ -90,7 +90,8 @@ static int open_recycled(struct wal_files *files, int index, const struct settin
 
 static int sync_folder(const struct scratch *scratch, struct error *error)
 {
-    if (TEMP_FAILURE_RETRY(fsync(scratch->fd)) != 0)
+    /* EINVAL: this filesystem has no way to sync a folder. */
+    if (TEMP_FAILURE_RETRY(fsync(scratch->fd)) != 0 && errno != EINVAL)
         return error_io(error, errno, "fsync", scratch->path, NO_OFFSET);
     return 0;
 }

@@ -1,4 +1,4 @@
-"""A driver that the system forbids is refused with the cause, and never swapped for another."""
+"""What the system forbids or fails is named, and never swapped for something else or retried."""
 
 import errno
 
@@ -65,3 +65,17 @@ def test_a_failed_sync_is_the_last(tmp_path, pattern, name):
     assert [call.error for call in result.calls(*SYNCS) if call.error] == [name]
     assert result.calls(*SYNCS)[-1].error == name
     assert "could not fdatasync" in errors_of(result)[0] and result.row.status == "failed"
+
+
+def test_a_filesystem_that_cannot_sync_a_folder_still_runs(tmp_path):
+    arguments = "--pattern wal --size 1page --wal-init append"
+    result = trace(arguments, tmp_path, inject="fsync:error=EINVAL")
+    assert [call.error for call in result.calls(*SYNCS)] == ["EINVAL", None]
+
+
+def test_a_new_results_file_is_made_durable_with_its_name(tmp_path):
+    results = tmp_path / "results.csv"
+    arguments = ("--pattern forward --size 1page --csv", results, tmp_path)
+    result = trace(*arguments, inject="fsync:error=EINTR:when=2")
+    synced = [(call.path, call.error) for call in result.calls("fsync")[1:]]
+    assert synced == [(str(results), "EINTR"), (str(results), None), (str(tmp_path), None)]
