@@ -25,14 +25,23 @@ def cut_power_during(disk, arguments, seed, fault="none"):
     first_logged = logs.index(True)
     flushes = sum(request.operation == "flush" for request in requests[:first_logged])
     moments = random.Random(seed)
-    for _ in range(CUTS):
-        nth = round(moments.uniform(0.2, 0.7) * (len(requests) - first_logged))
+    cuts = 0
+    span = len(requests) - first_logged
+    while cuts < CUTS:
+        nth = round(moments.uniform(0.2, 0.7) * span)
         disk.cut_power(nth, spare_below=WAL_START, after_flushes=flushes)
-        result = run_with_fault(fault, disk, arguments, disk, status=3)
-        assert len(errors_of(result)) == 1 and result.row.status == "failed"
-        assert result.row.ops > 0
-        yield result
+        result = run_with_fault(fault, disk, arguments, disk, status=None)
+        if result.status == 0:
+            # Its clients shared more flushes this time, and it ended before the cut.
+            assert nth > 10 and all(request.succeeded for request in disk.requests())
+            span = nth
+        else:
+            assert (result.status, len(errors_of(result)), result.row.status) == (3, 1, "failed")
+            assert result.row.ops > 0
+            cuts += 1
+            yield result
         disk.repair()
+        disk.clear()
 
 
 def durable_wal(disk):
