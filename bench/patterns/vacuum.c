@@ -17,6 +17,7 @@ struct vacuum {
     struct backend *backend;
     struct dead_store store;
     int64_t removed_entries;
+    int64_t index_passes;
     int64_t nonempty_end_page; /* one past the last page that keeps a row */
 };
 
@@ -177,7 +178,9 @@ static int remove_dead_rows(struct vacuum *vacuum, struct error *error)
         status = backend_sweep(backend, &index, &end_page, error);
     if (status < 0 || trial_has_ended(trial))
         return status;
-    trial->findings.index_passes++;
+    /* Those of one vacuum, however often --min-time goes round. */
+    vacuum->index_passes++;
+    trial->findings.index_passes = larger(trial->findings.index_passes, vacuum->index_passes);
     if (vacuum->removed_entries != vacuum->store.tuples)
         return error_set(error, ERROR_IO, EBADMSG,
                          "the index \"%s\" is corrupt: it held %lld of %lld dead rows",

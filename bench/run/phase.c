@@ -50,6 +50,7 @@ void phase_add(struct phase *into, const struct phase *from)
 {
     into->elapsed_ns += from->elapsed_ns;
     into->busy_ns += from->busy_ns;
+    into->readers = larger(into->readers, from->readers);
     tally_add(&into->tally, from->tally, 1);
     histogram_merge(&into->latency, &from->latency);
     wal_stats_add(&into->wal, &from->wal);
@@ -142,7 +143,7 @@ void phase_figures(const struct phase *phase, int64_t heap_pages, struct result 
     /* By Little's law, over the time that each reader had anything outstanding. */
     if (pattern_in(settings, SCAN_PATTERNS))
         figures->depth_mean =
-            ratio((double)phase->tally.latency_ns * (double)settings->jobs, (double)phase->busy_ns);
+            ratio((double)phase->tally.latency_ns * (double)phase->readers, (double)phase->busy_ns);
     if (pattern_in(settings, WRITING_PATTERNS))
         wal_figures(&phase->wal, settings, figures);
     if (pattern_in(settings, POOL_PATTERNS))

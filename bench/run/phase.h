@@ -17,6 +17,7 @@ struct phase {
     int64_t elapsed_ns;
     struct tally tally;
     int64_t busy_ns;
+    int64_t readers; /* that read anything: a small region leaves some of --jobs without a part */
     struct histogram latency;
     struct wal_stats wal;
     struct pool_stats pool;

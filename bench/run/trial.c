@@ -73,11 +73,14 @@ void trial_leave(struct trial *trial)
     phase->elapsed_ns += elapsed_ns;
     tally_add(&phase->tally, meters_sum(trial->meters, trial->meter_count), 1);
     tally_add(&phase->tally, trial->tally_at_entry, -1);
+    int64_t readers = 0;
     for (struct meter *meter = trial->meters; meter < trial->meters + trial->meter_count; meter++) {
         histogram_move(&phase->latency, &meter->latency);
+        readers += meter->busy_ns > 0;
         phase->busy_ns += meter->busy_ns;
         meter->busy_ns = 0;
     }
+    phase->readers = larger(phase->readers, readers);
 }
 
 void trial_dismiss_companions(struct trial *trial)

@@ -114,3 +114,8 @@ def test_a_truncated_scratch_heap_is_whole_again_for_the_next_case(tmp_path):
 def test_a_table_without_an_index_takes_one_pass_over_the_heap(tmp_path):
     phases = by_phase(run(f"{VACUUM} --size 100pages --dead 10 --index-size 0", tmp_path))
     assert list(phases) == ["heap-scan", "truncate", "total"] and phases["total"].index_passes == 0
+
+
+def test_index_passes_are_those_of_one_round(tmp_path):
+    total = by_phase(run("--pattern vacuum --unlogged --size 8pages --min-time 200ms", tmp_path))
+    assert total["heap-scan"].pages > 8 and total["total"].index_passes == 1

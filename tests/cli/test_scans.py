@@ -233,3 +233,8 @@ def test_memory_does_not_grow_with_the_target(make_disk, options):
             peak_kib = max(peak_kib, int(peak[1]) if peak else 0)
             time.sleep(0.02)
     assert process.returncode == 0 and 0 < peak_kib * KB <= 16 * MB
+
+
+@pytest.mark.threads
+def test_jobs_without_a_page_to_read_add_no_depth(heap):
+    assert run("--pattern forward --jobs 8 --size 2pages", heap).row.depth_mean == 2
