@@ -66,9 +66,15 @@ static int pass_guards(struct qualification *work)
 
     if (status == 0)
         status = check_advice_file(work);
-    for (int index = 0; status == 0 && index < work->drive_count; index++)
-        status = drive_open(&work->drives[index], work->invocation->operands[index],
-                            profile_name ? &work->profile : NULL, &work->context, &work->error);
+    for (int index = 0; status == 0 && index < work->drive_count; index++) {
+        struct drive *drive = &work->drives[index];
+        status = drive_open(drive, work->invocation->operands[index], &work->context, &work->error);
+        for (int earlier = 0; status == 0 && earlier < index; earlier++)
+            status =
+                sessions_check_apart(work->drives[earlier].session, drive->session, &work->error);
+        if (status == 0)
+            status = drive_plan(drive, profile_name ? &work->profile : NULL, &work->error);
+    }
     return status ? status : check_drives_together(work);
 }
 

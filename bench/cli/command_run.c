@@ -47,6 +47,8 @@ static int plan_target(struct run *run, int target, struct error *error)
     if (status == 0)
         status = session_open(&run->sessions[target], run->invocation->operands[target],
                               &run->context, error);
+    for (int earlier = 0; earlier < target && status == 0; earlier++)
+        status = sessions_check_apart(run->sessions[earlier], run->sessions[target], error);
     if (status == 0 && !request_has(request, OPTION_PATTERN))
         status = tour_expand(list, run->sessions[target], request, error);
     if (status == 0)

@@ -102,16 +102,19 @@ static int plan_experiments(struct drive *drive, struct error *error)
     return status;
 }
 
-int drive_open(struct drive *drive, const char *path, const struct profile *profile,
-               struct run_context *context, struct error *error)
+int drive_open(struct drive *drive, const char *path, struct run_context *context,
+               struct error *error)
 {
     drive->path = path;
     drive->command = context->request;
-    drive->profile = profile;
+    return session_open(&drive->session, path, context, error);
+}
 
-    int status = session_open(&drive->session, path, context, error);
-    if (status)
-        return status;
+int drive_plan(struct drive *drive, const struct profile *profile, struct error *error)
+{
+    int status = 0;
+
+    drive->profile = profile;
     drive->hardware = *session_hardware(drive->session);
     drive->may_write = session_may_write(drive->session);
     text_copy(drive->read_only_reason, sizeof drive->read_only_reason,

@@ -1,7 +1,8 @@
 /*
  * One target of `qualify`:
  *
- *   drive_open    chooses a profile, plans its experiments and passes every guard; writes nothing
+ *   drive_open    looks at the target
+ *   drive_plan    chooses a profile, plans its experiments and passes every guard; writes nothing
  *   drive_run     probes, runs the checks, then the candidates for advice, and concludes
  *   drive_close   removes the scratch; the findings stay, and the rows may no longer be used
  *   drive_free
@@ -53,9 +54,12 @@ struct drive {
     int advice_count;
 };
 
-/* With a NULL `profile` the class is detected. The drive must be zeroed, and freed in any case. */
-MUST_CHECK int drive_open(struct drive *drive, const char *path, const struct profile *profile,
-                          struct run_context *context, struct error *error);
+/* The drive must be zeroed, and freed in any case. */
+MUST_CHECK int drive_open(struct drive *drive, const char *path, struct run_context *context,
+                          struct error *error);
+
+/* With a NULL `profile` the class is detected. */
+MUST_CHECK int drive_plan(struct drive *drive, const struct profile *profile, struct error *error);
 
 /*
  * Moves to the built-in profile of drive->class. They all run the same cases and differ only in

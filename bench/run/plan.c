@@ -201,6 +201,15 @@ static int check_space(struct session *const *sessions, const struct plan *plans
     return space_check(place->fd, place->path, needed_bytes, ERROR_USAGE, error);
 }
 
+int sessions_check_apart(const struct session *first, const struct session *second,
+                         struct error *error)
+{
+    if (!targets_overlap(&first->target, &second->target))
+        return 0;
+    return error_usage(error, "\"%s\" and \"%s\" are the same, or overlap; give each once",
+                       first->target.path, second->target.path);
+}
+
 int sessions_check_together(struct session *const *sessions, const struct plan *plans, int count,
                             bool parallel, struct error *error)
 {
@@ -211,11 +220,6 @@ int sessions_check_together(struct session *const *sessions, const struct plan *
 
     for (int index = 0; index < count && status == 0; index++) {
         const struct session *session = sessions[index];
-        for (int earlier = 0; earlier < index; earlier++)
-            if (targets_overlap(&sessions[earlier]->target, &session->target))
-                return error_usage(error,
-                                   "\"%s\" and \"%s\" are the same, or overlap; give each once",
-                                   sessions[earlier]->target.path, session->target.path);
         if (plans[index].space_bytes > 0)
             status = check_space(sessions, plans, count, parallel, &session->target, error);
         if (status == 0 && plans[index].wal_space_bytes > 0)

@@ -81,7 +81,14 @@ struct plan {
 MUST_CHECK int session_plan(struct session *session, struct case_list *list, struct plan *plan,
                             struct error *error);
 
-/* Refuses sessions that overlap, or that together need more space or memory than there is. */
+/*
+ * Refuses targets that overlap. Call it before planning the second, which would otherwise take the
+ * first one's claim for that of another run.
+ */
+MUST_CHECK int sessions_check_apart(const struct session *first, const struct session *second,
+                                    struct error *error);
+
+/* Refuses sessions that together need more space or memory than there is. */
 MUST_CHECK int sessions_check_together(struct session *const *sessions, const struct plan *plans,
                                        int count, bool parallel, struct error *error);
 

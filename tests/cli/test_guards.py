@@ -324,3 +324,10 @@ def test_a_writing_run_has_its_device_to_itself(make_disk):
     with start(f"--pattern forward --destroy-data {ENDLESS}", disk):
         wait_until(lambda: disk.requests("write"))
         assert "in use" in refusal(DESTROY, disk)
+
+
+@pytest.mark.parametrize("command", ["--pattern ring", "qualify"])
+def test_a_target_given_twice_is_not_blamed_on_another_run(make_loop, tmp_path, command):
+    run("prepare --size 1MB", tmp_path / "heap")
+    for target in (tmp_path / "heap", make_loop(256 * MB)):
+        assert "give each once" in refusal(f"{command} --destroy-data", target, target)
