@@ -39,7 +39,8 @@ void announce_plan(const struct session *session, const struct plan *plan,
     if (budget_bytes > 0 &&
         (plan->open_ended || plan->write_bytes + plan->wal_write_bytes > budget_bytes))
         text_append(text, sizeof text, "; --max-write ends it at %s", size_text(budget_bytes).text);
-    console_note("%s.", text);
+    console_note("%s%s.", request_value(request, OPTION_DRY_RUN) ? "Without --dry-run: " : "",
+                 text);
 }
 
 void announce_warnings(const struct result *result, unsigned *explained)

@@ -195,6 +195,7 @@ def test_a_dry_run_passes_the_guards_and_writes_nothing(make_loop, tmp_path):
     assert_only_read(traced, device)
     assert_only_read(traced, heap)
     assert traced.calls("mkdir", "mkdirat", "unlinkat", *WRITES, *SYNCS) == []
+    assert traced.stderr.startswith("Without --dry-run: OVERWRITING")
     mounts.make_filesystem(device)
     assert "ext4" in refusal(arguments, device)
 
