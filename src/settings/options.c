@@ -76,6 +76,29 @@ bool option_affects(enum option_id id, const struct settings *settings)
     }
 }
 
+const char *option_condition(enum option_id id)
+{
+    static const char *const conditions[OPTION_COUNT] = {
+        [OPTION_IO_WORKERS] = "--driver worker",
+        [OPTION_READAHEAD] = "--direct=off",
+        [OPTION_FILL] = "pages that iobench writes",
+        [OPTION_RING_POLICY] = "a --ring",
+        [OPTION_HOT_RATE] = "a --hot-set",
+        [OPTION_COST_LIMIT] = "a --cost-delay",
+        [OPTION_CHECKSUMS] = "a logged table",
+        [OPTION_FULL_PAGE_WRITES] = "a logged table",
+        [OPTION_COMPRESSION] = "a logged table",
+        [OPTION_SYNC_METHOD] = "a logged table or --clients",
+        [OPTION_WAL_INIT] = "a logged table or --clients",
+        [OPTION_WAL_BUFFERS] = "a logged table or --clients",
+        [OPTION_WAL_DIR] = "a logged table or --clients",
+        [OPTION_RECORD_SIZE] = "a logged table or --clients",
+        [OPTION_COMMIT_RATE] = "--clients",
+        [OPTION_PREFETCH_MODE] = "a --prefetch",
+    };
+    return conditions[id];
+}
+
 bool option_is_numeric(enum option_id id)
 {
     enum option_type type = options[id].type;

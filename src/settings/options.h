@@ -64,6 +64,9 @@ const char *option_nearest(const char *name, unsigned commands);
 /* Whether the option has any effect on this case. If not, its cell is empty. */
 bool option_affects(enum option_id id, const struct settings *settings);
 
+/* What an option needs besides a pattern that it is for, in words for the user, or NULL. */
+const char *option_condition(enum option_id id);
+
 /* Whether its cells are bare numbers, and not words. Switches are the words "on" and "off". */
 bool option_is_numeric(enum option_id id);
 

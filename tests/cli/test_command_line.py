@@ -165,3 +165,19 @@ def test_prepared_pages_carry_their_magic_version_number_and_checksum(tmp_path):
     ]
     assert len({page.checksum for page in pages}) == 5 and pages[0].state == 2
     assert "--page-size 4096" in run("--pattern forward", tmp_path / "heap", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "idle, condition",
+    [
+        ("--pattern ring --cost-limit 100", "--cost-delay 2ms"),
+        ("--pattern forward --io-workers 4,8", "--driver sync,worker"),
+        ("--pattern backward --prefetch-mode overlap", "--prefetch 0,32"),
+        ("--pattern wal --commit-rate 100", "--clients 1"),
+    ],
+)
+def test_an_option_that_changes_nothing_says_what_it_lacks(tmp_path, idle, condition):
+    options = f"--dry-run --size 1MB {idle}"
+    warning = f"{idle.split()[2]} has no effect without (a )?{condition.split()[0]}"
+    assert re.search(warning, run(options, tmp_path).stderr)
+    assert "no effect" not in run(f"{options} {condition}", tmp_path).stderr
