@@ -113,7 +113,7 @@ static void add_case_names(struct grid *grid, struct comparison *comparison,
     }
 }
 
-static void write_pairs(struct buffer *out, struct comparison *comparison)
+static void write_pairs(struct buffer *out, struct comparison *comparison, int width)
 {
     struct grid grid = {.arena = arena_of(comparison), .row_count = comparison->pair_count};
 
@@ -123,7 +123,7 @@ static void write_pairs(struct buffer *out, struct comparison *comparison)
     for (enum pattern_id pattern = 0; pattern < PATTERN_COUNT; pattern++)
         add_case_names(&grid, comparison, pattern);
     add_outcomes(&grid, comparison);
-    grid_write_text(out, &grid);
+    grid_write_text(out, &grid, width);
     buffer_add(out, "Rates are medians in MiB/s (commit: commits/s). Changes are of means, with a "
                     "95% interval.\n");
 }
@@ -259,9 +259,9 @@ static void write_differences(struct buffer *out, const struct comparison *compa
             write_differences_in(out, comparison, watched.columns[position], &headed);
 }
 
-void comparison_write_text(struct buffer *out, struct comparison *comparison)
+void comparison_write_text(struct buffer *out, struct comparison *comparison, int width)
 {
-    write_pairs(out, comparison);
+    write_pairs(out, comparison, width);
     write_unmatched(out, comparison);
     write_differences(out, comparison);
 

@@ -5,7 +5,7 @@
 #include "reports/comparison.h"
 
 /* The pairs, the unmatched cases, the differences in hardware, and a closing count. */
-void comparison_write_text(struct buffer *out, struct comparison *comparison);
+void comparison_write_text(struct buffer *out, struct comparison *comparison, int width);
 
 /* Sets the list to the columns of comparison_row. */
 MUST_CHECK int comparison_columns(struct comparison *comparison, struct column_list *list,

@@ -129,9 +129,9 @@ struct layout {
 };
 
 /* Notes get their room first, and then the optional columns, from the first on. */
-static void choose_layout(const struct grid *grid, struct layout *layout)
+static void choose_layout(const struct grid *grid, int table_width, struct layout *layout)
 {
-    int room = TERMINAL_COLUMNS - grid_least_width(grid);
+    int room = table_width - grid_least_width(grid);
 
     for (int index = 0; index < grid->column_count; index++) {
         int width = layout->widths[index] = column_width(grid, &grid->columns[index]);
@@ -197,11 +197,11 @@ static void write_line(struct buffer *out, const struct grid *grid, struct layou
     buffer_add(out, "\n");
 }
 
-void grid_write_text(struct buffer *out, const struct grid *grid)
+void grid_write_text(struct buffer *out, const struct grid *grid, int width)
 {
     struct layout layout = {0};
 
-    choose_layout(grid, &layout);
+    choose_layout(grid, width, &layout);
     for (int row = -1; row < grid->row_count; row++)
         write_line(out, grid, &layout, row);
     for (int number = 0; number < layout.footnote_count; number++) {

@@ -37,7 +37,8 @@ void grid_set(struct grid *grid, int row, const char *text);
 /* The terminal columns that it needs, without optional columns and notes. */
 int grid_least_width(const struct grid *grid);
 
-void grid_write_text(struct buffer *out, const struct grid *grid);
+/* Leaves out what it may, to fit in that many columns of a terminal. */
+void grid_write_text(struct buffer *out, const struct grid *grid, int width);
 void grid_write_html(struct buffer *out, const struct grid *grid, int most_rows);
 
 /* How many columns of a terminal the text takes, once it is printable. */

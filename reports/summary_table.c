@@ -296,13 +296,13 @@ bool summary_next_section(struct summary *summary, unsigned *remaining,
     return true;
 }
 
-void summary_write_table(struct buffer *out, struct summary *summary)
+void summary_write_table(struct buffer *out, struct summary *summary, int width)
 {
     struct table_section section;
 
     for (unsigned remaining = ALL_PATTERNS; summary_next_section(summary, &remaining, &section);) {
         buffer_add(out, out->length > 0 ? "\n" : "");
-        grid_write_text(out, &section.grid);
+        grid_write_text(out, &section.grid, width);
         if (*section.footnote)
             buffer_format(out, "%s\n", section.footnote);
     }

@@ -20,7 +20,7 @@ bool summary_next_section(struct summary *summary, unsigned *remaining,
                           struct table_section *section);
 
 /* Every section, for a terminal. Memory that runs out shows in summary_check and buffer_check. */
-void summary_write_table(struct buffer *out, struct summary *summary);
+void summary_write_table(struct buffer *out, struct summary *summary, int width);
 
 /* Adds the codes of those WARNING_BITs to a note, with a comma before each if need be. */
 void note_add_warnings(char *note, size_t size, unsigned warnings);

@@ -18,7 +18,7 @@ static int print_text(struct comparison *comparison, struct error *error)
 {
     struct buffer text = {0};
 
-    comparison_write_text(&text, comparison);
+    comparison_write_text(&text, comparison, console_table_width());
     int status = summary_check(&comparison->sides[SIDE_BASE], error);
     if (status == 0)
         status = output_print(&text, error);

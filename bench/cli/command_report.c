@@ -94,7 +94,7 @@ static int print_summary(const struct row_set *results, struct summary *summary,
 {
     struct buffer text = {0};
 
-    summary_write_table(&text, summary);
+    summary_write_table(&text, summary, console_table_width());
     write_outliers(&text, summary);
     explain_warnings(&text, summary);
     verdicts_write_text(&text, verdicts_gather(results, &summary->arena), &summary->arena);

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "bench/cli/commands.h"
+#include "reports/grid.h"
 #include "src/base/stop.h"
 #include "src/base/text.h"
 
@@ -152,4 +153,13 @@ void console_status(const char *text)
         erase_status();
     }
     pthread_mutex_unlock(&lock);
+}
+
+int console_table_width(void)
+{
+    struct winsize window = {0};
+
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) != 0 || window.ws_col == 0)
+        return TERMINAL_COLUMNS;
+    return (int)smaller(window.ws_col, TERMINAL_COLUMNS);
 }

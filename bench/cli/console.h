@@ -27,3 +27,6 @@ bool console_has_status(void);
 
 /* Replaces the status line. Empty text removes it, as is needed before printing to stdout. */
 void console_status(const char *text);
+
+/* The columns that a table on stdout may take: fewer than usual on a narrow terminal. */
+int console_table_width(void);

@@ -152,7 +152,7 @@ static int print_table(const struct row_set *rows, struct error *error)
     int status = summary_build(&summary, rows, error);
 
     if (status == 0) {
-        summary_write_table(&text, &summary);
+        summary_write_table(&text, &summary, console_table_width());
         status = summary_check(&summary, error);
     }
     if (status == 0)

@@ -1,8 +1,11 @@
 """Options, lists, repeats, the tour and progress, as a user meets them."""
 
+import fcntl
 import os
 import pty
 import re
+import struct
+import termios
 import threading
 
 import pytest
@@ -127,9 +130,10 @@ def test_one_targets_failure_does_not_stop_the_next(make_disk):
     assert f'could not read "{disks[0]}" at offset {5 * PAGE}' in result.stderr
 
 
-def on_terminal(*arguments):
-    """What iobench writes to stderr when that is a terminal."""
+def on_terminal(*arguments, stream="stderr"):
+    """What iobench writes to that stream when it is a terminal of 80 columns."""
     ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
     chunks = []
 
     def read_all():
@@ -140,7 +144,7 @@ def on_terminal(*arguments):
     reader = threading.Thread(target=read_all)
     reader.start()
     try:
-        run(*arguments, stderr=theirs, env={"TERM": "xterm"})
+        run(*arguments, env={"TERM": "xterm"}, **{stream: theirs})
     finally:
         os.close(theirs)
         reader.join()
@@ -155,6 +159,13 @@ def test_a_terminal_gets_a_bar_with_the_time_left(tmp_path):
     assert re.search(r"\[#+ *\] +\d+%, \d+ s left  1/1 forward", shown)
     assert "left" in on_terminal("prepare --size 1MB --max-rate 2MB", tmp_path / "heap")
     assert "left" not in run(options, tmp_path).stderr
+
+
+def test_the_table_fits_a_narrow_terminal(tmp_path):
+    options = "--pattern backward,random --prefetch 0,32 --size 1MB --format table"
+    assert max(map(len, run(options, tmp_path).stdout.splitlines())) > 80
+    lines = on_terminal(options, tmp_path, stream="stdout").splitlines()
+    assert "MiB/s" in lines[0] and max(map(len, lines)) <= 80
 
 
 def test_prepared_pages_carry_their_magic_version_number_and_checksum(tmp_path):

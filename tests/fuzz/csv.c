@@ -20,7 +20,7 @@ static void show(const struct report_input *input)
     int status = summary_build(&summary, &input->results, &error);
     if (status == 0) {
         outliers_mark(&summary);
-        summary_write_table(&text, &summary);
+        summary_write_table(&text, &summary, TERMINAL_COLUMNS);
         outliers_describe(&text, &summary);
         verdicts_write_text(&text, verdicts_gather(&input->results, &summary.arena),
                             &summary.arena);
