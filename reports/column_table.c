@@ -54,7 +54,7 @@ const struct column column_rows[] = {
     FIGURE(WORK, cpu_user_s, DECIMAL, "CPU time of the process in user mode"),
     FIGURE(WORK, cpu_sys_s, DECIMAL, "CPU time of the process in the kernel"),
 
-    FIGURE(WAL, wal_bytes, WHOLE, "bytes of WAL written"),
+    FIGURE(WAL, wal_bytes, WHOLE, "bytes logged; whole-page writes send the device more"),
     FIGURE(WAL, wal_writes, WHOLE, "write calls on the WAL"),
     FIGURE(WAL, wal_syncs, WHOLE, "WAL syncs by any thread; a synchronous write is one"),
     FIGURE(WAL, syncs_per_s, DECIMAL, "WAL syncs a second"),
@@ -73,7 +73,7 @@ const struct column column_rows[] = {
     FIGURE(WAL, hot_hit_pct, DECIMAL, "share of the --hot-set reader's pages found in the pool"),
     FIGURE(WAL, reads_per_page, DECIMAL, "page reads for each page processed"),
     FIGURE(WAL, writes_per_page, DECIMAL, "page writes for each page processed"),
-    FIGURE(WAL, index_passes, WHOLE, "times that a vacuum scanned the index"),
+    FIGURE(WAL, index_passes, WHOLE, "times that one vacuum scanned the index"),
     FIGURE(WAL, dead_store_bytes, WHOLE, "most memory that the dead-tuple store held"),
 
     FIGURE(EVIDENCE, cached_pct, DECIMAL, "share of the region in the page cache before the case"),
