@@ -11,6 +11,8 @@ static void describe_writes(char *text, size_t size, const struct session *sessi
 
     if (plan->write_bytes == 0 && plan->wal_write_bytes == 0)
         text_format(text, size, "Reading \"%s\"; nothing will be written", path);
+    else if (plan->write_bytes == 0)
+        text_format(text, size, "Writing nothing to \"%s\"", path);
     else if (session_kind(session) == SESSION_DEVICE)
         text_format(text, size, "OVERWRITING the device \"%s\" with up to %s", path, bytes.text);
     else if (session_kind(session) == SESSION_HEAP_FILE)

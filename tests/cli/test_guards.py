@@ -332,3 +332,9 @@ def test_a_target_given_twice_is_not_blamed_on_another_run(make_loop, tmp_path, 
     run("prepare --size 1MB", tmp_path / "heap")
     for target in (tmp_path / "heap", make_loop(256 * MB)):
         assert "give each once" in refusal(f"{command} --destroy-data", target, target)
+
+
+def test_a_device_whose_wal_lies_elsewhere_is_not_said_to_be_overwritten(make_loop, tmp_path):
+    device = make_loop()
+    result = run("--pattern wal --size 64kB --destroy-data --wal-dir", tmp_path, device)
+    assert result.stderr.startswith(f'Writing nothing to "{device}", and up to')

@@ -100,7 +100,8 @@ def test_time_and_bytes_are_stated_first_and_hold(make_disk):
     assert "wal-bulk" in plan.stdout and disk.requests("write") == []
     promised = float(re.search(r"up to ([\d.]+) MB", plan.stderr)[1]) * MB
     result = run(options, disk, status=None)
-    assert result.stderr.startswith(plan.stderr) and "expected to take" in plan.stderr
+    stated = plan.stderr.removeprefix("Without --dry-run: ")
+    assert result.stderr.startswith(stated) and "expected to take" in stated
     assert 0 < sum(request.length for request in disk.requests("write")) <= promised
 
 
