@@ -7,12 +7,20 @@
 /* A last interval shorter than this would have a rate that means nothing. */
 #define SHORTEST_INTERVAL_NS (50 * NS_PER_MS)
 
+static int64_t timed_syncs(struct trial *trial)
+{
+    pthread_mutex_lock(&trial->lock);
+    int64_t syncs = trial->current ? trial->wal_syncs : trial->timed_syncs;
+    pthread_mutex_unlock(&trial->lock);
+    return syncs;
+}
+
 static void report_interval(struct monitor *monitor, int64_t timed_ns)
 {
     struct trial *trial = monitor->trial;
     struct tally tally = meters_sum(trial->meters, trial->meter_count);
     struct tally added = tally;
-    int64_t syncs = trial->wal_syncs;
+    int64_t syncs = timed_syncs(trial);
     double seconds = seconds_from_ns(timed_ns - monitor->reported_ns);
 
     tally_add(&added, monitor->reported, -1);

@@ -45,6 +45,7 @@ int trial_enter(struct trial *trial, const char *name, struct error *error)
     read_kernel(trial, &trial->kernel_at_entry);
     pthread_mutex_lock(&trial->lock);
     trial->current = phase_named(trial, name);
+    trial->wal_syncs = trial->timed_syncs; /* forgets those made with the clock stopped */
     trial->entered_ns = clock_now_ns();
     trial->deadline_ns = cap_ns > 0 ? trial->entered_ns + cap_ns - trial->timed_ns : NEVER_NS;
     pthread_mutex_unlock(&trial->lock);
@@ -61,6 +62,7 @@ void trial_leave(struct trial *trial)
     pthread_mutex_lock(&trial->lock);
     int64_t elapsed_ns = clock_now_ns() - trial->entered_ns;
     trial->timed_ns += elapsed_ns;
+    trial->timed_syncs = trial->wal_syncs;
     trial->current = NULL;
     pthread_mutex_unlock(&trial->lock);
 

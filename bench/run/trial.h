@@ -36,6 +36,7 @@ struct trial {
     struct meter *meters; /* one for each working thread */
     int meter_count;
     _Atomic int64_t wal_syncs;
+    int64_t timed_syncs; /* wal_syncs when the clock last stopped; under `lock` */
     struct findings findings;
 
     int64_t deadline_ns;

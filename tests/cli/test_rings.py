@@ -5,7 +5,7 @@ import pytest
 from tests.support.build import MB, PAGE
 from tests.support.disk import Speed
 from tests.support.pages import heap_page, heap_writes, split_pages
-from tests.support.program import run
+from tests.support.program import parse_rows, run
 from tests.support.strace import READS, SYNCS, WRITES, trace
 
 RAW = "--pattern ring --direct --destroy-data"
@@ -192,3 +192,11 @@ def test_the_cost_delay_sleeps_once_for_each_limit(tmp_path):
 def test_a_large_pool_takes_only_the_memory_that_the_heap_can_fill(tmp_path):
     limit = ["prlimit", f"--as={256 * MB}"]
     assert run("--pattern ring --pool 100GB --size 1MB", tmp_path, wrapper=limit).row.pages == 128
+
+
+@pytest.mark.threads
+def test_intervals_leave_out_the_syncs_of_the_closing_checkpoint(tmp_path):
+    seconds = tmp_path / "seconds.csv"
+    row = run("--pattern ring --size 1MB --min-time 100ms --intervals", seconds, tmp_path).row
+    intervals = parse_rows(seconds.read_text())
+    assert sum(interval.wal_syncs for interval in intervals) == row.wal_syncs > 0
