@@ -193,8 +193,10 @@ static enum verdict judge_reading(struct judgement *judgement, const struct read
         judgement->distrusted |= broken;
         return broken ? VERDICT_SUSPECT : VERDICT_PASS;
     }
-    /* A rate is known to be low even if, or because, few operations finished. */
-    if ((!broken || tail_samples(limit->column->name) > 0) &&
+    /* Few operations in the time allowed do show a low rate. Few in a tiny region show nothing. */
+    bool ran_out_of_work =
+        !runs->capped && (runs_usual_warnings(runs, run_count) & WARNING_BIT(WARNING_SHORT_RUN));
+    if ((!broken || ran_out_of_work || tail_samples(limit->column->name) > 0) &&
         has_few_samples(limit, runs, run_count, judgement->notes))
         return VERDICT_SUSPECT;
     if (!broken)

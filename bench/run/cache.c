@@ -52,6 +52,28 @@ int cache_arrange(struct trial *trial, const struct needs *needs, bool ours, str
     return status;
 }
 
+#define LONGEST_READ_AHEAD_NS (2 * NS_PER_SECOND)
+
+/* The process counts a read when it is sent, and the device when it is done. */
+static bool reads_are_outstanding(const struct trial *trial)
+{
+    struct kernel_account now;
+    struct kernel_account since_entry = {0};
+
+    kernel_account_read(&now, trial->hardware, NULL);
+    kernel_account_add_span(&since_entry, &trial->kernel_at_entry, &now);
+    return since_entry.device.read_bytes < since_entry.process.read_bytes &&
+           device_has_requests_in_flight(&trial->hardware->device);
+}
+
+void cache_await_read_ahead(struct trial *trial)
+{
+    int64_t last_ns = clock_now_ns() + LONGEST_READ_AHEAD_NS;
+
+    while (!trial_is_broken_off(trial) && clock_now_ns() < last_ns && reads_are_outstanding(trial))
+        clock_sleep_until(clock_now_ns() + NS_PER_MS);
+}
+
 double cache_percent_now(const struct trial *trial)
 {
     struct bulk_range range = region_of(trial->settings);

@@ -8,5 +8,11 @@
 MUST_CHECK int cache_arrange(struct trial *trial, const struct needs *needs, bool ours,
                              struct chore *chore, struct error *error);
 
+/*
+ * After the timed part: waits for read-ahead that the case set off and never used. It cannot be
+ * evicted while it is in flight, and would take the next case's time and land in its cache.
+ */
+void cache_await_read_ahead(struct trial *trial);
+
 /* The per cent of the case's region that is cached now, or NAN. */
 double cache_percent_now(const struct trial *trial);

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "bench/run/cache.h"
 #include "bench/run/evidence.h"
 #include "bench/run/workspace.h"
 #include "src/host/topology.h"
@@ -50,6 +51,8 @@ static int run_round(struct case_run *run, struct error *error)
     trial_leave(trial);
     trial_dismiss_companions(trial);
     status = first_failure(status, error_adopt(error, &trial->failure));
+    if (trial->round_begun && status == 0)
+        cache_await_read_ahead(trial);
     if (trial->round_begun)
         run->target_warnings |= evidence_of_target(run->session, trial);
     status = first_failure(status, workspace_tear_down(run->session, trial, &run->needs, error));
@@ -95,15 +98,18 @@ static struct result *add_row(struct case_run *run, const struct phase *phase,
 static void collect_rows(struct case_run *run, struct outcome *outcome)
 {
     const struct trial *trial = &run->trial;
+    unsigned of_phases = 0;
 
     outcome->row_count = 0;
     for (int index = 0; index < trial->phase_count; index++) {
         phase_add(&run->total, &trial->phases[index]);
         if (trial->phases[index].name)
-            add_row(run, &trial->phases[index], outcome);
+            of_phases |= add_row(run, &trial->phases[index], outcome)->warnings;
     }
     struct result *total = add_row(run, &run->total, outcome);
     add_findings(trial, &total->figures);
+    /* In the sum, one phase's read-ahead can hide that another never reached the device. */
+    total->warnings |= of_phases & WARNING_BIT(WARNING_CACHED);
     total->warnings |= evidence_of_total(run->session, trial, &run->total, total);
 }
 

@@ -17,6 +17,7 @@ enum stat_field {
     STAT_WRITES = 4,
     STAT_WRITE_SECTORS = 6,
     STAT_WRITE_MS = 7,
+    STAT_IN_FLIGHT = 8,
     STAT_BUSY_MS = 9,
     STAT_QUEUE_MS = 10,
     STAT_FLUSHES = 15,
@@ -87,6 +88,14 @@ void device_counters_read_under(const char *root, const struct device_identity *
 void device_counters_read(const struct device_identity *device, struct device_counters *counters)
 {
     device_counters_read_under(THIS_MACHINE, device, counters);
+}
+
+bool device_has_requests_in_flight(const struct device_identity *device)
+{
+    int64_t sums[STAT_FIELD_COUNT];
+
+    sum_fields(THIS_MACHINE, &device->counted, sums);
+    return sums[STAT_IN_FLIGHT] > 0;
 }
 
 static int64_t growth(int64_t before, int64_t after, int64_t unit)

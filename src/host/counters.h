@@ -20,6 +20,9 @@ void device_counters_read(const struct device_identity *device, struct device_co
 void device_counters_read_under(const char *root, const struct device_identity *device,
                                 struct device_counters *counters);
 
+/* False if that is unknown. */
+bool device_has_requests_in_flight(const struct device_identity *device);
+
 /* after - before, allowing for fields that wrap at 32 bits. */
 struct device_counters device_counters_since(const struct device_counters *before,
                                              const struct device_counters *after);

@@ -103,6 +103,12 @@ def test_a_kept_heap_is_scanned_but_never_shortened(tmp_path):
     assert "needs a directory" in run("--pattern load", heap, status=2).stderr
 
 
+def test_the_total_is_cached_if_a_phase_was(tmp_path):
+    run("prepare --size 8MB", tmp_path / "heap")
+    phases = by_phase(run(f"{VACUUM} --offset 1MB --size 2MB", tmp_path / "heap"))
+    assert "cached" in phases["heap-vacuum"].warning_codes & phases["total"].warning_codes
+
+
 def test_a_truncated_scratch_heap_is_whole_again_for_the_next_case(tmp_path):
     options = (
         "--pattern vacuum,forward --size 100pages --offset 7pages --repeat 2 --verify --unlogged"

@@ -229,11 +229,20 @@ def test_a_disk_that_halves_its_speed_is_not_steady(profile, make_disk, tmp_path
     assert len(result.totals) > 5
 
 
+def test_a_region_of_one_page_cannot_fail_a_drive(profile, make_disk):
+    path = profile("[reads]\npattern = forward\ndirect = on\nmin.mib_per_s = 100000\n")
+    disk = make_disk(MB)
+    disk.fill()
+    result = run("qualify --reads-only --size 8kB", path, disk, status=4)
+    assert "too few samples" in reason(result, "reads")
+
+
 @pytest.mark.once
 def test_slow_flushes_get_a_large_ring(make_disk, tmp_path):
-    disk = make_disk(256 * MB, Speed(flush_ms=8), head_bytes=0)
+    # So slow that a busy machine cannot hide them. tests/peers/advice.py tries 8 ms.
+    disk = make_disk(256 * MB, Speed(flush_ms=30), head_bytes=0)
     advice = tmp_path / "advice.conf"
-    options = "qualify --profile sata-ssd --destroy-data --size 48MB --time 500ms --advice"
+    options = "qualify --profile sata-ssd --destroy-data --size 40MB --time 1s --advice"
     result = run(options, advice, "--only=vacuum_buffer_usage_limit", disk)
     assert settings_in(advice.read_text())["vacuum_buffer_usage_limit"] in ("8MB", "16MB")
     assert [row.advice for row in result.rows if row.advice] == advice.read_text().splitlines()[-1:]

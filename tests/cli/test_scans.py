@@ -215,6 +215,13 @@ def test_min_time_goes_round_again_cold_each_time(make_disk):
     assert sum(read.length for read in disk.requests("read")) == row.bytes
 
 
+def test_unused_read_ahead_does_not_spill_into_the_next_case(make_disk):
+    disk = make_disk(size=64 * MB, speed=Speed(mb_per_s=20))
+    disk.set_queue("read_ahead_kb", 2048)
+    _, second = run("--pattern forward,random --size 3MB", disk).totals
+    assert (second.dev_read_bytes, second.cached_pct) == (3 * MB, 0)
+
+
 def test_think_spends_cpu_on_every_page(heap):
     row = run("--pattern forward --size 100pages --think 1ms --cache warm", heap).row
     assert row.seconds >= 0.1 and row.think_us == 1000
