@@ -28,6 +28,12 @@ struct driver_setup {
     size_t buffer_bytes;
 };
 
+/* What the kernel gave an open driver, where that differs between machines. */
+struct driver_grant {
+    const char *features; /* a constant list of words, or NULL */
+    bool hides_cpu;       /* its threads are not this process's, so getrusage misses them */
+};
+
 struct driver {
     const char *name;
 
@@ -39,6 +45,9 @@ struct driver {
 
     /* Why open may have failed with this errno, and the way out; or NULL. Optional. */
     const char *(*explain)(int code);
+
+    /* Optional. */
+    struct driver_grant (*grant)(const void *state);
 
     /* Adds a request to the next batch. It cannot fail, and makes no system call. */
     void (*queue)(void *state, struct driver_request *request);

@@ -60,6 +60,19 @@ static int uring_open(void **state, const struct driver_setup *setup)
     return 0;
 }
 
+static struct driver_grant uring_grant(const void *state)
+{
+    static const char *const features[2][2] = {
+        {"fixed-file", "fixed-file fixed-buffers"},
+        {"fixed-file defer-taskrun", "fixed-file fixed-buffers defer-taskrun"},
+    };
+    const struct uring_state *self = state;
+
+    /* Before Linux 5.12 its workers are kernel threads. */
+    return (struct driver_grant){features[self->ring.flags != 0][self->fixed_buffers],
+                                 !(self->ring.features & IORING_FEAT_NATIVE_WORKERS)};
+}
+
 static const char *uring_explain(int code)
 {
     switch (code) {
@@ -158,6 +171,7 @@ const struct driver io_uring_driver = {
     .asynchronous = true,
     .open = uring_open,
     .explain = uring_explain,
+    .grant = uring_grant,
     .queue = uring_queue,
     .collect = uring_collect,
     .close = uring_close,

@@ -70,6 +70,7 @@ static int backend_open(struct backend *backend, struct error *error)
         status = ring_open(&backend->ring, settings->ring_pages, error);
     if (status == 0)
         status = open_relation(backend, RELATION_HEAP, &trial->heap, error);
+    trial->findings.grant = backend->heap_stream.queue.grant;
     if (status == 0 && settings->index_pages > 0)
         status = open_relation(backend, RELATION_INDEX, &trial->index, error);
     if (status == 0 && backend->wal)

@@ -87,6 +87,7 @@ static void add_findings(const struct reader *reader)
         findings->last_page =
             alone ? reader->last_page : later(findings->last_page, reader->last_page);
     }
+    findings->grant = reader->scan.queue.grant;
     findings->heap_pages += reader->pages;
     findings->zero_pages += reader->zero_pages;
     pthread_mutex_unlock(&trial->lock);

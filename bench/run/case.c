@@ -91,6 +91,9 @@ static struct result *add_row(struct case_run *run, const struct phase *phase,
     if (phase->name)
         row->phase = phase->name;
     phase_figures(phase, run->trial.findings.heap_pages, row);
+    row->driver_features = run->trial.findings.grant.features;
+    if (run->trial.findings.grant.hides_cpu)
+        row->figures.cpu_user_s = row->figures.cpu_sys_s = NAN;
     row->warnings |= run->target_warnings | evidence_of_phase(phase, row);
     return row;
 }

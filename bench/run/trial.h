@@ -8,6 +8,7 @@
 #include "bench/run/clients.h"
 #include "bench/run/phase.h"
 #include "bench/run/session.h"
+#include "drivers/driver.h"
 #include "src/base/clock.h"
 #include "src/base/stop.h"
 
@@ -16,6 +17,7 @@ struct findings {
     int64_t first_page, last_page; /* in the order of the work; -1 for none */
     int64_t heap_pages;            /* different heap pages covered */
     int64_t zero_pages;
+    struct driver_grant grant;
     int64_t checkpoint_ns, checkpoint_writes; /* after the timed part */
     int64_t index_passes, dead_store_bytes;
     int64_t shortened_to_page; /* -1 unless the heap file was truncated */

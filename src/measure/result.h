@@ -78,6 +78,7 @@ struct result {
     bool capped;
     unsigned warnings; /* WARNING_BITs */
     struct figures figures;
+    const char *driver_features; /* or NULL */
 
     const struct hardware *hardware;
     const struct hardware *wal_hardware; /* NULL unless the WAL is on another device */

@@ -5,6 +5,16 @@
 
 #include "src/base/clock.h"
 
+static int report_unavailable(const struct driver *driver, int code, enum error_kind kind,
+                              struct error *error)
+{
+    const char *hint = driver->explain ? driver->explain(code) : NULL;
+    char buffer[128];
+
+    return error_set(error, kind, code, "the %s driver is not available: %s%s%s", driver->name,
+                     strerror_r(code, buffer, sizeof buffer), hint ? "; " : "", hint ? hint : "");
+}
+
 static int open_driver(void **state, int fd, const struct settings *settings, int64_t depth,
                        const struct memory *buffers, enum error_kind kind, struct error *error)
 {
@@ -16,14 +26,9 @@ static int open_driver(void **state, int fd, const struct settings *settings, in
         .buffers = buffers ? buffers->start : NULL,
         .buffer_bytes = buffers ? (size_t)buffers->bytes : 0,
     };
-    char buffer[128];
 
     int code = -driver->open(state, &setup);
-    if (code == 0)
-        return 0;
-    const char *hint = driver->explain ? driver->explain(code) : NULL;
-    return error_set(error, kind, code, "the %s driver is not available: %s%s%s", driver->name,
-                     strerror_r(code, buffer, sizeof buffer), hint ? "; " : "", hint ? hint : "");
+    return code == 0 ? 0 : report_unavailable(driver, code, kind, error);
 }
 
 int read_queue_open(struct read_queue *queue, struct file *file, const struct settings *settings,
@@ -38,7 +43,10 @@ int read_queue_open(struct read_queue *queue, struct file *file, const struct se
     };
     if (!queue->unsent_reads || !queue->collected)
         return error_no_memory(error, "the read queue");
-    return open_driver(&queue->state, file->fd, settings, depth, buffers, ERROR_IO, error);
+    int status = open_driver(&queue->state, file->fd, settings, depth, buffers, ERROR_IO, error);
+    if (status == 0 && queue->driver->grant)
+        queue->grant = queue->driver->grant(queue->state);
+    return status;
 }
 
 int read_queue_probe(int fd, const struct settings *settings, int64_t depth, int64_t buffer_bytes,
@@ -93,6 +101,9 @@ static inline int collect(struct read_queue *queue, bool wait, struct error *err
     queue->unsent = 0;
 
     int count = queue->driver->collect(queue->state, queue->collected, wait);
+    /* A seccomp filter may let the driver open, and forbid only its use. */
+    if (count == -EPERM || count == -ENOSYS)
+        return report_unavailable(queue->driver, -count, ERROR_IO, error);
     if (count < 0)
         return error_io(error, -count, "submit reads of", queue->file->path, NO_OFFSET);
     queue->outstanding -= count;

@@ -20,6 +20,7 @@ struct page_read {
 struct read_queue {
     const struct driver *driver;
     void *state;
+    struct driver_grant grant;
     struct file *file;
     int64_t page_bytes;
     struct meter *meter; /* if not NULL, each read is one of its operations */

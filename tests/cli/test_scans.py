@@ -182,6 +182,22 @@ def test_io_uring_registers_and_submits_a_window_in_one_call(heap):
     assert [call.result for call in traced.calls("io_uring_enter")] == [32] * 10
 
 
+def test_a_kernel_that_refuses_the_newer_ring_flags_shows_in_the_row(heap):
+    options = "--pattern forward --driver io_uring --size 8pages"
+    # The first call of each pair asks for them. One pair is the check, and one the case.
+    refusal = "io_uring_setup:error=EINVAL:when=1+2"
+    older = trace(options, heap, calls="io_uring_setup", inject=refusal).row
+    assert (older.driver_features, older.pages) == ("fixed-file fixed-buffers", 8)
+    assert run("--pattern forward --size 8pages", heap).row.driver_features is None
+
+
+def test_a_driver_that_opens_but_may_not_be_used_is_named(heap):
+    refusal = "io_uring_enter:error=EPERM"
+    options = "--pattern forward --driver io_uring"
+    traced = trace(options, heap, calls="io_uring_enter", inject=refusal, status=3)
+    assert "seccomp" in traced.stderr and traced.row.status == "failed"
+
+
 def test_a_timed_loop_makes_no_call_but_its_reads(heap):
     calls = trace("--pattern forward --cache keep --verify", heap, calls="all").all_calls
     reads = [at for at, call in enumerate(calls) if call.name == "pread64" and call.length == PAGE]
