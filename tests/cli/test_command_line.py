@@ -4,13 +4,14 @@ import fcntl
 import os
 import pty
 import re
+import shutil
 import struct
 import termios
 import threading
 
 import pytest
 
-from tests.support.build import MB, PAGE
+from tests.support.build import MB, PAGE, SOURCE_ROOT
 from tests.support.disk import Speed
 from tests.support.pages import heap_page, split_pages
 from tests.support.program import run
@@ -192,3 +193,9 @@ def test_an_option_that_changes_nothing_says_what_it_lacks(tmp_path, idle, condi
     warning = f"{idle.split()[2]} has no effect without (a )?{condition.split()[0]}"
     assert re.search(warning, run(options, tmp_path).stderr)
     assert "no effect" not in run(f"{options} {condition}", tmp_path).stderr
+
+
+def test_a_heap_stored_in_format_1_still_opens_whole(tmp_path):
+    heap = shutil.copy(SOURCE_ROOT / "tests/fixtures/format-1.heap", tmp_path)
+    rows = run("--pattern forward,ring,backward --page-size 512 --verify", heap).rows
+    assert [(row.pages, row.verify) for row in rows] == [(4, "on")] * 3
