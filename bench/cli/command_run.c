@@ -144,7 +144,6 @@ static int run_case(struct run *run, int target, int index, int64_t repeat, unsi
     progress_begin_step(description, run->next_step++, run->steps);
     int status = session_run_case(run->sessions[target], &list->cases[index].settings, repeat,
                                   &outcome, error);
-    console_status("");
     if (error->kind == ERROR_WRITE_LIMIT) {
         text_append(error->message, sizeof error->message,
                     ", so the cases from \"%s\" on did not run", description);

@@ -147,7 +147,8 @@ void console_status(const char *text)
     text_printable(printable, columns, text);
     pthread_mutex_lock(&lock);
     if (*text && console_has_status()) {
-        show("\r", printable, "\033[K");
+        /* Back at the start, so that a program later in the pipe prints over it. */
+        show("\r", printable, "\033[K\r");
         status_shown = true;
     } else {
         erase_status();

@@ -8,13 +8,47 @@
 #include "src/base/text.h"
 
 #define BAR_WIDTH 20
+#define LINE_BYTES 512
+
+/* Of less than this share of the work, the time says nothing about the rest. */
+#define SMALLEST_TELLING_SHARE 0.001
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     char description[256];
     int64_t step, steps;
-    int64_t first_timed_ns; /* leaves the one-off preparation out of the estimate */
+    /* The estimate counts from here, which leaves out the first case's preparation. */
+    int64_t origin_ns;
+    double origin_fraction;
 } current;
+
+/* `elapsed_ns` is the time that it took to get from `origin` to `fraction`. */
+static void append_bar(char *line, double origin, double fraction, int64_t elapsed_ns)
+{
+    int filled = (int)(fraction * BAR_WIDTH);
+
+    text_append(line, LINE_BYTES, "[%.*s%*s] %3d%%", filled, "####################",
+                BAR_WIDTH - filled, "", (int)(fraction * 100));
+    if (fraction - origin > SMALLEST_TELLING_SHARE) {
+        int64_t left_ns = (int64_t)((double)elapsed_ns * (1 - fraction) / (fraction - origin));
+        text_append(line, LINE_BYTES, ", %s left",
+                    duration_text(round_up(larger(left_ns, 1), NS_PER_SECOND)).text);
+    }
+}
+
+static void describe_steps(char *line, const struct progress *progress)
+{
+    double fraction = ((double)current.step + progress->fraction) / (double)current.steps;
+    int64_t now_ns = clock_now_ns();
+
+    if (current.origin_ns == 0 && fraction > 0) {
+        current.origin_ns = now_ns - progress->elapsed_ns;
+        current.origin_fraction = (double)current.step / (double)current.steps;
+    }
+    append_bar(line, current.origin_fraction, fraction, now_ns - current.origin_ns);
+    text_append(line, LINE_BYTES, "  %" PRId64 "/%" PRId64 " %s %s", current.step + 1,
+                current.steps, current.description, progress->activity);
+}
 
 void progress_begin_step(const char *description, int64_t step, int64_t steps)
 {
@@ -23,42 +57,24 @@ void progress_begin_step(const char *description, int64_t step, int64_t steps)
     current.step = step;
     current.steps = steps;
     if (step == 0)
-        current.first_timed_ns = 0;
+        current.origin_ns = 0;
     pthread_mutex_unlock(&lock);
-}
-
-static void append_bar(char *line, size_t size, double fraction, int64_t elapsed_ns)
-{
-    int filled = (int)(fraction * BAR_WIDTH);
-
-    text_append(line, size, "[%.*s%*s] %3d%%", filled, "####################", BAR_WIDTH - filled,
-                "", (int)(fraction * 100));
-    if (fraction > 0.001) {
-        int64_t left_ns = (int64_t)((double)elapsed_ns * (1 - fraction) / fraction);
-        text_append(line, size, ", %s left",
-                    duration_text(round_up(larger(left_ns, 1), NS_PER_SECOND)).text);
-    }
+    /* A short case may be over before its monitor first looks. */
+    progress_show(NULL, &(struct progress){.target = "", .activity = "", .timed = true});
 }
 
 void progress_show(void *context, const struct progress *progress)
 {
-    char line[512] = "";
+    char line[LINE_BYTES] = "";
 
     (void)context;
     if (!console_has_status())
         return;
     pthread_mutex_lock(&lock);
     if (progress->timed && current.step < current.steps) {
-        int64_t now_ns = clock_now_ns();
-        if (current.first_timed_ns == 0)
-            current.first_timed_ns = current.step == 0 ? now_ns - progress->elapsed_ns : now_ns;
-        append_bar(line, sizeof line,
-                   ((double)current.step + progress->fraction) / (double)current.steps,
-                   now_ns - current.first_timed_ns);
-        text_append(line, sizeof line, "  %" PRId64 "/%" PRId64 " %s %s", current.step + 1,
-                    current.steps, current.description, progress->activity);
+        describe_steps(line, progress);
     } else {
-        append_bar(line, sizeof line, progress->fraction, progress->elapsed_ns);
+        append_bar(line, 0, progress->fraction, progress->elapsed_ns);
         text_append(line, sizeof line, "  %s, %s", progress->activity, progress->target);
     }
     pthread_mutex_unlock(&lock);

@@ -169,6 +169,11 @@ def test_the_table_fits_a_narrow_terminal(tmp_path):
     assert "MiB/s" in lines[0] and max(map(len, lines)) <= 80
 
 
+def test_a_sweep_of_short_cases_has_a_bar_too(tmp_path):
+    shown = on_terminal("--pattern forward --size 8pages --repeat 4", tmp_path)
+    assert {"1/4", "2/4", "3/4", "4/4"} <= set(shown.split()) and shown.endswith("\r\033[K")
+
+
 def test_prepared_pages_carry_their_magic_version_number_and_checksum(tmp_path):
     run("prepare --size 5pages --page-size 4kB", tmp_path / "heap")
     pages = [heap_page(page) for page in split_pages((tmp_path / "heap").read_bytes(), 4096)]
