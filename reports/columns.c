@@ -93,18 +93,6 @@ const struct column *column_find(const char *name)
     return column_count() > 0 ? *slot_of(name) : NULL;
 }
 
-const char *column_nearest(const char *name, bool numeric_only)
-{
-    struct nearest_name nearest = {.word = name};
-
-    for (int index = 0; index < column_count(); index++) {
-        const struct column *column = &table.columns[index];
-        if (column->group != GROUP_INTERVAL && (!numeric_only || column_is_numeric(column)))
-            nearest_name_offer(&nearest, column->name);
-    }
-    return nearest.name;
-}
-
 struct short_text number_cell(double value)
 {
     struct short_text cell = {""};

@@ -70,9 +70,6 @@ const struct column *column_at(int index);
 /* The column of that name, in any letter case. NULL if there is none. */
 const struct column *column_find(const char *name);
 
-/* The name nearest to a mistyped one, among all result columns or only the numeric ones. */
-const char *column_nearest(const char *name, bool numeric_only);
-
 static inline bool column_is_numeric(const struct column *column)
 {
     return column->type >= COLUMN_FLAG;

@@ -33,8 +33,6 @@ struct file {
     _Atomic int64_t space_credit_bytes; /* what may be written before we look at free space again */
 };
 
-#define FILE_CLOSED ((struct file){.fd = -1})
-
 /* `flags` are open's. O_CREAT says that the file will grow. A failure leaves it closed. */
 MUST_CHECK int file_open(struct file *file, const struct place *place, int flags,
                          struct error *error);
