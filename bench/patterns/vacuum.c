@@ -4,12 +4,12 @@
  * Last, scan backward over the empty end of the heap and cut it off.
  */
 #include "bench/patterns/backend.h"
+#include "src/settings/postgres.h"
 #include "src/storage/index.h"
 
 /* PostgreSQL truncates if the empty end has this many pages, or is this part of the heap. */
 #define WORTHWHILE_TAIL_PAGES 1000
 #define WORTHWHILE_TAIL_DIVISOR 16
-#define TRUNCATION_WINDOW_PAGES 32
 
 #define LINE_POINTER_BYTES 4
 

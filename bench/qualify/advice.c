@@ -8,9 +8,9 @@
 #include "bench/qualify/choice.h"
 #include "reports/grid.h"
 #include "src/base/text.h"
+#include "src/settings/postgres.h"
 
 #define DEFAULT_SHARED_BUFFERS_BYTES (128 * MIB)
-#define RING_CAP_DIVISOR 8
 #define FEWEST_RING_LAPS 2
 #define FEWEST_OPERATIONS 10
 

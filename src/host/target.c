@@ -33,8 +33,7 @@ static int check_type(const char *path, mode_t mode, struct error *error)
                        type);
 }
 
-/* Reading would otherwise write the access time. Only the owner and root may turn that off. */
-static void keep_access_time(int fd)
+void keep_access_time(int fd)
 {
     int flags = fcntl(fd, F_GETFL);
 

@@ -55,6 +55,9 @@ bool targets_overlap(const struct target *first, const struct target *second);
 
 void target_close(struct target *target);
 
+/* Reading would otherwise write the access time. Only the owner and root may turn that off. */
+void keep_access_time(int fd);
+
 /* The multiple that offsets and lengths of direct I/O need there. 0: it cannot be done. */
 int64_t direct_io_alignment_bytes(int fd);
 

@@ -1,5 +1,7 @@
 #include "src/settings/defaults.h"
 
+#include "src/settings/postgres.h"
+
 /* Sets a field unless the user gave its option. */
 #define SUGGEST(id, field, value)                                                                  \
     (void)(settings->given[id] || (settings->field = (int64_t)(value), true))
@@ -7,12 +9,9 @@
 #define SMALLEST_POOL_PAGES 16
 
 /* PostgreSQL's own constants. */
-#define RING_CAP_DIVISOR 8           /* a ring is at most this part of shared_buffers */
 #define WAL_BUFFERS_DIVISOR 32       /* wal_buffers = -1 */
-#define TRUNCATION_WINDOW_PAGES 32   /* of the backward scan */
 #define BULK_WRITE_PAGES 32          /* in one WAL record of an index build, from 17 */
 #define IO_COMBINE_BYTES (128 * KIB) /* io_combine_limit */
-#define IO_CONCURRENCY 16            /* effective_ and maintenance_io_concurrency in 18 */
 #define PROCESS_SLOTS 174            /* share the pool's pins, with the default max_connections */
 
 /* Version 18 reads ahead through a stream, as far as one process may pin buffers. */

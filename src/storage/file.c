@@ -52,11 +52,8 @@ int file_open(struct file *file, const struct place *place, int flags, struct er
         file->fd = openat(place->scratch->fd, place->name, flags | O_CLOEXEC | O_NOFOLLOW, 0600);
         if (file->fd < 0)
             return fail(file, errno, "open", NO_OFFSET, error);
+        keep_access_time(file->fd);
     }
-    /* Saves each read a look at the clock. Only a file's owner may ask, so it may fail. */
-    int status_flags = fcntl(file->fd, F_GETFL);
-    if (status_flags >= 0)
-        fcntl(file->fd, F_SETFL, status_flags | O_NOATIME);
     if (flags & O_DIRECT)
         file->direct_alignment_bytes = larger(1, direct_io_alignment_bytes(file->fd));
     return 0;

@@ -2,8 +2,7 @@
 
 #include <stdlib.h>
 
-/* PostgreSQL 18's maintenance_io_concurrency. */
-#define POSTGRES_READS_IN_FLIGHT 16
+#include "src/settings/postgres.h"
 
 /* The rest of a ring must be free to take the next read's pages. */
 static int64_t most_pinned_pages(const struct settings *settings)
@@ -23,7 +22,7 @@ int64_t stream_depth(const struct settings *settings)
     if (settings->prefetch_pages == 0)
         return 1;
     if (settings->postgres != POSTGRES_NONE && !settings->given[OPTION_PREFETCH])
-        return smaller(pinned, POSTGRES_READS_IN_FLIGHT);
+        return smaller(pinned, IO_CONCURRENCY);
     return pinned;
 }
 
