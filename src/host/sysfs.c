@@ -1,9 +1,10 @@
 #include "src/host/sysfs.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,19 +82,36 @@ const char *path_below(const char *path, const char *folder)
     return path[length] == '/' || path[length] == '\0' ? path + length : NULL;
 }
 
+static int is_not_hidden(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+/* Not by glob(), which in glibc frees its matches twice if memory runs out. */
 void sysfs_each(const char *folder, const char *pattern,
                 void (*visit)(void *context, const char *path), void *context)
 {
-    glob_t matches = {0};
+    size_t length = strcspn(pattern, "/");
+    struct path part = path_format("%.*s", (int)length, pattern);
+    const char *rest = pattern + length + (pattern[length] == '/');
+    struct dirent **entries = NULL;
 
-    if (folder[0] && glob(path_format("%s/%s", folder, pattern).text, 0, NULL, &matches) == 0) {
-        for (size_t index = 0; index < matches.gl_pathc; index++) {
-            struct path match = path_resolve("%s", matches.gl_pathv[index]);
-            if (match.text[0])
-                visit(context, match.text);
+    if (!folder[0])
+        return;
+    if (!pattern[0]) {
+        visit(context, folder);
+    } else if (!strchr(part.text, '*')) {
+        sysfs_each(path_resolve("%s/%s", folder, part.text).text, rest, visit, context);
+    } else {
+        int count = scandir(folder, &entries, is_not_hidden, alphasort);
+        for (int index = 0; index < count; index++) {
+            const char *name = entries[index]->d_name;
+            if (fnmatch(part.text, name, 0) == 0)
+                sysfs_each(path_resolve("%s/%s", folder, name).text, rest, visit, context);
+            free(entries[index]);
         }
+        free(entries);
     }
-    globfree(&matches);
 }
 
 static void keep_first(void *context, const char *path)

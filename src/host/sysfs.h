@@ -35,7 +35,7 @@ bool path_go_up(struct path *path);
 /* What follows `folder` in `path`: "" or "/more". NULL if the path is not that folder or in it. */
 const char *path_below(const char *path, const char *folder);
 
-/* Calls `visit` with each resolved path that the shell pattern matches, in order of name. */
+/* Calls `visit` with each resolved path that matches, in order of name. `*` is the wildcard. */
 void sysfs_each(const char *folder, const char *pattern,
                 void (*visit)(void *context, const char *path), void *context);
 
