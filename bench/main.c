@@ -19,10 +19,21 @@ static bool occupy_standard_descriptors(void)
     return true;
 }
 
+static atomic_bool ctrl_c_was_pressed;
+
+static void note_stop_signal(int signal_number, siginfo_t *details, void *context)
+{
+    (void)context;
+    if (signal_number == SIGINT && details->si_code == SI_KERNEL)
+        ctrl_c_was_pressed = true;
+    stop_request(signal_number);
+}
+
 static void catch_stop_signals(void)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    struct sigaction action = {.sa_handler = stop_request, .sa_flags = SA_RESTART};
+    struct sigaction action = {.sa_sigaction = note_stop_signal,
+                               .sa_flags = SA_RESTART | SA_SIGINFO};
     struct sigaction inherited;
 
     for (size_t index = 0; index < COUNT_OF(signals); index++) {
@@ -32,6 +43,18 @@ static void catch_stop_signals(void)
         if (!ignored)
             sigaction(signals[index], &action, NULL);
     }
+}
+
+/*
+ * A shell leaves its loop or script only if Ctrl-C killed the command, and then shows 130 itself.
+ * Above a session's leader there is no shell, and ssh would show such a death as 255.
+ */
+static void pass_ctrl_c_to_shell(void)
+{
+    if (!ctrl_c_was_pressed || getsid(0) == getpid())
+        return;
+    signal(SIGINT, SIG_DFL);
+    raise(SIGINT);
 }
 
 /* Many targets with many jobs need more than the usual soft limit of 1024. */
@@ -85,5 +108,6 @@ int main(int argument_count, char **arguments)
                             NO_OFFSET);
         code = console_fail(&error);
     }
+    pass_ctrl_c_to_shell();
     return stop_requested() ? EXIT_SIGNAL_BASE + stop_signal() : code;
 }

@@ -2,8 +2,10 @@
 
 import fcntl
 import os
+import pty
 import select
 import signal
+import sys
 import termios
 import time
 from signal import SIGHUP, SIGINT, SIGTERM
@@ -19,6 +21,11 @@ LOG = "--wal-init append --wal-buffers 64kB"
 
 # Each of these cases would go on for minutes.
 PATIENCE_S = 1.5
+
+TAKE_TERMINAL = """import fcntl, os, signal, sys, termios
+fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+os.execvp(sys.argv[1], sys.argv[1:])"""
 
 
 def stop(running, number):
@@ -130,6 +137,32 @@ def test_a_signal_ends_the_whole_sweep_and_keeps_its_finished_rows(tmp_path):
     assert result.rows[1].pages < result.rows[0].pages
     assert parse_rows(results.read_text()) == result.rows
     assert list(tmp_path.iterdir()) == [results]
+
+
+def press_ctrl_c(tmp_path, cleanup, wrapper):
+    terminal, program_side = pty.openpty()
+    cleanup.callback(os.close, terminal)
+    cleanup.callback(os.close, program_side)
+    arguments = "--pattern forward --size 1MB --think 1s"
+    wrapper = [sys.executable, "-c", TAKE_TERMINAL, *wrapper]
+    with start(arguments, tmp_path, wrapper=wrapper, stdin=program_side) as running:
+        running.wait_until(lambda: any(tmp_path.iterdir()))
+        os.write(terminal, b"\x03")
+        result = running.finish(status=None, timeout=15)
+    assert [row.status for row in result.rows] == ["interrupted"]
+    assert not list(tmp_path.iterdir())
+    return result
+
+
+def test_ctrl_c_also_ends_the_loop_of_a_shell(tmp_path, cleanup):
+    script = 'trap : INT; "$@"; echo status $? >&2'
+    assert "status 130" in press_ctrl_c(tmp_path, cleanup, ["bash", "-c", script, "-"]).stderr
+    loop = 'for drive in 1 2; do "$@"; echo went on >&2; done'
+    assert "went on" not in press_ctrl_c(tmp_path, cleanup, ["bash", "-c", loop, "-"]).stderr
+
+
+def test_ctrl_c_without_a_shell_is_a_plain_exit(tmp_path, cleanup):
+    assert press_ctrl_c(tmp_path, cleanup, []).status == 130
 
 
 def test_nohup_keeps_a_run_going(tmp_path):
