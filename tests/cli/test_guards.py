@@ -139,6 +139,41 @@ def test_a_zoned_device_is_refused(make_loop, tmp_path):
     assert "zoned" in refusal(DESTROY, device, wrapper=wrapper)
 
 
+def with_sysfs_files(folder, texts):
+    """A wrapper under which each device's sysfs folder holds one file, and nothing else."""
+    wrapper = []
+    for device, (name, text) in texts.items():
+        file = folder / device.path.name / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(f"{text}\n")
+        wrapper += with_mount("--bind", folder / device.path.name, f"/sys/block/{device.path.name}")
+    return wrapper
+
+
+@pytest.mark.parametrize(
+    "uuid, private",
+    [(f"LVM-{'a' * 64}-tdata", True), ("stratis-1-private-a", True), (f"LVM-{'a' * 64}", False)],
+)
+def test_an_inner_layer_of_a_volume_manager_is_refused(make_loop, tmp_path, uuid, private):
+    device = make_loop()
+    wrapper = with_sysfs_files(tmp_path, {device: ("dm/uuid", uuid)})
+    before = device.digest()
+    result = run(DESTROY, device, wrapper=wrapper, status=2 if private else 0)
+    assert ("private data" in result.stderr) == private == (device.digest() == before)
+
+
+@pytest.mark.parametrize(
+    "first, second, same",
+    [("naa.60a1", "naa.60a1", True), ("naa.60a1", "naa.60a2", False), ("t10.X", "t10.X", False)],
+)
+def test_two_paths_to_one_san_volume_overlap(make_loop, tmp_path, first, second, same):
+    names = {make_loop(MB): ("device/wwid", first), make_loop(MB): ("device/wwid", second)}
+    wrapper = with_sysfs_files(tmp_path, names)
+    arguments = "--pattern forward --destroy-data"
+    result = run(arguments, *names, wrapper=wrapper, status=2 if same else 0)
+    assert ("overlap" in result.stderr) == same
+
+
 def test_a_device_that_cannot_be_probed_is_not_taken_for_blank(make_disk):
     disk = make_disk(32 * MB)
     disk.fail("read", nth=1, forever=True)
