@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "bench/run/cache.h"
+#include "bench/run/other_users.h"
 #include "src/host/page_cache.h"
 
 #define FEWEST_SAMPLES 100
@@ -12,14 +13,6 @@
 /* At least this share of the bytes must have reached the device. */
 #define UNCACHED_SHARE 0.9
 #define MOST_ZERO_PCT 10
-
-/* Others' I/O counts from this share of all, and this many bytes. */
-#define BUSY_SHARE 0.1
-#define BUSY_BYTES (4 * MIB)
-
-/* A journal or a tree of metadata writes beside each sync and after each write. */
-#define METADATA_BYTES_PER_SYNC (64 * KIB)
-#define COPY_ON_WRITE_FACTOR 4
 
 /* Random reads slower than this are seeks, and a disk seeks faster over less than this span. */
 #define SEEKING_OPS_PER_S 500
@@ -81,18 +74,6 @@ unsigned evidence_of_target(const struct session *session, const struct trial *t
     return warnings;
 }
 
-static int64_t sum_of_roles(const int64_t *counts)
-{
-    return counts[RELATION_HEAP] + counts[RELATION_INDEX] + counts[RELATION_HOT];
-}
-
-static int64_t bytes_read(const struct phase *phase, const struct settings *settings)
-{
-    if (pattern_in(settings, SCAN_PATTERNS))
-        return phase->tally.bytes;
-    return sum_of_roles(phase->pool.reads) * settings->page_bytes;
-}
-
 static bool falls_short(int64_t counter, int64_t expected)
 {
     return counter >= 0 && (double)counter < UNCACHED_SHARE * (double)expected;
@@ -102,7 +83,7 @@ static bool missed_device(const struct phase *phase, const struct result *result
 {
     const struct kernel_account *kernel = &phase->kernel;
     const struct settings *settings = &result->settings;
-    int64_t read_bytes = bytes_read(phase, settings);
+    int64_t read_bytes = phase_bytes_read(phase, settings);
     /* WAL written since the last sync may still be in the cache, but never more than a segment. */
     bool syncs_each_write = settings->pattern == PATTERN_COMMIT ||
                             (settings->pattern == PATTERN_WAL && settings->flush == FLUSH_BATCH);
@@ -115,62 +96,10 @@ static bool missed_device(const struct phase *phase, const struct result *result
            (settings->fill != FILL_ROWS && falls_short(wal_device->write_bytes, synced_bytes));
 }
 
-static bool exceeds(int64_t counter, int64_t explained_bytes)
-{
-    int64_t others_bytes = counter - explained_bytes;
-    return others_bytes > BUSY_BYTES && (double)others_bytes > BUSY_SHARE * (double)counter;
-}
-
-static int64_t explained_writes(int64_t bytes, int64_t syncs, const struct hardware *hardware)
-{
-    bool has_filesystem = hardware->filesystem.type[0] != '\0';
-    /* A sync writes whole blocks, however few bytes changed. */
-    int64_t explained = bytes + syncs * (has_filesystem ? METADATA_BYTES_PER_SYNC : 8 * KIB);
-
-    return explained * (hardware->filesystem.copy_on_write ? COPY_ON_WRITE_FACTOR : 1);
-}
-
-/* Other partitions or volumes of the disk do not show in the device's own counters. */
-static bool neighbours_were_busy(const struct device_counters *counters)
-{
-    return counters->read_bytes >= 0 &&
-           exceeds(counters->disk_bytes, counters->read_bytes + counters->write_bytes);
-}
-
-static bool device_was_shared(const struct phase *phase, const struct result *result)
-{
-    const struct kernel_account *kernel = &phase->kernel;
-    const struct settings *settings = &result->settings;
-    int64_t data_bytes = sum_of_roles(phase->pool.writes) * settings->page_bytes;
-    int64_t wal_bytes = phase->wal.written_bytes;
-    int64_t syncs = phase->wal.syncs.count;
-
-    /* With the WAL on such a neighbour, that I/O would be our own. */
-    if (!result->wal_hardware && neighbours_were_busy(&kernel->device))
-        return true;
-    if (settings->pattern == PATTERN_WAL && settings->postgres != POSTGRES_NONE)
-        data_bytes = phase->tally.bytes;
-    if (settings->wal_init == WAL_ZERO_FILL)
-        wal_bytes += round_up(phase->wal.inserted_bytes + 1, WAL_SEGMENT_BYTES);
-    /* Read-ahead shows only in the process's own count, which --parallel leaves unknown. */
-    int64_t own_read_bytes = kernel->process.read_bytes;
-    if (own_read_bytes < 0 && settings->direct)
-        own_read_bytes = bytes_read(phase, settings);
-    if (own_read_bytes >= 0 && exceeds(kernel->device.read_bytes, own_read_bytes))
-        return true;
-    if (!result->wal_hardware)
-        return exceeds(kernel->device.write_bytes,
-                       explained_writes(data_bytes + wal_bytes, syncs, result->hardware));
-    return exceeds(kernel->device.write_bytes, explained_writes(data_bytes, 0, result->hardware)) ||
-           exceeds(kernel->wal_device.read_bytes, 0) ||
-           exceeds(kernel->wal_device.write_bytes,
-                   explained_writes(wal_bytes, syncs, result->wal_hardware));
-}
-
 unsigned evidence_of_phase(const struct phase *phase, const struct result *result)
 {
     const struct kernel_account *kernel = &phase->kernel;
-    bool unseen = bytes_read(phase, &result->settings) > 0 && kernel->device.read_bytes < 0 &&
+    bool unseen = phase_bytes_read(phase, &result->settings) > 0 && kernel->device.read_bytes < 0 &&
                   !result->hardware->filesystem.in_memory;
 
     return when(missed_device(phase, result), WARNING_CACHED) |

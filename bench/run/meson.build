@@ -7,6 +7,7 @@ library_sources += files(
   'fit.c',
   'gate.c',
   'monitor.c',
+  'other_users.c',
   'phase.c',
   'plan.c',
   'session.c',

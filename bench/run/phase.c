@@ -58,6 +58,25 @@ void phase_add(struct phase *into, const struct phase *from)
     kernel_account_add(&into->kernel, &from->kernel);
 }
 
+static int64_t sum_of_roles(const int64_t *counts)
+{
+    return counts[RELATION_HEAP] + counts[RELATION_INDEX] + counts[RELATION_HOT];
+}
+
+int64_t phase_bytes_read(const struct phase *phase, const struct settings *settings)
+{
+    if (pattern_in(settings, SCAN_PATTERNS))
+        return phase->tally.bytes;
+    return sum_of_roles(phase->pool.reads) * settings->page_bytes;
+}
+
+int64_t phase_data_bytes_written(const struct phase *phase, const struct settings *settings)
+{
+    if (settings->pattern == PATTERN_WAL && settings->postgres != POSTGRES_NONE)
+        return phase->tally.bytes;
+    return sum_of_roles(phase->pool.writes) * settings->page_bytes;
+}
+
 static double known(int64_t counter)
 {
     return counter < 0 ? NAN : (double)counter;

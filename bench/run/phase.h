@@ -34,6 +34,10 @@ void kernel_account_add_span(struct kernel_account *sum, const struct kernel_acc
 
 void phase_add(struct phase *into, const struct phase *from);
 
+/* By our own count: pages of the heap, the index and the hot set, and no WAL. */
+int64_t phase_bytes_read(const struct phase *phase, const struct settings *settings);
+int64_t phase_data_bytes_written(const struct phase *phase, const struct settings *settings);
+
 /*
  * Fills in the figures that apply to the result's settings. `heap_pages` is how many different heap
  * pages the case covered.

@@ -78,11 +78,15 @@ void device_counters_read_under(const char *root, const struct device_identity *
         /* The times for which several devices were busy overlap, and cannot be added. */
         .busy_ms = device->counted.count == 1 ? top[STAT_BUSY_MS] : -1,
         .queue_ms = top[STAT_QUEUE_MS],
-        /* Several disks may be a RAID, which moves more than it is asked to. */
-        .disk_bytes = device->disk_count == 1 ? bytes_from_sectors(bottom[STAT_READ_SECTORS] +
-                                                                   bottom[STAT_WRITE_SECTORS])
-                                              : -1,
+        .disk_requests = -1,
+        .disk_bytes = -1,
     };
+    /* Several disks may be a RAID, which moves more than it is asked to. */
+    if (device->disk_count == 1 && bottom[STAT_WRITE_SECTORS] >= 0) {
+        counters->disk_requests = bottom[STAT_READS] + bottom[STAT_WRITES];
+        counters->disk_bytes =
+            bytes_from_sectors(bottom[STAT_READ_SECTORS] + bottom[STAT_WRITE_SECTORS]);
+    }
 }
 
 void device_counters_read(const struct device_identity *device, struct device_counters *counters)
@@ -124,6 +128,7 @@ struct device_counters device_counters_since(const struct device_counters *befor
         .flushes = growth(before->flushes, after->flushes, 1),
         .busy_ms = growth(before->busy_ms, after->busy_ms, 1),
         .queue_ms = growth(before->queue_ms, after->queue_ms, 1),
+        .disk_requests = growth(before->disk_requests, after->disk_requests, 1),
         .disk_bytes = growth(before->disk_bytes, after->disk_bytes, STAT_SECTOR_BYTES),
     };
 }

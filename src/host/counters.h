@@ -11,7 +11,8 @@ struct device_counters {
     int64_t writes, write_bytes, write_ms;
     int64_t flushes; /* from the whole disk: partitions do not count them */
     int64_t busy_ms, queue_ms;
-    int64_t disk_bytes; /* read and written on the one disk beneath, for its other partitions too */
+    /* Reads and writes of the one disk beneath, for its other partitions too. */
+    int64_t disk_requests, disk_bytes;
 };
 
 void device_counters_read(const struct device_identity *device, struct device_counters *counters);

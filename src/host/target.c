@@ -113,14 +113,39 @@ static int open_same(const struct target *target, int flags)
     return fd;
 }
 
-int target_reopen(const struct target *target, int flags, struct error *error)
+bool target_keep_writer(struct target *target, int fd)
+{
+    if (target->kind != TARGET_DEVICE || target->idle_writer_count == MOST_IDLE_WRITERS)
+        return false;
+    target->idle_writers[target->idle_writer_count++] = fd;
+    return true;
+}
+
+/* -1 if none was opened in that mode. */
+static int take_idle_writer(struct target *target, int flags)
+{
+    const int mode_flags = O_ACCMODE | O_DIRECT | O_DSYNC | O_SYNC;
+
+    for (int index = 0; index < target->idle_writer_count; index++) {
+        int fd = target->idle_writers[index];
+        if ((fcntl(fd, F_GETFL) & mode_flags) == (flags & mode_flags)) {
+            target->idle_writers[index] = target->idle_writers[--target->idle_writer_count];
+            return fd;
+        }
+    }
+    return -1;
+}
+
+int target_reopen(struct target *target, int flags, struct error *error)
 {
     bool writes = (flags & O_ACCMODE) != O_RDONLY;
 
     if ((writes && target->claim_fd < 0) || (flags & (O_CREAT | O_TRUNC)))
         return error_usage(error, "\"%.700s\" has not passed the guards for writing", target->path);
 
-    int fd = open_same(target, flags);
+    int fd = writes ? take_idle_writer(target, flags) : -1;
+    if (fd < 0)
+        fd = open_same(target, flags);
     if (fd == -EINVAL && (flags & O_DIRECT))
         return error_usage(error,
                            "the filesystem of \"%.700s\" refuses direct I/O; use --direct=off",
@@ -288,6 +313,8 @@ int target_share(struct target *target, struct error *error)
 
 void target_close(struct target *target)
 {
+    while (target->idle_writer_count > 0)
+        close(target->idle_writers[--target->idle_writer_count]);
     if (target->claim_fd >= 0)
         close(target->claim_fd);
     if (target->fd >= 0)

@@ -13,12 +13,17 @@ enum target_kind {
     TARGET_DEVICE,
 };
 
+/* Enough for the heap, the index and the WAL's segments, in every mode that a case can ask for. */
+#define MOST_IDLE_WRITERS 32
+
 struct target {
     const char *path; /* borrowed */
     enum target_kind kind;
     int fd;       /* read-only and buffered; held to the end, as a device's last close syncs it */
     int claim_fd; /* -1 until target_claim succeeds */
-    int64_t size_bytes; /* 0 for a directory */
+    int64_t size_bytes;                  /* 0 for a directory */
+    int idle_writers[MOST_IDLE_WRITERS]; /* see target_keep_writer */
+    int idle_writer_count;
 };
 
 /*
@@ -48,7 +53,14 @@ bool target_signature(const struct target *target, char *buffer, size_t size);
  * Another descriptor for the very same file or device, whatever the path names by now. `flags` may
  * ask for write access only after target_claim. Returns the descriptor or -errno.
  */
-MUST_CHECK int target_reopen(const struct target *target, int flags, struct error *error);
+MUST_CHECK int target_reopen(struct target *target, int flags, struct error *error);
+
+/*
+ * Takes back a writable descriptor of a device, for target_reopen to hand out again. Closing it
+ * would call udev to probe the device, in the midst of the next case. False if it was not taken,
+ * and the caller must close it. Only one thread may open and give back a target's writers.
+ */
+bool target_keep_writer(struct target *target, int fd);
 
 /* Whether two targets are one file or folder, or devices that share blocks. */
 bool targets_overlap(const struct target *first, const struct target *second);

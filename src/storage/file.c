@@ -79,11 +79,21 @@ int file_open_for_case(struct file *file, const struct place *place, int flags,
     return 0;
 }
 
+/* Returns as close does. The descriptor is gone whatever the result. */
+static int release_descriptor(struct file *file)
+{
+    struct target *target = file->place.target;
+    int fd = file->fd;
+
+    file->fd = -1;
+    if (fd < 0 || (file->writable && target && target_keep_writer(target, fd)))
+        return 0;
+    return close(fd);
+}
+
 void file_close(struct file *file)
 {
-    if (file->fd >= 0)
-        close(file->fd);
-    file->fd = -1;
+    release_descriptor(file);
 }
 
 int file_finish(struct file *file, struct error *error)
@@ -95,10 +105,9 @@ int file_finish(struct file *file, struct error *error)
     /* This starts no write of its own. */
     if (may_hide_failure)
         status = file_write_back(file, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE, error);
-    /* NFS reports here. The descriptor is gone whatever the result. */
-    if (file->fd >= 0 && close(file->fd) != 0 && errno != EINTR)
+    /* NFS reports here. */
+    if (release_descriptor(file) != 0 && errno != EINTR)
         status = first_failure(status, fail(file, errno, "write", NO_OFFSET, error));
-    file->fd = -1;
     return status;
 }
 

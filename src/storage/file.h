@@ -14,7 +14,7 @@
 
 /* Where some data lives: a range of the target, or a named file in a scratch folder. */
 struct place {
-    const struct target *target;   /* or NULL */
+    struct target *target;         /* or NULL */
     const struct scratch *scratch; /* or NULL */
     char name[32];
     int64_t base_bytes;  /* added to every offset */

@@ -1,14 +1,17 @@
 """A figure that came from a cache, a hole or a shared disk says so, and an honest one does not."""
 
+import fcntl
+import mmap
 import os
 import re
 import zlib
 
 import pytest
 
-from tests.support.build import KB, MB, SOURCE_ROOT
+from tests.support.build import KB, MB, PAGE, SOURCE_ROOT
 from tests.support.disk import Speed
 from tests.support.program import run, start
+from tests.support.strace import READS, WRITES, trace
 from tests.support.targets import SMALL, foreign_file, heap_file
 
 # These say only that the test was kept small.
@@ -177,6 +180,43 @@ def test_somebody_else_on_another_partition_is_noticed(make_loop):
         row = running.finish().row
     assert "busy-device" in row.warning_codes
     assert row.dev_read_bytes <= 2 * MB
+
+
+@pytest.mark.parametrize("use", ["read", "write", "read a neighbour"])
+def test_a_few_bytes_of_somebody_else_are_noticed_on_a_slow_disk(make_disk, use):
+    """They move about 1 MB, which is nothing on flash, and take half of this disk's time."""
+    disk = make_disk(8 * MB)
+    disk.fill()
+    ours, neighbour = disk.partition("label: gpt\n,2MiB\n,\n")
+    disk.set_speed(Speed(request_ms=3))
+    arguments = "--pattern backward --direct --size 128pages"
+    assert warnings_of(arguments, ours) == set()
+
+    page = mmap.mmap(-1, PAGE)
+    move = os.pwritev if use == "write" else os.preadv
+    with open(neighbour if "neighbour" in use else ours, "r+b", buffering=0) as other:
+        fcntl.fcntl(other, fcntl.F_SETFL, os.O_DIRECT)
+        with start(arguments, ours) as running:
+            while running.process.poll() is None:
+                move(other.fileno(), [page], MB)
+            assert "busy-device" in running.finish().row.warning_codes
+
+
+def test_udev_is_not_called_to_the_device_between_cases(make_loop):
+    """It probes a device whenever a descriptor that could write to it is closed."""
+    device = make_loop(64 * MB)
+    arguments = "--pattern ring,wal,backward --direct=off,on --size 8pages --destroy-data --repeat"
+    opened = []
+    for repeats in (1, 3):
+        calls = trace(arguments, repeats, device).calls(path=device)
+        last_io = max(index for index, call in enumerate(calls) if call.name in READS + WRITES)
+        writers = set()
+        for call in calls[:last_io]:
+            if call.name == "openat" and "O_RDONLY" not in call.flags:
+                writers.add(f"{call.result}<{device}>")
+            assert call.name != "close" or call.arguments[0] not in writers
+        opened.append(len(writers))
+    assert opened[0] == opened[1] > 1
 
 
 def test_slow_random_reads_over_a_small_span_are_flagged(make_disk):
