@@ -166,7 +166,7 @@ static int fill_successor(int fd, const char *old_path, const char *bytes, size_
             return error_status(errno);
     }
     int status = write_whole(fd, bytes, length);
-    return status == 0 && fsync(fd) != 0 ? error_status(errno) : status;
+    return status == 0 && TEMP_FAILURE_RETRY(fsync(fd)) != 0 ? error_status(errno) : status;
 }
 
 int output_file_replace(const char *path, const char *bytes, size_t length, struct error *error)

@@ -79,3 +79,11 @@ def test_a_new_results_file_is_made_durable_with_its_name(tmp_path):
     result = trace(*arguments, inject="fsync:error=EINTR:when=2")
     synced = [(call.path, call.error) for call in result.calls("fsync")[1:]]
     assert synced == [(str(results), "EINTR"), (str(results), None), (str(tmp_path), None)]
+
+
+def test_an_interrupted_sync_of_a_replaced_file_is_completed(tmp_path):
+    results, page = tmp_path / "results.csv", tmp_path / "page.html"
+    run("--pattern forward --size 1page --csv", results, tmp_path)
+    result = trace("report --html", page, results, inject="fsync:error=EINTR:when=1")
+    assert [call.error for call in result.calls("fsync")] == ["EINTR", None, None]
+    assert "</html>" in page.read_text()
