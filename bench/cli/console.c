@@ -135,16 +135,21 @@ bool console_has_status(void)
     return !be_quiet && isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-void console_status(const char *text)
+static int terminal_columns(int fd, int if_unknown)
 {
-    char printable[LINE_BYTES];
     struct winsize window = {0};
 
+    return ioctl(fd, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col : if_unknown;
+}
+
+void console_status(const char *text)
+{
+    char printable[LINE_BYTES] = "";
+
     /* A line that wraps could not be erased again. */
-    size_t columns = *text && ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0
-                         ? (size_t)smaller(window.ws_col, LINE_BYTES)
-                         : 80;
-    text_printable(printable, columns, text);
+    if (*text)
+        text_printable(printable, (size_t)smaller(terminal_columns(STDERR_FILENO, 80), LINE_BYTES),
+                       text);
     pthread_mutex_lock(&lock);
     if (*text && console_has_status()) {
         /* Back at the start, so that a program later in the pipe prints over it. */
@@ -158,9 +163,5 @@ void console_status(const char *text)
 
 int console_table_width(void)
 {
-    struct winsize window = {0};
-
-    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) != 0 || window.ws_col == 0)
-        return TERMINAL_COLUMNS;
-    return (int)smaller(window.ws_col, TERMINAL_COLUMNS);
+    return (int)smaller(terminal_columns(STDOUT_FILENO, TERMINAL_COLUMNS), TERMINAL_COLUMNS);
 }

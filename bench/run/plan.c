@@ -8,7 +8,7 @@
 
 static void add_times(int64_t *total_bytes, int64_t bytes, int64_t times)
 {
-    *total_bytes = bounded_product(*total_bytes + bounded_product(bytes, times), 1);
+    *total_bytes = smaller(*total_bytes + bounded_product(bytes, times), LARGEST_ESTIMATE);
 }
 
 /* Adds `times` runs of the case that each find the stock as it is now. */

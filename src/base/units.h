@@ -61,13 +61,16 @@ static inline double seconds_from_ns(int64_t duration_ns)
     return (double)duration_ns / (double)NS_PER_SECOND;
 }
 
-/* For estimates: it stops far beyond anything real, where a few can still be added up. */
+/* Estimates stop here: far beyond anything real, where a few can still be added up. */
+#define LARGEST_ESTIMATE (256 * LARGEST_SIZE_BYTES)
+
 static inline int64_t bounded_product(int64_t left, int64_t right)
 {
-    const int64_t largest = 256 * LARGEST_SIZE_BYTES;
     int64_t product;
 
-    return __builtin_mul_overflow(left, right, &product) ? largest : smaller(product, largest);
+    if (__builtin_mul_overflow(left, right, &product))
+        return LARGEST_ESTIMATE;
+    return smaller(product, LARGEST_ESTIMATE);
 }
 
 /* The part of `total` that `share_ppm` stands for, rounded down. */

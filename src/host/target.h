@@ -83,5 +83,8 @@ MUST_CHECK int target_create_file(const char *path, int64_t size_bytes, struct e
 /* The refusals of target_create_file, for a dry run. It creates nothing. */
 MUST_CHECK int target_check_new_file(const char *path, int64_t size_bytes, struct error *error);
 
+/* Returns 0 or an errno. It is no failure if the filesystem has no way to sync a folder. */
+MUST_CHECK int sync_directory(int fd);
+
 /* Makes a new file's name durable by syncing its folder. */
 MUST_CHECK int sync_parent_directory(const char *path, struct error *error);

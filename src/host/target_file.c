@@ -131,6 +131,11 @@ int target_create_file(const char *path, int64_t size_bytes, struct error *error
     return fd;
 }
 
+int sync_directory(int fd)
+{
+    return TEMP_FAILURE_RETRY(fsync(fd)) != 0 && errno != EINVAL ? errno : 0;
+}
+
 int sync_parent_directory(const char *path, struct error *error)
 {
     int fd = open(parent_of(path).text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -138,8 +143,7 @@ int sync_parent_directory(const char *path, struct error *error)
     if (fd < 0)
         return errno == EACCES ? 0 : error_io(error, errno, "open the folder of", path, NO_OFFSET);
 
-    /* EINVAL: this filesystem has no way to sync a folder. */
-    int code = TEMP_FAILURE_RETRY(fsync(fd)) != 0 && errno != EINVAL ? errno : 0;
+    int code = sync_directory(fd);
     close(fd);
     return code ? error_io(error, code, "sync the folder of", path, NO_OFFSET) : 0;
 }

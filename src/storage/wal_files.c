@@ -8,6 +8,7 @@
 #include "src/base/random.h"
 #include "src/base/text.h"
 #include "src/host/page_cache.h"
+#include "src/host/target.h"
 #include "src/storage/bulk.h"
 
 static struct place recycled_place(const struct place *all, int index)
@@ -90,10 +91,9 @@ static int open_recycled(struct wal_files *files, int index, const struct settin
 
 static int sync_folder(const struct scratch *scratch, struct error *error)
 {
-    /* EINVAL: this filesystem has no way to sync a folder. */
-    if (TEMP_FAILURE_RETRY(fsync(scratch->fd)) != 0 && errno != EINVAL)
-        return error_io(error, errno, "fsync", scratch->path, NO_OFFSET);
-    return 0;
+    int code = sync_directory(scratch->fd);
+
+    return code ? error_io(error, code, "fsync", scratch->path, NO_OFFSET) : 0;
 }
 
 int wal_files_open(struct wal_files *files, const struct place *place, int recycled_count,
