@@ -5,13 +5,12 @@ in turn with its defaults and with the file included. The goal is twice the spee
 """
 
 import argparse
-import dataclasses
 import os
 import statistics
 import sys
 from pathlib import Path
 
-from tests.peers.postgres_jobs import Bench, open_bench, vacuum
+from tests.peers.postgres_jobs import Bench, Job, open_bench, vacuum
 from tests.support.build import KB, MB
 from tests.support.disk import Speed
 from tests.support.program import run
@@ -39,7 +38,8 @@ def compare(bench: Bench, options: argparse.Namespace) -> bool:
     reached = True
     for pool_mb in options.pool_mb:
         job = vacuum(bench.version, options.table_mb * MB, pool_mb * MB, 256 * KB)
-        job = dataclasses.replace(job, statement="VACUUM job")
+        # The statement names no ring, so the server's configuration chooses it.
+        job = Job(job.setup, ("VACUUM job",), job.relation, job.pool_bytes, job.options)
         seconds: dict[str, list[float]] = {name: [] for name in texts}
         for _ in range(options.repeat):
             for name, text in texts.items():
