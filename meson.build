@@ -14,9 +14,11 @@ add_project_arguments(
 root = include_directories('.')
 libraries = [
   dependency('threads'),
-  dependency('liburing'),
+  dependency('liburing', version: '>= 2.0'),
   dependency('hwloc', version: '>= 2.1'),
   dependency('blkid'),
+  dependency('mount'),
+  dependency('xlsxwriter'),
   dependency('inih'),
   dependency('json-c'),
   dependency('libxxhash'),

@@ -1,3 +1,4 @@
+subdir('actors')
 subdir('cli')
 subdir('patterns')
 subdir('qualify')

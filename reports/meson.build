@@ -1,27 +1,4 @@
-library_sources += files(
-  'arena.c',
-  'buffer.c',
-  'chart.c',
-  'chart_choice.c',
-  'column_table.c',
-  'columns.c',
-  'comparison.c',
-  'comparison_table.c',
-  'csv_appender.c',
-  'csv_document.c',
-  'csv_reader.c',
-  'csv_writer.c',
-  'encoding.c',
-  'grid.c',
-  'json_writer.c',
-  'outliers.c',
-  'output_file.c',
-  'page.c',
-  'repeat_command.c',
-  'rows.c',
-  'spelling.c',
-  'summary.c',
-  'summary_table.c',
-  'variation.c',
-  'verdicts.c',
-)
+subdir('analysis')
+subdir('csv')
+subdir('render')
+subdir('table')

@@ -1,5 +1,6 @@
 subdir('base')
 subdir('host')
+subdir('io')
 subdir('measure')
 subdir('settings')
 subdir('storage')

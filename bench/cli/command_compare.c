@@ -3,7 +3,7 @@
 #include "bench/cli/console.h"
 #include "bench/cli/input.h"
 #include "bench/cli/output_stream.h"
-#include "reports/comparison_table.h"
+#include "reports/render/comparison_table.h"
 
 static int read_side(struct report_input *input, char *const *path, struct error *error)
 {
@@ -16,13 +16,13 @@ static int read_side(struct report_input *input, char *const *path, struct error
 
 static int print_text(struct comparison *comparison, struct error *error)
 {
-    struct buffer text = {0};
+    struct text_buffer text = {0};
 
     comparison_write_text(&text, comparison, console_table_width());
     int status = summary_check(&comparison->sides[SIDE_BASE], error);
     if (status == 0)
         status = output_print(&text, error);
-    buffer_free(&text);
+    text_buffer_free(&text);
     return status;
 }
 

@@ -63,7 +63,8 @@ static int write_heap_file(const char *path, const struct settings *settings, st
         return file.fd;
     text_copy(file.path, sizeof file.path, path);
     console_note("Writing %s to \"%s\".", size_text(bytes).text, path);
-    _Atomic int64_t *done_bytes = chore_begin(&monitor.chore, "writing the heap", bytes);
+    _Atomic int64_t *done_bytes =
+        preparation_begin(&monitor.preparation, "writing the heap", bytes);
     int status = monitor_start(&monitor, error);
     if (status == 0)
         status = heap_prepare(&file, settings, done_bytes, error);
@@ -74,7 +75,8 @@ static int write_heap_file(const char *path, const struct settings *settings, st
     if (status < 0)
         remove_unfinished(&file, path);
     else
-        console_note("Done in %s.", duration_text(clock_now_ns() - monitor.chore.started_ns).text);
+        console_note("Done in %s.",
+                     duration_text(clock_now_ns() - monitor.preparation.started_ns).text);
     file_close(&file);
     return status;
 }

@@ -12,7 +12,7 @@
 #include "bench/qualify/catalog.h"
 #include "bench/qualify/conclusion.h"
 #include "bench/qualify/fleet.h"
-#include "reports/output_file.h"
+#include "reports/csv/output_file.h"
 #include "src/base/clock.h"
 
 struct qualification {
@@ -132,24 +132,24 @@ static void show_step(const struct drive *drive, const struct experiment *experi
 }
 
 /* Prints the text and frees it. Where stdout has the rows, people read stderr. */
-static int show_report(struct qualification *work, struct buffer *text)
+static int show_report(struct qualification *work, struct text_buffer *text)
 {
-    int status = buffer_check(text, &work->error);
+    int status = text_buffer_check(text, &work->error);
 
     if (status == 0 && output_format(work->output) == FORMAT_TABLE) {
         status = output_print(text, &work->error);
     } else if (status == 0 && !request_value(work->request, OPTION_QUIET)) {
         console_status("");
-        console_write(STDERR_FILENO, buffer_text(text), text->length);
+        console_write(STDERR_FILENO, text_buffer_text(text), text->length);
     }
-    buffer_free(text);
+    text_buffer_free(text);
     return status;
 }
 
 static void report_drive(struct qualification *work, struct drive *drive)
 {
     bool was_sound = drive->error.kind == ERROR_NONE;
-    struct buffer text = {0};
+    struct text_buffer text = {0};
     struct error error = {0};
 
     if (!was_sound && drive->error.kind != ERROR_INTERRUPTED)
@@ -181,38 +181,38 @@ static void run_drive(void *context, int index)
 static int write_advice_file(struct qualification *work)
 {
     const char *path = request_text(work->request, OPTION_ADVICE);
-    struct buffer text = {0};
+    struct text_buffer text = {0};
 
     if (!path || work->drives->error.kind != ERROR_NONE)
         return 0;
     qualify_print_advice(&text, work->drives);
 
-    int status = buffer_check(&text, &work->error);
+    int status = text_buffer_check(&text, &work->error);
     if (status == 0)
         status = output_file_write("advice", path, ADVICE_SIGNATURE, text.bytes, text.length,
                                    &work->error);
-    buffer_free(&text);
+    text_buffer_free(&text);
     return status;
 }
 
 static int print_dry_run(struct qualification *work)
 {
-    struct buffer text = {0};
+    struct text_buffer text = {0};
 
     for (int index = 0; index < work->drive_count; index++)
         qualify_print_agenda(&text, &work->drives[index]);
 
     int status = output_print(&text, &work->error);
-    buffer_free(&text);
+    text_buffer_free(&text);
     announce(work);
     return status;
 }
 
 static int measure(struct qualification *work)
 {
-    struct buffer text = {0};
-    int status = gate_run_jobs(&work->context.gate, work->drive_count, work->parallel, run_drive,
-                               work, &work->error);
+    struct text_buffer text = {0};
+    int status = barrier_run_jobs(&work->context.barrier, work->drive_count, work->parallel,
+                                  run_drive, work, &work->error);
 
     for (int index = 0; status == 0 && work->parallel && index < work->drive_count; index++)
         report_drive(work, &work->drives[index]);

@@ -4,11 +4,11 @@
 #include "bench/cli/input.h"
 #include "bench/cli/output.h"
 #include "bench/cli/output_stream.h"
-#include "reports/outliers.h"
-#include "reports/output_file.h"
-#include "reports/page.h"
-#include "reports/summary_table.h"
-#include "reports/verdicts.h"
+#include "reports/analysis/verdicts.h"
+#include "reports/csv/output_file.h"
+#include "reports/render/html_page.h"
+#include "reports/render/outliers.h"
+#include "reports/render/summary_table.h"
 
 static int check_options(const struct invocation *invocation, struct error *error)
 {
@@ -67,32 +67,32 @@ static int print_rows(const struct row_set *results, const struct request *reque
     return status < 0 ? status : row_stream_end(&stream, error);
 }
 
-static void write_outliers(struct buffer *text, struct summary *summary)
+static void write_outliers(struct text_buffer *text, struct summary *summary)
 {
     size_t start = text->length;
 
-    buffer_add(text, "\nOutliers among drives of one model\n");
+    text_buffer_add(text, "\nOutliers among drives of one model\n");
     if (outliers_describe(text, summary) == 0)
-        buffer_cut(text, start);
+        text_buffer_cut(text, start);
 }
 
-static void explain_warnings(struct buffer *text, const struct summary *summary)
+static void explain_warnings(struct text_buffer *text, const struct summary *summary)
 {
     unsigned warnings = 0;
 
     for (int index = 0; index < summary->all.count; index++)
         warnings |= summary->all.cases[index]->warnings;
-    buffer_add(text, warnings ? "\n" : "");
+    text_buffer_add(text, warnings ? "\n" : "");
     for (int warning = 0; warning < WARNING_COUNT; warning++)
         if (warnings & WARNING_BIT(warning))
-            buffer_format(text, "%s: %s\n", warning_texts[warning].code,
-                          warning_texts[warning].meaning);
+            text_buffer_format(text, "%s: %s\n", warning_texts[warning].code,
+                               warning_texts[warning].meaning);
 }
 
 static int print_summary(const struct row_set *results, struct summary *summary,
                          struct error *error)
 {
-    struct buffer text = {0};
+    struct text_buffer text = {0};
 
     summary_write_table(&text, summary, console_table_width());
     write_outliers(&text, summary);
@@ -104,21 +104,21 @@ static int print_summary(const struct row_set *results, struct summary *summary,
         status = error_usage(error, "no row is the total of a case, with a rate or a time");
     if (status == 0)
         status = output_print(&text, error);
-    buffer_free(&text);
+    text_buffer_free(&text);
     return status;
 }
 
 static int write_page(const struct report_input *input, struct summary *summary, const char *path,
                       struct error *error)
 {
-    struct buffer page = {0};
+    struct text_buffer page = {0};
     int status = page_write(&page, input, summary, error);
 
     if (status == 0)
         status = output_file_write("html", path, PAGE_SIGNATURE, page.bytes, page.length, error);
     if (status == 0)
         console_note("Wrote %s", path);
-    buffer_free(&page);
+    text_buffer_free(&page);
     return status;
 }
 

@@ -213,8 +213,8 @@ static int plan_and_run(struct run *run, struct error *error)
         .progress = console_has_status() ? progress_show : NULL,
         .interval = request_has(request, OPTION_INTERVALS) ? output_add_interval : NULL,
     };
-    return gate_run_jobs(&run->context.gate, run->target_count, run->parallel, run_target, run,
-                         error);
+    return barrier_run_jobs(&run->context.barrier, run->target_count, run->parallel, run_target,
+                            run, error);
 }
 
 int command_run(const struct invocation *invocation)

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "bench/cli/commands.h"
-#include "reports/grid.h"
+#include "reports/render/grid.h"
 #include "src/base/stop.h"
 #include "src/base/text.h"
 

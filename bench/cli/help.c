@@ -24,7 +24,7 @@ static void print_wrapped(int column, const char *text)
 
 static void print_option(enum option_id id)
 {
-    const struct option *option = &options[id];
+    const struct option_row *option = &options[id];
     struct short_text buffer;
     const char *initial = option_default_text(id, &buffer);
     char text[512] = "";

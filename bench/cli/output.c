@@ -6,9 +6,9 @@
 
 #include "bench/cli/console.h"
 #include "bench/cli/output_stream.h"
-#include "reports/csv_appender.h"
-#include "reports/output_file.h"
-#include "reports/summary_table.h"
+#include "reports/csv/csv_appender.h"
+#include "reports/csv/output_file.h"
+#include "reports/render/summary_table.h"
 
 struct output {
     pthread_mutex_t lock;
@@ -148,7 +148,7 @@ void output_add_interval(void *context, const struct interval *interval)
 static int print_table(const struct row_set *rows, struct error *error)
 {
     struct summary summary;
-    struct buffer text = {0};
+    struct text_buffer text = {0};
     int status = summary_build(&summary, rows, error);
 
     if (status == 0) {
@@ -157,7 +157,7 @@ static int print_table(const struct row_set *rows, struct error *error)
     }
     if (status == 0)
         status = output_print(&text, error);
-    buffer_free(&text);
+    text_buffer_free(&text);
     summary_free(&summary);
     return status;
 }

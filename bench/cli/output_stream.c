@@ -4,17 +4,18 @@
 #include <unistd.h>
 
 #include "bench/cli/console.h"
-#include "reports/json_writer.h"
+#include "reports/render/json_writer.h"
 
-int output_print(const struct buffer *text, struct error *error)
+int output_print(const struct text_buffer *text, struct error *error)
 {
-    int status = buffer_check(text, error);
+    int status = text_buffer_check(text, error);
 
     if (status < 0)
         return status;
     console_status("");
-    status = fflush(stdout) != 0 ? error_status(errno)
-                                 : console_write(STDOUT_FILENO, buffer_text(text), text->length);
+    status = fflush(stdout) != 0
+                 ? error_status(errno)
+                 : console_write(STDOUT_FILENO, text_buffer_text(text), text->length);
     return status < 0 ? error_io(error, -status, "write", "standard output", NO_OFFSET) : 0;
 }
 
@@ -24,20 +25,20 @@ void row_stream_init(struct row_stream *stream, enum output_format format, enum 
     column_list_of_file(&stream->columns, FILE_OF_RESULTS);
 }
 
-static int print_and_free(struct buffer *text, struct error *error)
+static int print_and_free(struct text_buffer *text, struct error *error)
 {
     int status = output_print(text, error);
 
-    buffer_free(text);
+    text_buffer_free(text);
     return status;
 }
 
 int row_stream_add(struct row_stream *stream, const struct row *row, struct error *error)
 {
-    struct buffer text = {0};
+    struct text_buffer text = {0};
 
     if (stream->format == FORMAT_JSON) {
-        buffer_add(&text, stream->begun ? ",\n" : "[\n");
+        text_buffer_add(&text, stream->begun ? ",\n" : "[\n");
         json_write_row(&text, &stream->columns, row);
     } else {
         if (!stream->begun)
@@ -50,10 +51,10 @@ int row_stream_add(struct row_stream *stream, const struct row *row, struct erro
 
 int row_stream_end(struct row_stream *stream, struct error *error)
 {
-    struct buffer text = {0};
+    struct text_buffer text = {0};
 
     if (stream->format == FORMAT_JSON)
-        buffer_add(&text, stream->begun ? "\n]\n" : "[]\n");
+        text_buffer_add(&text, stream->begun ? "\n]\n" : "[]\n");
     else if (!stream->begun)
         csv_write_header(&text, &stream->style, &stream->columns);
     return print_and_free(&text, error);

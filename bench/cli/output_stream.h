@@ -1,10 +1,10 @@
 /* Results on stdout. A closed pipe or a full disk there is an error. */
 #pragma once
 
-#include "reports/csv_writer.h"
+#include "reports/csv/csv_writer.h"
 
 /* Writes and flushes the text, unless memory ran out while it was put together. */
-MUST_CHECK int output_print(const struct buffer *text, struct error *error);
+MUST_CHECK int output_print(const struct text_buffer *text, struct error *error);
 
 /* Rows as CSV or as a JSON array, each written whole and at once. */
 struct row_stream {

@@ -10,7 +10,7 @@
 #include "bench/qualify/conclusion.h"
 #include "bench/qualify/fleet.h"
 #include "bench/qualify/titles.h"
-#include "reports/grid.h"
+#include "reports/render/grid.h"
 #include "src/base/text.h"
 
 #define LINE_COLUMNS 100
@@ -30,7 +30,7 @@ static struct safe_text safe(const char *text)
 
 /* Breaks lines at spaces. The first starts with `lead`, and the others with `indent`. */
 PRINTF_LIKE(4)
-static void print_wrapped(struct buffer *out, const char *lead, const char *indent,
+static void print_wrapped(struct text_buffer *out, const char *lead, const char *indent,
                           const char *format, ...)
 {
     char raw[TEXT_BYTES];
@@ -48,7 +48,7 @@ static void print_wrapped(struct buffer *out, const char *lead, const char *inde
             const char *space = memrchr(rest, ' ', room + 1);
             length = space ? (size_t)(space - rest) : strcspn(rest, " ");
         }
-        buffer_format(out, "%s%.*s\n", lead, (int)length, rest);
+        text_buffer_format(out, "%s%.*s\n", lead, (int)length, rest);
         rest += length + strspn(rest + length, " ");
     }
 }
@@ -62,7 +62,7 @@ static struct short_text verdict_text(enum verdict verdict, bool advisory)
     return result;
 }
 
-static void print_heading(struct buffer *out, const struct drive *drive)
+static void print_heading(struct text_buffer *out, const struct drive *drive)
 {
     const struct device_identity *device = &drive->hardware.device;
     const char *facts[][2] = {
@@ -95,7 +95,7 @@ static int title_width(const struct drive *drive, bool checks_only)
     return (int)width;
 }
 
-void qualify_print_agenda(struct buffer *out, const struct drive *drive)
+void qualify_print_agenda(struct text_buffer *out, const struct drive *drive)
 {
     int width = title_width(drive, false);
 
@@ -103,20 +103,20 @@ void qualify_print_agenda(struct buffer *out, const struct drive *drive)
     for (int index = 0; index < drive->list.count; index++) {
         const struct experiment *experiment = &drive->list.items[index];
         const struct settings *settings = &experiment->bench_case.settings;
-        buffer_format(out, "  %-*s  %s", width, safe(experiment->title).text,
-                      options[OPTION_PATTERN].choices[settings->pattern]);
+        text_buffer_format(out, "  %-*s  %s", width, safe(experiment->title).text,
+                           options[OPTION_PATTERN].choices[settings->pattern]);
         if (experiment->topic)
-            buffer_format(out, ", %s %s", options[experiment->topic->option].name,
-                          experiment->value->argument);
+            text_buffer_format(out, ", %s %s", options[experiment->topic->option].name,
+                               experiment->value->argument);
         if (experiment_is_skipped(experiment)) {
-            buffer_format(out, ", skipped: %s\n", safe(experiment->bench_case.skipped).text);
+            text_buffer_format(out, ", skipped: %s\n", safe(experiment->bench_case.skipped).text);
             continue;
         }
-        buffer_format(out, ", %" PRId64 " x %s", experiment->bench_case.runs,
-                      size_text(settings->size_pages * settings->page_bytes).text);
+        text_buffer_format(out, ", %" PRId64 " x %s", experiment->bench_case.runs,
+                           size_text(settings->size_pages * settings->page_bytes).text);
         if (settings->time_ns > 0)
-            buffer_format(out, " or %s", duration_text(settings->time_ns).text);
-        buffer_add(out, "\n");
+            text_buffer_format(out, " or %s", duration_text(settings->time_ns).text);
+        text_buffer_add(out, "\n");
     }
 }
 
@@ -133,7 +133,7 @@ static bool is_worth_showing(const struct judgement *judgement, const struct rea
            limit_is_broken(reading->limit, reading->value);
 }
 
-static void print_check(struct buffer *out, const struct experiment *experiment, int width)
+static void print_check(struct text_buffer *out, const struct experiment *experiment, int width)
 {
     static const char *const relations[RULE_COUNT] = {
         [RULE_MIN] = "at least",
@@ -145,8 +145,8 @@ static void print_check(struct buffer *out, const struct experiment *experiment,
     struct safe_text title = safe(experiment->title);
 
     if (judgement->reading_count == 0)
-        buffer_format(out, CHECK_LINE, width, title.text, "", "", "",
-                      verdict_names[judgement->finding.verdict]);
+        text_buffer_format(out, CHECK_LINE, width, title.text, "", "", "",
+                           verdict_names[judgement->finding.verdict]);
     for (int index = 0; index < judgement->reading_count; index++) {
         const struct reading *reading = &judgement->readings[index];
         const struct limit *limit = reading->limit;
@@ -155,16 +155,16 @@ static void print_check(struct buffer *out, const struct experiment *experiment,
             continue;
         text_format(bound, sizeof bound, "%s %s", relations[limit->rule],
                     number_cell(limit->bound).text);
-        buffer_format(out, CHECK_LINE, width, title.text, limit->column->name,
-                      limit_value_text(limit, reading->value).text, bound,
-                      verdict_text(reading->verdict, experiment->check->advisory).text);
+        text_buffer_format(out, CHECK_LINE, width, title.text, limit->column->name,
+                           limit_value_text(limit, reading->value).text, bound,
+                           verdict_text(reading->verdict, experiment->check->advisory).text);
         if (limit_is_broken(limit, reading->value))
             print_wrapped(out, "      ", "      ", "limit: %s", limit->why);
     }
     print_wrapped(out, "      ", "      ", "%s", judgement->notes);
 }
 
-static void print_finding(struct buffer *out, const char *title, const struct finding *finding)
+static void print_finding(struct text_buffer *out, const char *title, const struct finding *finding)
 {
     char lead[64];
 
@@ -174,7 +174,7 @@ static void print_finding(struct buffer *out, const char *title, const struct fi
 }
 
 /* A comment for each part of a reason. */
-static void print_parts(struct buffer *out, const char *reason)
+static void print_parts(struct text_buffer *out, const char *reason)
 {
     while (*reason) {
         const char *end = strchrnul(reason, ';');
@@ -183,7 +183,7 @@ static void print_parts(struct buffer *out, const char *reason)
     }
 }
 
-void qualify_print_advice(struct buffer *out, const struct drive *drive)
+void qualify_print_advice(struct text_buffer *out, const struct drive *drive)
 {
     char assumptions[REASON_BYTES];
 
@@ -192,10 +192,10 @@ void qualify_print_advice(struct buffer *out, const struct drive *drive)
     print_wrapped(out, "# ", "# ", "It assumes: %s.", assumptions);
     for (int index = 0; index < drive->advice_count; index++) {
         const struct advice *advice = &drive->advice[index];
-        buffer_add(out, "\n");
+        text_buffer_add(out, "\n");
         if (advice->lines[0]) {
             print_parts(out, advice->reason);
-            buffer_format(out, "%s\n", advice->lines);
+            text_buffer_format(out, "%s\n", advice->lines);
         } else {
             print_wrapped(out, "# ", "# ", "No advice on %s: %s", advice->setting->name,
                           advice->reason);
@@ -203,36 +203,36 @@ void qualify_print_advice(struct buffer *out, const struct drive *drive)
     }
 }
 
-void qualify_print_drive(struct buffer *out, const struct drive *drive)
+void qualify_print_drive(struct text_buffer *out, const struct drive *drive)
 {
     int width = title_width(drive, true);
     bool any_check = false;
 
-    buffer_add(out, "\n");
+    text_buffer_add(out, "\n");
     print_heading(out, drive);
     for (int index = 0; index < drive->list.count; index++) {
         if (!drive->list.items[index].check)
             continue;
         if (!any_check)
-            buffer_format(out, "\n" CHECK_LINE, width, "check", "column", "median", "limit",
-                          "verdict");
+            text_buffer_format(out, "\n" CHECK_LINE, width, "check", "column", "median", "limit",
+                               "verdict");
         any_check = true;
         print_check(out, &drive->list.items[index], width);
     }
     if (any_check) {
-        buffer_add(out, "\n");
+        text_buffer_add(out, "\n");
         for (int question = 0; question < QUESTION_COUNT; question++)
             print_finding(out, question_titles[question], &drive->answers[question]);
         if (agenda_wants_steady(drive->command))
             print_finding(out, TITLE_STEADY, &drive->steadiness);
     }
     if (drive->advice_count > 0 && drive->error.kind == ERROR_NONE) {
-        buffer_add(out, "\n");
+        text_buffer_add(out, "\n");
         qualify_print_advice(out, drive);
     }
 }
 
-static void print_totals(struct buffer *out, const struct drive *drives, int count)
+static void print_totals(struct text_buffer *out, const struct drive *drives, int count)
 {
     char totals[REASON_BYTES] = "";
 
@@ -245,7 +245,7 @@ static void print_totals(struct buffer *out, const struct drive *drives, int cou
     }
     if (totals[0]) {
         print_wrapped(out, "", "  ", "All %d together: %s", count, totals);
-        buffer_add(out, "\n");
+        text_buffer_add(out, "\n");
     }
 }
 
@@ -256,12 +256,12 @@ static const char *drive_name(const struct drive *drive)
     return device->serial[0] ? device->serial : device->name[0] ? device->name : "no device";
 }
 
-void qualify_print_summary(struct buffer *out, const struct drive *drives, int count)
+void qualify_print_summary(struct text_buffer *out, const struct drive *drives, int count)
 {
     int64_t name_width = 0;
     int64_t path_width = 0;
 
-    buffer_add(out, "\n");
+    text_buffer_add(out, "\n");
     if (count > 1 && request_value(drives->command, OPTION_PARALLEL))
         print_totals(out, drives, count);
     for (const struct drive *drive = drives; drive < drives + count; drive++) {
@@ -270,13 +270,13 @@ void qualify_print_summary(struct buffer *out, const struct drive *drives, int c
         if (drive->peers.verdict == VERDICT_FAIL) {
             print_wrapped(out, "", "  ", "%s (%s) is far behind. %s", drive_name(drive),
                           drive->path, drive->peers.reason);
-            buffer_add(out, "\n");
+            text_buffer_add(out, "\n");
         }
     }
     for (const struct drive *drive = drives; drive < drives + count; drive++) {
-        buffer_format(out, "%-7s  %-*s", verdict_names[drive->overall.verdict], (int)name_width,
-                      safe(drive_name(drive)).text);
-        buffer_format(out, "  %-*s", (int)path_width, safe(drive->path).text);
-        buffer_format(out, "  %s\n", safe(drive->overall.reason).text);
+        text_buffer_format(out, "%-7s  %-*s", verdict_names[drive->overall.verdict],
+                           (int)name_width, safe(drive_name(drive)).text);
+        text_buffer_format(out, "  %-*s", (int)path_width, safe(drive->path).text);
+        text_buffer_format(out, "  %s\n", safe(drive->overall.reason).text);
     }
 }

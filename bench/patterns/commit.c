@@ -1,6 +1,6 @@
 /* commit: clients log a small record each and wait until it is durable, sharing their flushes. */
+#include "bench/actors/crew.h"
 #include "bench/patterns/pattern.h"
-#include "bench/run/crew.h"
 
 static int64_t total_commits(const struct settings *settings)
 {

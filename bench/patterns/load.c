@@ -2,7 +2,7 @@
  * load: the life of a new table. COPY fills it, a VACUUM sets its hint bits, another freezes it,
  * and a checkpoint writes what is left. With rings, each step writes every page again.
  */
-#include "bench/patterns/backend.h"
+#include "bench/actors/backend.h"
 
 /* PostgreSQL 16 extends a table by up to this much at once, and with zeros if it is only a little.
  */

@@ -1,11 +1,9 @@
 library_sources += files(
-  'backend.c',
   'commit.c',
-  'hot_reader.c',
   'load.c',
   'pattern.c',
   'ring.c',
-  'scan.c',
+  'scans.c',
   'vacuum.c',
-  'wal.c',
+  'wal_append.c',
 )

@@ -1,7 +1,7 @@
 /* A pattern is one workload: what it will need, and its story. */
 #pragma once
 
-#include "bench/run/trial.h"
+#include "bench/actors/trial.h"
 
 /* For one round of a case. The byte counts are upper bounds. */
 struct needs {

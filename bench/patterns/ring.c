@@ -2,7 +2,7 @@
  * ring: one pass over the heap through a ring of buffers, changing pages as it goes. The ring comes
  * back to each dirty page one lap later, and cannot write it before its WAL is durable.
  */
-#include "bench/patterns/backend.h"
+#include "bench/actors/backend.h"
 #include "src/base/random.h"
 
 struct pass {

@@ -3,7 +3,7 @@
  * end, pass over the whole index to remove them there, and then go back to free them in the heap.
  * Last, scan backward over the empty end of the heap and cut it off.
  */
-#include "bench/patterns/backend.h"
+#include "bench/actors/backend.h"
 #include "src/settings/postgres.h"
 #include "src/storage/index.h"
 

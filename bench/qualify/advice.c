@@ -6,7 +6,7 @@
 
 #include "bench/qualify/agenda.h"
 #include "bench/qualify/choice.h"
-#include "reports/grid.h"
+#include "reports/render/grid.h"
 #include "src/base/text.h"
 #include "src/settings/postgres.h"
 

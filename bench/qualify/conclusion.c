@@ -4,7 +4,7 @@
 
 #include "bench/qualify/agenda.h"
 #include "bench/qualify/titles.h"
-#include "reports/grid.h"
+#include "reports/render/grid.h"
 #include "src/base/text.h"
 
 const char *const question_titles[QUESTION_COUNT] = {
@@ -39,7 +39,7 @@ static void explain_unjudged(struct drive *drive, struct experiment *experiment)
 }
 
 /* The checks of one question, by what became of them. Each text is a list of their names. */
-struct tally {
+struct verdict_count {
     char failed[REASON_BYTES], advisory_failed[REASON_BYTES];
     char suspect[REASON_BYTES], missing[REASON_BYTES];
     int passed, required_passed, unwanted, all;
@@ -60,7 +60,7 @@ static bool check_had_verdict(const struct drive *drive, const struct check *che
     return false;
 }
 
-static void count_experiment(struct tally *tally, const struct drive *drive,
+static void count_experiment(struct verdict_count *tally, const struct drive *drive,
                              const struct experiment *experiment)
 {
     const struct finding *finding = &experiment->judgement.finding;
@@ -81,7 +81,8 @@ static void count_experiment(struct tally *tally, const struct drive *drive,
     }
 }
 
-static void count_question(struct tally *tally, const struct drive *drive, enum question question)
+static void count_question(struct verdict_count *tally, const struct drive *drive,
+                           enum question question)
 {
     for (int index = 0; index < drive->list.count; index++) {
         const struct experiment *experiment = &drive->list.items[index];
@@ -90,7 +91,7 @@ static void count_question(struct tally *tally, const struct drive *drive, enum 
     }
 }
 
-static void describe_tally(char reason[REASON_BYTES], const struct tally *tally)
+static void describe_tally(char reason[REASON_BYTES], const struct verdict_count *tally)
 {
     if (tally->failed[0])
         reason_add(reason, "failed %s", tally->failed);
@@ -112,7 +113,7 @@ static void describe_tally(char reason[REASON_BYTES], const struct tally *tally)
 static void answer_question(struct drive *drive, enum question question)
 {
     struct finding *answer = &drive->answers[question];
-    struct tally tally = {0};
+    struct verdict_count tally = {0};
 
     count_question(&tally, drive, question);
     if (tally.failed[0])
@@ -210,7 +211,7 @@ void conclude_overall(struct drive *drive)
 {
     struct finding *overall = &drive->overall;
     bool lacks_consent = !drive->may_write && !request_value(drive->command, OPTION_READS_ONLY);
-    struct tally tally = {0};
+    struct verdict_count tally = {0};
 
     if (drive->error.kind != ERROR_NONE) {
         overall->verdict = has_failed(drive) ? VERDICT_FAIL : VERDICT_SKIPPED;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "reports/grid.h"
+#include "reports/render/grid.h"
 
 /* Healthy drives of one model differ by less than this, even across firmware and fill levels. */
 #define BEHIND_SHARE 0.7

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "reports/grid.h"
+#include "reports/render/grid.h"
 #include "src/base/text.h"
 
 const char *const rule_names[RULE_COUNT] = {

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "reports/columns.h"
+#include "reports/table/columns.h"
 #include "src/base/error.h"
 
 /* The longest line that inih reads whole, and its terminator. Any name or value fits in it. */

@@ -441,7 +441,7 @@ int profile_parse(struct profile *profile, const char *source, const void *bytes
                   struct error *error)
 {
     struct parser parser = {.profile = profile, .source = source};
-    struct buffer text = {0};
+    struct text_buffer text = {0};
     int status;
 
     *profile = (struct profile){.advice_time_ns = DEFAULT_ADVICE_TIME_NS};
@@ -453,7 +453,7 @@ int profile_parse(struct profile *profile, const char *source, const void *bytes
     parser.unread = text.length > 0 ? text.bytes : NULL;
     if (status == 0)
         status = parse_text(&parser);
-    buffer_free(&text);
+    text_buffer_free(&text);
 
     if (status == 0) {
         if (!profile->name[0])

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "reports/encoding.h"
+#include "reports/csv/encoding.h"
 
 /* What editors, word processors and web pages leave behind. No replacement is the longer. */
 static const struct replacement {
@@ -36,7 +36,8 @@ static size_t make_plain(char *text)
     return (size_t)(output - start);
 }
 
-int profile_text_decode(struct buffer *text, const void *bytes, size_t length, struct error *error)
+int profile_text_decode(struct text_buffer *text, const void *bytes, size_t length,
+                        struct error *error)
 {
     struct encoding encoding;
     int status = length > 0 ? encoding_decode(bytes, length, text, &encoding, error) : 0;
@@ -45,6 +46,6 @@ int profile_text_decode(struct buffer *text, const void *bytes, size_t length, s
         return status;
     if (memchr(text->bytes, '\0', text->length))
         return error_usage(error, "this is not a text file; save the profile as UTF-8");
-    buffer_cut(text, make_plain(text->bytes));
+    text_buffer_cut(text, make_plain(text->bytes));
     return 0;
 }

@@ -1,11 +1,11 @@
 /* Makes a profile's bytes, however an editor saved them, into clean lines. */
 #pragma once
 
-#include "reports/buffer.h"
+#include "src/base/text_buffer.h"
 
 /*
  * Fills an empty buffer with UTF-8 that has \n line ends and only plain spaces. It refuses binary
  * data. The caller frees the buffer in any case.
  */
-MUST_CHECK int profile_text_decode(struct buffer *text, const void *bytes, size_t length,
+MUST_CHECK int profile_text_decode(struct text_buffer *text, const void *bytes, size_t length,
                                    struct error *error);

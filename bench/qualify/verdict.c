@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "bench/qualify/steady.h"
-#include "reports/grid.h"
+#include "reports/render/grid.h"
 #include "src/base/text.h"
 #include "src/measure/statistics.h"
 

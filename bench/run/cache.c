@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "src/host/page_cache.h"
-#include "src/storage/bulk.h"
+#include "src/io/bulk.h"
 
 static struct bulk_range region_of(const struct settings *settings)
 {
@@ -34,17 +34,17 @@ static int arrange(const struct trial *trial, const struct place *place, struct 
     return status;
 }
 
-int cache_arrange(struct trial *trial, const struct needs *needs, bool ours, struct chore *chore,
-                  struct error *error)
+int cache_arrange(struct trial *trial, const struct needs *needs, bool ours,
+                  struct preparation *preparation, struct error *error)
 {
     const struct settings *settings = trial->settings;
     struct bulk_range heap = region_of(settings);
     struct bulk_range index = {.bytes = needs->index_pages * settings->page_bytes};
     int status = 0;
 
-    chore->activity = NULL;
+    preparation->activity = NULL;
     if (settings->cache == CACHE_WARM)
-        heap.done_bytes = chore_begin(chore, "warming the cache", heap.bytes);
+        heap.done_bytes = preparation_begin(preparation, "warming the cache", heap.bytes);
     if (needs->reads_index)
         status = arrange(trial, &trial->index.place, index, true, NULL, error);
     if (status == 0 && needs->reads_heap)

@@ -6,7 +6,7 @@
 
 /* Only what is `ours` is ever synced. Notes in the findings how much is cached. */
 MUST_CHECK int cache_arrange(struct trial *trial, const struct needs *needs, bool ours,
-                             struct chore *chore, struct error *error);
+                             struct preparation *preparation, struct error *error);
 
 /*
  * After the timed part: waits for read-ahead that the case set off and never used. It cannot be

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "bench/run/cache.h"
-#include "bench/run/evidence.h"
-#include "bench/run/workspace.h"
+#include "bench/run/files.h"
+#include "bench/run/warnings.h"
 #include "src/host/topology.h"
 
 /* Too large for a thread's stack, with all its histograms. */
@@ -42,7 +42,7 @@ static int run_round(struct case_run *run, struct error *error)
 
     trial->round_begun = false;
     trial->findings.shortened_to_page = -1;
-    int status = workspace_set_up(run->session, trial, &run->needs, &run->monitor.chore, error);
+    int status = files_set_up(run->session, trial, &run->needs, &run->monitor.preparation, error);
     if (status == 0) {
         /* What an earlier case still owes to --max-rate must not use up this one's time. */
         clock_sleep_until(brake_release_ns(&trial->context->brake));
@@ -54,8 +54,8 @@ static int run_round(struct case_run *run, struct error *error)
     if (trial->round_begun && status == 0)
         cache_await_read_ahead(trial);
     if (trial->round_begun)
-        run->target_warnings |= evidence_of_target(run->session, trial);
-    status = first_failure(status, workspace_tear_down(run->session, trial, &run->needs, error));
+        run->target_warnings |= warnings_of_target(run->session, trial);
+    status = first_failure(status, files_tear_down(run->session, trial, &run->needs, error));
     return status == 0 && stop_requested() ? error_interrupted(error) : status;
 }
 
@@ -94,7 +94,7 @@ static struct result *add_row(struct case_run *run, const struct phase *phase,
     row->driver_features = run->trial.findings.grant.features;
     if (run->trial.findings.grant.hides_cpu)
         row->figures.cpu_user_s = row->figures.cpu_sys_s = NAN;
-    row->warnings |= run->target_warnings | evidence_of_phase(phase, row);
+    row->warnings |= run->target_warnings | warnings_of_phase(phase, row);
     return row;
 }
 
@@ -113,7 +113,7 @@ static void collect_rows(struct case_run *run, struct outcome *outcome)
     add_findings(trial, &total->figures);
     /* In the sum, one phase's read-ahead can hide that another never reached the device. */
     total->warnings |= of_phases & WARNING_BIT(WARNING_CACHED);
-    total->warnings |= evidence_of_total(run->session, trial, &run->total, total);
+    total->warnings |= warnings_of_total(run->session, trial, &run->total, total);
 }
 
 static int run_rounds(struct case_run *run, struct error *error)

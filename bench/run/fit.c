@@ -1,7 +1,7 @@
 /* Fitting cases to a target: their region, the defaults that depend on it, and what cannot be. */
 #include <inttypes.h>
 
-#include "bench/run/workspace.h"
+#include "bench/run/files.h"
 #include "src/storage/codec.h"
 #include "src/storage/index.h"
 
@@ -155,7 +155,7 @@ static bool fits_on_device(const struct session *session, const struct case_list
         /* On a small device the WAL makes do with a quarter of it. */
         needs.wal_bytes =
             smaller(needs.wal_bytes, round_down(capacity_bytes / 4, WAL_SEGMENT_BYTES));
-        side_bytes = larger(side_bytes, workspace_layout(session, &settings, &needs, 0).end_bytes);
+        side_bytes = larger(side_bytes, files_layout(session, &settings, &needs, 0).end_bytes);
         heap_end_bytes = larger(heap_end_bytes, heap_end_bytes_of(&settings));
     }
     return side_bytes == 0 || round_up(heap_end_bytes, MIB) + side_bytes <= capacity_bytes;
@@ -188,7 +188,8 @@ static void lay_out_device(struct session *session, struct case_list *list)
     for (int index = 0; index < list->count; index++) {
         const struct settings *settings = &list->cases[index].settings;
         struct needs needs = needs_of(settings);
-        struct layout layout = workspace_layout(session, settings, &needs, session->heap_end_bytes);
+        struct device_layout layout =
+            files_layout(session, settings, &needs, session->heap_end_bytes);
         if (layout.end_bytes > session->target.size_bytes)
             case_skip(&list->cases[index],
                       "the device has no room after the heap for %s of WAL and index; lower --size "

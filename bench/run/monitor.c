@@ -61,12 +61,12 @@ static double trial_fraction(const struct monitor *monitor, int64_t timed_ns)
 
 static void report_progress(struct monitor *monitor, int64_t timed_ns, const char *phase)
 {
-    struct chore *chore = &monitor->chore;
-    struct progress progress = {.target = monitor->target, .activity = chore->activity};
+    struct preparation *preparation = &monitor->preparation;
+    struct progress progress = {.target = monitor->target, .activity = preparation->activity};
 
     if (progress.activity) {
-        progress.fraction = share(chore->done_bytes, chore->total_bytes);
-        progress.elapsed_ns = clock_now_ns() - chore->started_ns;
+        progress.fraction = share(preparation->done_bytes, preparation->total_bytes);
+        progress.elapsed_ns = clock_now_ns() - preparation->started_ns;
     } else if (monitor->trial) {
         progress.activity = phase ? phase : "";
         progress.timed = true;

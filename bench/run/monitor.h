@@ -1,32 +1,33 @@
 /* A thread that watches work for the observer, so that no timed loop has to report anything. */
 #pragma once
 
-#include "bench/run/trial.h"
+#include "bench/actors/trial.h"
 
 /* Untimed work, such as writing a heap. */
-struct chore {
+struct preparation {
     _Atomic(const char *) activity; /* NULL while there is none */
     _Atomic int64_t done_bytes, total_bytes, started_ns;
 };
 
-static inline _Atomic int64_t *chore_begin(struct chore *chore, const char *activity, int64_t bytes)
+static inline _Atomic int64_t *preparation_begin(struct preparation *preparation,
+                                                 const char *activity, int64_t bytes)
 {
-    chore->done_bytes = 0;
-    chore->total_bytes = bytes;
-    chore->started_ns = clock_now_ns();
-    chore->activity = activity;
-    return &chore->done_bytes;
+    preparation->done_bytes = 0;
+    preparation->total_bytes = bytes;
+    preparation->started_ns = clock_now_ns();
+    preparation->activity = activity;
+    return &preparation->done_bytes;
 }
 
 /* Set the first group, and leave the rest zero. */
 struct monitor {
     struct observer observer;
     const char *target;
-    struct trial *trial;           /* NULL if there are only chores */
+    struct trial *trial;           /* NULL if there are only preparations */
     const struct result *identity; /* for intervals; NULL for none */
     int64_t work_bytes;            /* of one round of the trial */
 
-    struct chore chore;
+    struct preparation preparation;
     struct thread thread;
     int64_t reported_ns, reported_syncs;
     struct tally reported;

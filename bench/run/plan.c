@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "bench/run/workspace.h"
+#include "bench/run/files.h"
 #include "src/host/space.h"
-#include "src/storage/read_queue.h"
+#include "src/io/io_queue.h"
 
 static void add_times(int64_t *total_bytes, int64_t bytes, int64_t times)
 {
@@ -117,8 +117,8 @@ static int check_drivers(const struct session *session, const struct case_list *
             user = settings;
         }
         if (user)
-            status = read_queue_probe(session->target.fd, user, depth,
-                                      driver == DRIVER_IO_URING ? locked_bytes : 0, error);
+            status = io_queue_probe(session->target.fd, user, depth,
+                                    driver == DRIVER_IO_URING ? locked_bytes : 0, error);
     }
     return status;
 }

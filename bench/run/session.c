@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/run/workspace.h"
+#include "bench/run/files.h"
 #include "src/base/random.h"
 #include "src/base/text.h"
 #include "src/host/page_cache.h"
@@ -188,7 +188,7 @@ int session_release(struct session *session, struct error *error)
     int status = scratch_remove(&session->scratch, error);
 
     status = first_failure(status, scratch_remove(&session->wal_scratch, error));
-    status = first_failure(status, workspace_release_lsns(session, error));
+    status = first_failure(status, files_release_lsns(session, error));
     session->lsn_reserved = false;
     return status;
 }

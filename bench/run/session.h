@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "bench/run/gate.h"
+#include "bench/run/barrier.h"
 #include "src/base/brake.h"
 #include "src/host/target.h"
 #include "src/measure/result.h"
@@ -37,7 +37,7 @@ struct run_context {
     struct short_text run_id;
     struct brake brake; /* --max-write and --max-rate, over all targets */
     struct observer observer;
-    struct gate *gate; /* NULL unless sessions run at once */
+    struct barrier *barrier; /* NULL unless sessions run at once */
 };
 
 void run_context_init(struct run_context *context, const struct request *request);

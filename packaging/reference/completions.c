@@ -68,7 +68,7 @@ void bash_tables(void)
 /* One specification for _arguments. */
 static void zsh_option(enum option_id id)
 {
-    const struct option *option = &options[id];
+    const struct option_row *option = &options[id];
     bool two_way = option_is_two_way(id);
     bool bare = option->type == TYPE_SWITCH && !two_way;
 

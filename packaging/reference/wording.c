@@ -8,13 +8,13 @@
 
 bool option_is_two_way(enum option_id id)
 {
-    const struct option *option = &options[id];
+    const struct option_row *option = &options[id];
     return option->type == TYPE_SWITCH && (option->list || option->initial || option->default_help);
 }
 
 static void word_usage(enum option_id id, char *text, size_t size)
 {
-    const struct option *option = &options[id];
+    const struct option_row *option = &options[id];
 
     text_format(text, size, "--%s", option->name);
     if (option_is_two_way(id))
@@ -33,7 +33,7 @@ static bool has_telling_range(enum option_id id)
 
 static void word_meaning(enum option_id id, char *text, size_t size)
 {
-    const struct option *option = &options[id];
+    const struct option_row *option = &options[id];
 
     text_copy(text, size, option->help);
     for (int index = 0; option->choices && option->choices[index]; index++)
@@ -44,7 +44,7 @@ static void word_meaning(enum option_id id, char *text, size_t size)
                     option_amount_text(id, option->maximum).text);
 }
 
-static void word_scope(const struct option *option, char *text, size_t size)
+static void word_scope(const struct option_row *option, char *text, size_t size)
 {
     if (option->commands == COMMAND_BIT(COMMAND_COUNT) - 1) {
         text_copy(text, size, "every command");

@@ -6,6 +6,7 @@ library_sources += files(
   'random.c',
   'stop.c',
   'text.c',
+  'text_buffer.c',
   'thread.c',
   'units.c',
 )

@@ -1,16 +1,9 @@
+subdir('identity')
 library_sources += files(
-  'available_memory.c',
-  'block.c',
-  'counters.c',
-  'disk.c',
-  'filesystem.c',
-  'hardware.c',
-  'mounts.c',
   'page_cache.c',
   'scratch.c',
   'signature.c',
   'space.c',
-  'sysfs.c',
   'target.c',
   'target_file.c',
   'target_overlap.c',

@@ -12,7 +12,7 @@
 
 #include "src/base/clock.h"
 #include "src/base/stop.h"
-#include "src/host/filesystem.h"
+#include "src/host/identity/filesystem.h"
 
 /* In pages of memory. A range of more than MOST_COUNTED_PAGES is sampled. */
 #define WINDOW_PAGES 8192

@@ -23,7 +23,7 @@
 
 #include "src/base/random.h"
 #include "src/base/text.h"
-#include "src/host/filesystem.h"
+#include "src/host/identity/filesystem.h"
 
 #define NAME_PREFIX "iobench-scratch-"
 #define CREATION_TRIES 100

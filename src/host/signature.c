@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "src/base/text.h"
-#include "src/host/block.h"
+#include "src/host/identity/block.h"
 
 #define PROBE_FOUND 0
 #define PROBE_NOTHING 1

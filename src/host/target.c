@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "src/host/block.h"
+#include "src/host/identity/block.h"
 #include "src/host/signature.h"
 
 static int refuse_unopened(const char *path, int code, struct error *error)

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "src/host/block.h"
-#include "src/host/filesystem.h"
+#include "src/host/identity/block.h"
+#include "src/host/identity/filesystem.h"
 #include "src/host/scratch.h"
 #include "src/host/space.h"
 #include "src/host/target.h"

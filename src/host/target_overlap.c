@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
-#include "src/host/block.h"
+#include "src/host/identity/block.h"
 #include "src/host/target.h"
 
 #define SYSFS_SECTOR_BYTES 512

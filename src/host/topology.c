@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/host/sysfs.h"
+#include "src/host/identity/sysfs.h"
 
 #define HIGHEST_CPU 65535
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/base/error.h"
-#include "src/host/hardware.h"
+#include "src/host/identity/hardware.h"
 
 /* Refuses a --cpu value other than "auto", "none" or a list of CPUs that we may run on. */
 MUST_CHECK int topology_check_cpu(const char *cpu, struct error *error);

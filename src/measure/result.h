@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #include "src/base/units.h"
-#include "src/host/hardware.h"
+#include "src/host/identity/hardware.h"
 #include "src/settings/settings.h"
 
 enum result_status {

@@ -36,7 +36,7 @@ static const char qualification[] = "Qualification";
 static const char output[] = "Output";
 
 /* clang-format off */
-const struct option options[OPTION_COUNT] = {
+const struct option_row options[OPTION_COUNT] = {
     [OPTION_PATTERN] = {
         .name = "pattern", .group = workload, .list = true,
         CHOICES("forward", "backward", "random", "ring", "wal", "commit", "load", "vacuum"),

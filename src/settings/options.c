@@ -122,7 +122,7 @@ static bool is_absent(enum option_id id, const struct settings *settings)
 const char *option_cell(enum option_id id, const struct settings *settings,
                         struct short_text *buffer)
 {
-    const struct option *option = &options[id];
+    const struct option_row *option = &options[id];
 
     if (is_absent(id, settings))
         return "";
@@ -211,7 +211,7 @@ const char *option_display(enum option_id id, const struct settings *settings,
 
 const char *option_default_text(enum option_id id, struct short_text *buffer)
 {
-    const struct option *option = &options[id];
+    const struct option_row *option = &options[id];
 
     if (option->default_help)
         return option->default_help;

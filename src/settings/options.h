@@ -34,7 +34,7 @@ enum option_type {
     TYPE_PATH,
 };
 
-struct option {
+struct option_row {
     const char *name; /* without the dashes */
     enum option_type type;
     const char *group; /* its heading in --help */
@@ -50,7 +50,7 @@ struct option {
     size_t field;                      /* with a column: its offset in struct settings */
 };
 
-extern const struct option options[OPTION_COUNT];
+extern const struct option_row options[OPTION_COUNT];
 
 /* Whether two names are the same but for letter case, and _ for -. */
 bool option_names_match(const char *left, const char *right);

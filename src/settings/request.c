@@ -67,7 +67,7 @@ static const struct amount_rule {
 
 int option_check_range(enum option_id id, int64_t amount, struct error *error)
 {
-    const struct option *option = &options[id];
+    const struct option_row *option = &options[id];
 
     if (amount < option->minimum)
         return error_usage(error, "it must be at least %s",

@@ -6,8 +6,8 @@
 #include "src/base/random.h"
 #include "src/base/text.h"
 #include "src/base/units.h"
+#include "src/io/bulk.h"
 #include "src/settings/options.h"
-#include "src/storage/bulk.h"
 
 /* Room for one page of any size. */
 union any_page {
@@ -128,7 +128,7 @@ static bool has_sound_page(const struct target *target, int64_t page_number, int
 static int check_first_page(const struct target *target, const struct heap_format *claimed,
                             struct error *error)
 {
-    const struct option *limits = &options[OPTION_PAGE_SIZE];
+    const struct option_row *limits = &options[OPTION_PAGE_SIZE];
     struct error reading = {0};
     struct heap_format second;
     union any_page page;

@@ -1,7 +1,7 @@
 /* Heaps: writing their pages, and telling a file that `prepare` completed from any other. */
 #pragma once
 
-#include "src/storage/file.h"
+#include "src/io/file.h"
 #include "src/storage/page.h"
 
 struct heap {

@@ -10,7 +10,7 @@
 #include "src/base/random.h"
 #include "src/base/text.h"
 #include "src/settings/options.h"
-#include "src/storage/rows.h"
+#include "src/storage/row_filler.h"
 
 #define SECTOR_BYTES 512
 
@@ -77,7 +77,7 @@ bool page_checksum_matches(const void *page, int64_t page_bytes)
 
 bool page_read_format(const void *bytes, size_t byte_count, struct heap_format *format)
 {
-    const struct option *limits = &options[OPTION_PAGE_SIZE];
+    const struct option_row *limits = &options[OPTION_PAGE_SIZE];
     struct page_header header;
 
     if (byte_count < sizeof header)

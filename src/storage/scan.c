@@ -74,7 +74,7 @@ int scan_open(struct scan *scan, struct file *file, const struct settings *setti
     int status = memory_map(&scan->buffers, scan->shape.buffer_bytes, "read buffers", error);
     if (status == 0)
         status =
-            read_queue_open(&scan->queue, file, settings, scan->shape.depth, &scan->buffers, error);
+            io_queue_open(&scan->queue, file, settings, scan->shape.depth, &scan->buffers, error);
     scan->queue.meter = meter;
     return status;
 }
@@ -105,7 +105,7 @@ static void start_read(struct scan *scan, struct page_read *read, int64_t first_
     read->vector = (struct iovec){read->buffer, (size_t)(read->pages * page_bytes)};
     read->request.vectors = &read->vector;
     read->request.vector_count = 1;
-    read_queue_add(&scan->queue, read);
+    io_queue_add(&scan->queue, read);
 }
 
 /* `slot` says which of the held batches' reads and buffers it takes. */
@@ -172,7 +172,7 @@ static int next_in_order(struct scan *scan, struct page_run *run, struct error *
                    scan->current_end_page, 0);
     else
         read += scan->current_batch % shape->batches_held * shape->requests_per_batch + request;
-    int status = read_queue_await(&scan->queue, read, error);
+    int status = io_queue_await(&scan->queue, read, error);
     return status < 0 ? status : deliver(read, run);
 }
 
@@ -187,7 +187,7 @@ static int next_to_finish(struct scan *scan, struct page_run *run, struct error 
         status = ask_for_batch(scan, slot, error);
     if (status < 0 || ++scan->current_batch >= scan->end_batch)
         return status;
-    status = read_queue_next(&scan->queue, &scan->spent, error);
+    status = io_queue_next(&scan->queue, &scan->spent, error);
     return status < 0 ? status : deliver(scan->spent, run);
 }
 
@@ -200,7 +200,7 @@ int scan_next(struct scan *scan, struct page_run *run, struct error *error)
 
 void scan_close(struct scan *scan)
 {
-    if (!read_queue_close(&scan->queue))
+    if (!io_queue_close(&scan->queue))
         return;
     memory_unmap(&scan->buffers);
     free(scan->reads);

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "src/base/random.h"
-#include "src/storage/read_queue.h"
+#include "src/io/io_queue.h"
 
 /* How a case's settings turn into requests. */
 struct scan_shape {
@@ -38,7 +38,7 @@ struct scan {
 
     struct memory buffers;
     struct page_read *reads;
-    struct read_queue queue;
+    struct io_queue queue;
 };
 
 /* Takes part `part` (from 0) of settings->jobs. Call scan_close even if this fails. */

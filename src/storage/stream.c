@@ -48,8 +48,8 @@ int stream_open(struct stream *stream, struct pool *pool, struct ring *ring,
         calloc((size_t)(stream->most_reads * stream->combine_pages), sizeof *stream->vectors);
     if (!stream->entries || !stream->reads || !stream->vectors)
         return error_no_memory(error, "look-ahead");
-    return read_queue_open(&stream->queue, &relation->file, settings, stream->most_reads, NULL,
-                           error);
+    return io_queue_open(&stream->queue, &relation->file, settings, stream->most_reads, NULL,
+                         error);
 }
 
 void stream_begin(struct stream *stream, int64_t first_page, page_chooser *choose, void *context)
@@ -69,8 +69,8 @@ static int send_read(struct stream *stream, struct page_read *read, struct error
 
     stream->last_end_page = read->first_page + read->pages;
     if (stream->queue.driver->asynchronous) {
-        read_queue_add(&stream->queue, read);
-        return read_queue_send(&stream->queue, error);
+        io_queue_add(&stream->queue, read);
+        return io_queue_send(&stream->queue, error);
     }
     /* PostgreSQL leaves a sequential run to the kernel's own read-ahead. */
     if (!stream->looks_ahead || settings->direct ||
@@ -142,8 +142,8 @@ static int take_oldest(struct stream *stream, struct stream_entry *entry, struct
 
     if (entry->read) {
         if (!stream->queue.driver->asynchronous)
-            read_queue_add(&stream->queue, entry->read);
-        int status = read_queue_await(&stream->queue, entry->read, error);
+            io_queue_add(&stream->queue, entry->read);
+        int status = io_queue_await(&stream->queue, entry->read, error);
         if (status < 0)
             return status;
         stream->first_read = (stream->first_read + 1) % stream->most_reads;
@@ -187,7 +187,7 @@ int stream_abandon(struct stream *stream, struct error *error)
 
 bool stream_close(struct stream *stream)
 {
-    bool drained = read_queue_close(&stream->queue);
+    bool drained = io_queue_close(&stream->queue);
 
     free(stream->entries);
     free(stream->reads);

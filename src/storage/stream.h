@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "src/io/io_queue.h"
 #include "src/storage/pool.h"
-#include "src/storage/read_queue.h"
 
 #define NO_PAGE (-1)
 
@@ -24,7 +24,7 @@ struct stream {
     struct pool *pool;
     struct ring *ring;
     struct relation *relation;
-    struct read_queue queue;
+    struct io_queue queue;
     int64_t combine_pages, most_pinned, most_reads;
     bool looks_ahead;
 

@@ -9,7 +9,7 @@
 #include "src/base/text.h"
 #include "src/host/page_cache.h"
 #include "src/host/target.h"
-#include "src/storage/bulk.h"
+#include "src/io/bulk.h"
 
 static struct place recycled_place(const struct place *all, int index)
 {

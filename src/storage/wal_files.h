@@ -1,7 +1,7 @@
 /* Where WAL goes: a recycled set of segments, segments made on demand, or one growing file. */
 #pragma once
 
-#include "src/storage/file.h"
+#include "src/io/file.h"
 
 #define MOST_RECYCLED_SEGMENTS 4
 

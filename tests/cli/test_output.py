@@ -330,7 +330,7 @@ def test_the_manual_lists_every_column_in_order(target, tmp_path):
     listed = re.findall(r"^\| `(\w+)` \| (.*) \|$", manual, re.MULTILINE)
     assert [name for name, _ in listed] == written
 
-    source = re.sub(r'"\s+"|`', "", (SOURCE_ROOT / "reports/column_table.c").read_text())
+    source = re.sub(r'"\s+"|`', "", (SOURCE_ROOT / "reports/table/column_table.c").read_text())
     usage = run("run --help").stdout
     for name, meaning in listed:
         if option := re.match(r"`(--[\w-]+)`", meaning):

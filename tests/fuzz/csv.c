@@ -1,20 +1,20 @@
 /* Any bytes as a results file. One that is accepted goes through everything that shows results. */
 #include <string.h>
 
-#include "reports/comparison.h"
-#include "reports/csv_reader.h"
-#include "reports/csv_writer.h"
-#include "reports/outliers.h"
-#include "reports/page.h"
-#include "reports/summary_table.h"
-#include "reports/verdicts.h"
+#include "reports/analysis/comparison.h"
+#include "reports/analysis/verdicts.h"
+#include "reports/csv/csv_reader.h"
+#include "reports/csv/csv_writer.h"
+#include "reports/render/html_page.h"
+#include "reports/render/outliers.h"
+#include "reports/render/summary_table.h"
 #include "tests/fuzz/fuzz.h"
 
 static void show(const struct report_input *input)
 {
     struct summary summary;
     struct comparison comparison;
-    struct buffer text = {0};
+    struct text_buffer text = {0};
     struct error error = {0};
 
     int status = summary_build(&summary, &input->results, &error);
@@ -24,10 +24,10 @@ static void show(const struct report_input *input)
         outliers_describe(&text, &summary);
         verdicts_write_text(&text, verdicts_gather(&input->results, &summary.arena),
                             &summary.arena);
-        REQUIRE(!strchr(buffer_text(&text), '\033'));
-        buffer_cut(&text, 0);
+        REQUIRE(!strchr(text_buffer_text(&text), '\033'));
+        text_buffer_cut(&text, 0);
         status = page_write(&text, input, &summary, &error);
-        REQUIRE(!strstr(buffer_text(&text), "<marquee"));
+        REQUIRE(!strstr(text_buffer_text(&text), "<marquee"));
     }
     if (status == 0) {
         status = comparison_build(&comparison, &input->results, &input->results, 5, &error);
@@ -36,7 +36,7 @@ static void show(const struct report_input *input)
     }
     require_verdict(status, &error);
     summary_free(&summary);
-    buffer_free(&text);
+    text_buffer_free(&text);
 }
 
 /* What we write of those rows, we must read back. */
@@ -45,7 +45,7 @@ static void write_and_read(const struct row_set *results, enum csv_dialect diale
     static struct column_list columns;
     struct csv_style style = csv_style_of_dialect(dialect);
     struct report_input again = {0};
-    struct buffer text = {0};
+    struct text_buffer text = {0};
     struct error error = {0};
 
     column_list_of_file(&columns, FILE_OF_RESULTS);
@@ -59,7 +59,7 @@ static void write_and_read(const struct row_set *results, enum csv_dialect diale
         REQUIRE(row_is(&again.results.rows[index], "mib_per_s",
                        row_text(&results->rows[index], "mib_per_s")));
     report_input_free(&again);
-    buffer_free(&text);
+    text_buffer_free(&text);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "src/host/sysfs.h"
+#include "src/host/identity/sysfs.h"
 
 struct path temporary_folder(void);
 struct path saved_tree_expand(const char *name);

@@ -12,10 +12,10 @@
 
 #include "src/base/text.h"
 #include "src/base/units.h"
-#include "src/host/block.h"
-#include "src/host/counters.h"
-#include "src/host/filesystem.h"
-#include "src/host/mounts.h"
+#include "src/host/identity/block.h"
+#include "src/host/identity/counters.h"
+#include "src/host/identity/filesystem.h"
+#include "src/host/identity/mounts.h"
 #include "tests/unit/saved_tree.h"
 
 enum tree {

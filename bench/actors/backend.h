@@ -1,0 +1,76 @@
+/* What ring, load and vacuum share: one process that works on pages through the buffer pool. */
+#pragma once
+
+#include "bench/actors/hot_reader.h"
+#include "bench/patterns/pattern.h"
+#include "src/storage/image_log.h"
+#include "src/storage/stream.h"
+
+struct backend {
+    struct trial *trial;
+    const struct settings *settings;
+    int64_t first_page, end_page; /* of the heap's region */
+    struct pool *pool;
+    struct ring ring;
+    struct relation heap, index;
+    struct stream heap_stream, index_stream;
+    struct wal *wal; /* NULL if pages are not logged */
+    struct image_log images;
+    struct hot_reader hot_reader;
+    int64_t cost_balance;
+    uint64_t random_state;
+};
+
+/* Sets everything up, calls `work`, and cleans up. */
+MUST_CHECK int backend_run(struct trial *trial,
+                           int (*work)(struct backend *backend, struct error *error),
+                           struct error *error);
+
+/* trial_enter, which also starts the concurrent reader. */
+MUST_CHECK int backend_enter(struct backend *backend, const char *phase, struct error *error);
+
+/* Stops the clock and every other thread, before an untimed checkpoint. */
+void backend_quiesce(struct backend *backend);
+
+/* Works on one pinned page. Returns 0, -errno, or SWEEP_PAUSE to end the sweep after this page. */
+typedef int page_visitor(void *context, struct buffer *buffer, struct error *error);
+#define SWEEP_PAUSE 1
+
+struct sweep_plan {
+    struct stream *stream;
+    int64_t first_page;
+    int64_t end_page;
+    page_chooser *choose; /* NULL: every page */
+    page_visitor *visit;
+    void *context;
+};
+
+/* Visits pages, each as one operation. `next_page` is set to the page after the last one. */
+MUST_CHECK int backend_sweep(struct backend *backend, const struct sweep_plan *plan,
+                             int64_t *next_page, struct error *error);
+
+/*
+ * Changes a pinned page, logs that and gives it the LSN. The first change since the checkpoint logs
+ * an image of `used_bytes`, as the free space in a page is left out.
+ */
+MUST_CHECK int backend_change_rows(struct backend *backend, struct buffer *buffer,
+                                   int64_t used_bytes, struct error *error);
+
+/* Sets hint bits: the page is dirty, but logged only if it has a checksum to protect. */
+MUST_CHECK int backend_change_hints(struct backend *backend, struct buffer *buffer,
+                                    struct error *error);
+
+/* Writes the relation's dirty pages in order, and syncs. With `timed`, each is an operation. */
+MUST_CHECK int backend_checkpoint(struct backend *backend, struct relation *relation,
+                                  int64_t first_page, int64_t end_page, bool timed,
+                                  struct error *error);
+
+/* The closing checkpoint of a pattern that does not time it. */
+MUST_CHECK int backend_close_with_checkpoint(struct backend *backend, struct error *error);
+
+/* Notes that the round got through the heap as far as `end_page`. */
+void backend_note_coverage(struct backend *backend, int64_t end_page);
+
+/* Adds the needs of a backend that logs so many changes with an image, and so many without. */
+void backend_plan(const struct settings *settings, int64_t first_changes, int64_t later_changes,
+                  struct needs *needs);

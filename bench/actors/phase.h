@@ -1,0 +1,45 @@
+/* What one phase of a case added up to, and the figures that follow from it. */
+#pragma once
+
+#include "src/host/identity/counters.h"
+#include "src/measure/meter.h"
+#include "src/measure/result.h"
+#include "src/storage/pool.h"
+
+/* The kernel's side of the story: a reading, or a sum of differences. -1 is unknown. */
+struct kernel_account {
+    struct device_counters device, wal_device;
+    struct process_counters process;
+};
+
+struct phase {
+    const char *name; /* NULL for a pattern's only phase */
+    int64_t elapsed_ns;
+    struct tally tally;
+    int64_t busy_ns;
+    int64_t readers; /* that read anything: a small region leaves some of --jobs without a part */
+    struct histogram latency;
+    struct wal_stats wal;
+    struct pool_stats pool;
+    struct kernel_account kernel;
+};
+
+/* `wal_hardware` may be NULL. */
+void kernel_account_read(struct kernel_account *account, const struct hardware *hardware,
+                         const struct hardware *wal_hardware);
+
+/* Adds what happened between two readings. */
+void kernel_account_add_span(struct kernel_account *sum, const struct kernel_account *before,
+                             const struct kernel_account *after);
+
+void phase_add(struct phase *into, const struct phase *from);
+
+/* By our own count: pages of the heap, the index and the hot set, and no WAL. */
+int64_t phase_bytes_read(const struct phase *phase, const struct settings *settings);
+int64_t phase_data_bytes_written(const struct phase *phase, const struct settings *settings);
+
+/*
+ * Fills in the figures that apply to the result's settings. `heap_pages` is how many different heap
+ * pages the case covered.
+ */
+void phase_figures(const struct phase *phase, int64_t heap_pages, struct result *result);

@@ -1,0 +1,128 @@
+/*
+ * A trial is one run of one case, as its pattern sees it: the files to work on, the clock, and the
+ * place for what it finds. Only the time between trial_enter and trial_leave is measured, so a
+ * pattern sets up before the first and cleans up after the last.
+ */
+#pragma once
+
+#include "bench/actors/clients.h"
+#include "bench/actors/phase.h"
+#include "bench/run/session.h"
+#include "drivers/driver.h"
+#include "src/base/clock.h"
+#include "src/base/stop.h"
+
+/* What a pattern reports beyond its operations. They add up over the rounds of --min-time. */
+struct findings {
+    int64_t first_page, last_page; /* in the order of the work; -1 for none */
+    int64_t heap_pages;            /* different heap pages covered */
+    int64_t zero_pages;
+    struct driver_grant grant;
+    int64_t checkpoint_ns, checkpoint_writes; /* after the timed part */
+    int64_t index_passes, dead_store_bytes;
+    int64_t shortened_to_page; /* -1 unless the heap file was truncated */
+    double cached_pct;         /* before the round; the highest of any */
+};
+
+struct trial {
+    const struct settings *settings;
+    struct run_context *context;
+    const struct hardware *hardware, *wal_hardware;
+
+    /* Ready for the pattern, as far as its needs name them. */
+    struct heap heap, index, hot;
+    bool may_shorten_heap;
+    struct wal *wal;
+    struct pool *pool; /* the pattern sets this while it has one, to have it counted */
+
+    struct meter *meters; /* one for each working thread */
+    int meter_count;
+    _Atomic int64_t wal_syncs;
+    int64_t timed_syncs; /* wal_syncs when the clock last stopped; under `lock` */
+    struct findings findings;
+
+    int64_t deadline_ns;
+    atomic_bool halted; /* a thread failed, so the others should end too */
+    atomic_bool capped, throttled;
+    bool round_begun;
+    struct bystanders bystanders;
+
+    struct phase phases[MOST_PHASES];
+    int phase_count;
+    struct kernel_account kernel_at_entry;
+    struct tally tally_at_entry;
+
+    pthread_mutex_t lock; /* guards the rest, which the monitor reads */
+    struct phase *current;
+    int64_t entered_ns, timed_ns;
+    struct error failure; /* of a thread other than the pattern's own */
+};
+
+/* Starts the clock on a phase, new or entered before. The round's first starts its companions. */
+MUST_CHECK int trial_enter(struct trial *trial, const char *phase, struct error *error);
+
+/* Stops the clock. Harmless if it is not running. */
+void trial_leave(struct trial *trial);
+
+/* Stops the bystanders and the WAL writer. The runner calls it if the pattern has not. */
+void trial_dismiss_companions(struct trial *trial);
+
+/* The time measured so far, and the phase that runs now (or NULL). Safe from any thread. */
+int64_t trial_timed_ns(struct trial *trial, const char **phase);
+
+/* Records another thread's failure, and halts the trial. */
+void trial_fail(struct trial *trial, const struct error *error);
+
+/* A failure or a signal: end at once, and touch the device no more. */
+static inline bool trial_is_broken_off(struct trial *trial)
+{
+    return atomic_load_explicit(&trial->halted, memory_order_relaxed) || stop_requested();
+}
+
+static inline bool trial_is_due_to_pause(struct trial *trial, int64_t now_ns)
+{
+    return brake_release_ns(&trial->context->brake) > now_ns;
+}
+
+/* Sleeps until that moment, the time cap or a signal, and returns the time. */
+int64_t trial_sleep_until(struct trial *trial, int64_t moment_ns);
+
+/*
+ * Ask before each operation, with a recent reading of the clock. It waits for --max-rate, and then
+ * updates the reading. False at the time cap, and if the trial is broken off.
+ */
+static inline bool trial_goes_on(struct trial *trial, int64_t *now_ns)
+{
+    if (trial_is_due_to_pause(trial, *now_ns)) {
+        trial->throttled = true;
+        *now_ns = trial_sleep_until(trial, brake_release_ns(&trial->context->brake));
+    }
+    if (trial_is_broken_off(trial))
+        return false;
+    if (*now_ns >= trial->deadline_ns) {
+        trial->capped = true;
+        return false;
+    }
+    return true;
+}
+
+static inline bool trial_has_ended(struct trial *trial)
+{
+    return trial->capped || trial_is_broken_off(trial);
+}
+
+/* Spends --think for each page. */
+static inline void trial_think(const struct trial *trial, int64_t pages)
+{
+    if (trial->settings->think_ns > 0)
+        clock_spin(trial->settings->think_ns * pages);
+}
+
+/* Ends an operation of the pattern's own thread that began at *now_ns, and updates that. */
+static inline void trial_record(struct trial *trial, int64_t *now_ns, int64_t pages)
+{
+    int64_t started_ns = *now_ns;
+
+    *now_ns = clock_now_ns();
+    meter_record(trial->meters, *now_ns - started_ns, pages, pages * trial->settings->page_bytes);
+}

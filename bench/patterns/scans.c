@@ -1,0 +1,126 @@
+/* forward, backward and random: read each page of the region once, and look at it. */
+#include "src/storage/scan.h"
+
+#include <fcntl.h>
+
+#include "bench/actors/crew.h"
+#include "bench/patterns/pattern.h"
+
+struct scanner {
+    struct trial *trial;
+    struct file file;
+    struct scan scan;
+    int64_t first_page, last_page, pages, zero_pages;
+};
+
+static void scan_plan(const struct settings *settings, struct needs *needs)
+{
+    struct scan_shape shape = scan_shape_of(settings);
+
+    needs->reads_heap = true;
+    needs->threads = settings->jobs;
+    needs->work_bytes = settings->size_pages * settings->page_bytes;
+    needs->depth = shape.depth;
+    needs->memory_bytes = needs->locked_bytes = settings->jobs * shape.buffer_bytes;
+}
+
+/* Our own pages must be the right ones. Of other pages we can only ask whether they are blank. */
+static int look_at(struct scanner *reader, const struct page_run *run, struct error *error)
+{
+    const struct heap *heap = &reader->trial->heap;
+    const struct settings *settings = reader->trial->settings;
+    bool backward = settings->pattern == PATTERN_BACKWARD;
+
+    for (int64_t step = 0; step < run->pages; step++) {
+        int64_t index = backward ? run->pages - 1 - step : step;
+        int64_t page_number = run->first_page + index;
+        const char *page = run->data + index * settings->page_bytes;
+
+        if (heap->format.fill == FILL_FOREIGN)
+            reader->zero_pages += page_is_zero(page, settings->page_bytes);
+        else if (!page_is_sound(page, &heap->format, page_number, settings->verify))
+            return page_report(page, &heap->format, page_number, reader->file.path, 0, error);
+        if (reader->pages++ == 0)
+            reader->first_page = page_number;
+        reader->last_page = page_number;
+    }
+    trial_think(reader->trial, run->pages);
+    return 0;
+}
+
+static int read_pages(struct scanner *reader, struct error *error)
+{
+    struct trial *trial = reader->trial;
+    struct scan *scan = &reader->scan;
+    struct page_run run;
+    int status = 0;
+
+    while (!trial_is_broken_off(trial) && (status = scan_next(scan, &run, error)) > 0) {
+        status = look_at(reader, &run, error);
+        int64_t now_ns = scan->queue.now_ns;
+        if (status == 0 && trial_is_due_to_pause(trial, now_ns))
+            status = io_queue_settle(&scan->queue, error);
+        if (status < 0)
+            return status;
+        /* At the time cap, what was already asked for is still read and counted. */
+        if ((scan_has_more_to_ask(scan) || trial_is_due_to_pause(trial, now_ns)) &&
+            !trial_goes_on(trial, &now_ns))
+            scan_wind_down(scan);
+    }
+    return first_failure(status, 0);
+}
+
+static void add_findings(const struct scanner *reader)
+{
+    struct trial *trial = reader->trial;
+    struct findings *findings = &trial->findings;
+    int64_t pattern = trial->settings->pattern;
+    /* With several jobs, the ends of the whole scan; a random one has none. */
+    int64_t (*earlier)(int64_t, int64_t) = pattern == PATTERN_BACKWARD ? larger : smaller;
+    int64_t (*later)(int64_t, int64_t) = pattern == PATTERN_BACKWARD ? smaller : larger;
+
+    pthread_mutex_lock(&trial->lock);
+    if (reader->pages > 0 && (pattern != PATTERN_RANDOM || trial->meter_count == 1)) {
+        bool alone = findings->first_page < 0 || trial->meter_count == 1;
+        findings->first_page =
+            alone ? reader->first_page : earlier(findings->first_page, reader->first_page);
+        findings->last_page =
+            alone ? reader->last_page : later(findings->last_page, reader->last_page);
+    }
+    findings->grant = reader->scan.queue.grant;
+    findings->heap_pages += reader->pages;
+    findings->zero_pages += reader->zero_pages;
+    pthread_mutex_unlock(&trial->lock);
+}
+
+/* Each job opens the file for itself, because the kernel keeps read-ahead state in the open file.
+ */
+static int run_job(struct crew_member *member, struct error *error)
+{
+    struct trial *trial = member->trial;
+    struct scanner reader = {.trial = trial};
+
+    int status =
+        file_open_for_case(&reader.file, &trial->heap.place, O_RDONLY, trial->settings, error);
+    if (status == 0)
+        status = scan_open(&reader.scan, &reader.file, trial->settings, member->index,
+                           member->meter, error);
+    if (status == 0) {
+        crew_begin(member);
+        status = read_pages(&reader, error);
+        if (status < 0)
+            trial_fail(trial, error);
+        crew_end(member);
+    }
+    add_findings(&reader);
+    scan_close(&reader.scan);
+    file_close(&reader.file);
+    return status;
+}
+
+static int scan_run(struct trial *trial, struct error *error)
+{
+    return crew_run(trial, run_job, error);
+}
+
+const struct pattern scan_pattern = {scan_plan, scan_run};

@@ -1,0 +1,164 @@
+/*
+ * wal: append pages to the log in batches. With --flush batch, each append is written and synced,
+ * which draws the device's curve. With --flush segment they are records of page images that nobody
+ * waits for, as in an index build; under --postgres the index's own pages are written too.
+ */
+#include <fcntl.h>
+
+#include "bench/patterns/pattern.h"
+#include "src/base/random.h"
+#include "src/io/bulk.h"
+#include "src/storage/image_log.h"
+
+/* Up to this version an index build syncs its file; later ones leave that to a checkpoint. */
+#define LAST_VERSION_TO_SYNC_INDEX POSTGRES_16
+
+struct appender {
+    struct trial *trial;
+    struct memory pages; /* not mapped if the log's own random bytes will do */
+    struct image_log images;
+    struct file index;
+    uint64_t random_state;
+};
+
+static bool builds_index(const struct settings *settings)
+{
+    return settings->postgres != POSTGRES_NONE && settings->flush == FLUSH_SEGMENT;
+}
+
+static bool makes_pages(const struct settings *settings)
+{
+    return settings->flush == FLUSH_SEGMENT || settings->fill == FILL_ROWS;
+}
+
+/* Exact appends are all of one size, so a rest that is less than a batch is left out. */
+static int64_t total_pages(const struct settings *settings)
+{
+    if (settings->flush == FLUSH_SEGMENT)
+        return settings->size_pages;
+    return larger(settings->batch_pages, round_down(settings->size_pages, settings->batch_pages));
+}
+
+static void wal_plan(const struct settings *settings, struct needs *needs)
+{
+    int64_t page_bytes = settings->page_bytes;
+    int64_t pages = total_pages(settings);
+
+    needs->work_bytes = needs->wal_bytes = pages * page_bytes;
+    if (makes_pages(settings))
+        needs->memory_bytes = 2 * settings->batch_pages * page_bytes;
+    if (settings->flush == FLUSH_SEGMENT) {
+        needs->wal_bytes = wal_bytes_for(pages, image_record_bytes(1, page_bytes), page_bytes);
+        needs->wal_flushes = 1;
+    }
+    /* An exact append that does not fit in a segment leaves the rest of it unused. */
+    if (settings->flush == FLUSH_BATCH && settings->wal_init == WAL_ZERO_FILL) {
+        int64_t used_bytes = round_down(WAL_SEGMENT_BYTES, settings->batch_pages * page_bytes);
+        needs->wal_bytes += (needs->wal_bytes - 1) / used_bytes * (WAL_SEGMENT_BYTES - used_bytes);
+    }
+    if (builds_index(settings)) {
+        needs->index_pages = pages;
+        needs->data_write_bytes = pages * page_bytes;
+    }
+}
+
+static int append_exactly(struct appender *appender, int64_t pages, struct error *error)
+{
+    struct wal *wal = appender->trial->wal;
+    int64_t lsn;
+
+    int status = wal_insert_pages(wal, appender->pages.start, pages, &lsn, error);
+    return status < 0 ? status : wal_flush(wal, lsn, error);
+}
+
+/* A new index is of no use until it is finished, so its pages need not wait for their WAL. */
+static int append_images(struct appender *appender, int64_t first_page, int64_t pages,
+                         struct error *error)
+{
+    int64_t page_bytes = appender->trial->settings->page_bytes;
+    int64_t lsn;
+
+    int status = image_log_insert(&appender->images, appender->pages.start, first_page, pages,
+                                  page_bytes, &lsn, error);
+    for (int64_t index = 0; index < pages && status == 0 && appender->index.fd >= 0; index++) {
+        if (stop_requested())
+            return error_interrupted(error);
+        char *page = appender->pages.start + index * page_bytes;
+        page_set_lsn(page, lsn);
+        page_seal(page, page_bytes);
+        status = file_write(&appender->index, page, page_bytes, (first_page + index) * page_bytes,
+                            error);
+    }
+    return status;
+}
+
+static int sync_index(struct appender *appender, struct error *error)
+{
+    const struct settings *settings = appender->trial->settings;
+    struct bulk_range range = {.bytes = total_pages(settings) * settings->page_bytes};
+
+    return bulk_sync(&appender->index, range, error);
+}
+
+static int append_all(struct appender *appender, struct error *error)
+{
+    struct trial *trial = appender->trial;
+    const struct settings *settings = trial->settings;
+    int64_t end_page = total_pages(settings);
+    int64_t now_ns = clock_now_ns();
+
+    for (int64_t page = 0; page < end_page && trial_goes_on(trial, &now_ns);
+         page += settings->batch_pages) {
+        int64_t pages = smaller(settings->batch_pages, end_page - page);
+        for (int64_t index = 0; index < pages && appender->pages.start; index++)
+            page_init(appender->pages.start + index * settings->page_bytes, &trial->index.format,
+                      page + index, &appender->random_state);
+        trial_think(trial, pages);
+
+        now_ns = clock_now_ns();
+        int status = settings->flush == FLUSH_BATCH ? append_exactly(appender, pages, error)
+                                                    : append_images(appender, page, pages, error);
+        if (status < 0)
+            return status;
+        trial_record(trial, &now_ns, pages);
+    }
+    if (settings->flush == FLUSH_BATCH || trial_is_broken_off(trial))
+        return 0;
+    int status = builds_index(settings) && settings->postgres <= LAST_VERSION_TO_SYNC_INDEX
+                     ? sync_index(appender, error)
+                     : 0;
+    return status < 0 ? status : wal_flush(trial->wal, trial->wal->inserted_lsn, error);
+}
+
+static int wal_run(struct trial *trial, struct error *error)
+{
+    const struct settings *settings = trial->settings;
+    struct appender appender = {
+        .trial = trial, .index.fd = -1, .random_state = random_fresh_seed()};
+    int status = 0;
+
+    if (makes_pages(settings))
+        status = memory_map(&appender.pages, settings->batch_pages * settings->page_bytes,
+                            "a batch", error);
+    if (status == 0 && settings->flush == FLUSH_SEGMENT)
+        status = image_log_open(&appender.images, trial->wal, settings->batch_pages, error);
+    if (status == 0 && builds_index(settings))
+        status = file_open_for_case(&appender.index, &trial->index.place, O_WRONLY | O_CREAT,
+                                    settings, error);
+    if (status == 0)
+        status = trial_enter(trial, NULL, error);
+    if (status == 0)
+        status = append_all(&appender, error);
+    trial_leave(trial);
+
+    /* On a device these pages would otherwise be written back during the next case. */
+    if (status == 0 && appender.index.fd >= 0 && trial->index.place.target &&
+        !trial_is_broken_off(trial))
+        status = sync_index(&appender, error);
+    status = first_failure(status, file_finish(&appender.index, error));
+    image_log_close(&appender.images);
+    memory_unmap(&appender.pages);
+    return status;
+}
+
+const struct pattern wal_pattern = {wal_plan, wal_run};

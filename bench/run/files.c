@@ -1,0 +1,292 @@
+#include "bench/run/files.h"
+
+#include "bench/run/cache.h"
+#include "src/base/text.h"
+#include "src/storage/index.h"
+
+/* More WAL than any one run writes. A killed run leaves all of it taken. */
+#define RESERVED_LSNS (INT64_C(1) << 48)
+
+struct device_layout files_layout(const struct session *session, const struct settings *settings,
+                                  const struct needs *needs, int64_t heap_end_bytes)
+{
+    int64_t capacity_bytes = session->target.size_bytes;
+    int64_t other_bytes = (needs->index_pages + settings->hot_set_pages) * settings->page_bytes;
+    bool recycles = settings_use_wal(settings) && settings->wal_init == WAL_RECYCLED;
+    bool on_device = session->kind == SESSION_DEVICE && !settings->wal_directory;
+    struct device_layout layout = {.wal_base_bytes = round_up(heap_end_bytes, MIB)};
+
+    if (recycles) {
+        /* Bystanders write for as long as the case runs. */
+        bool open_ended = settings->clients > 0 && settings->pattern != PATTERN_COMMIT;
+        int64_t segments = divide_up(needs->wal_bytes, WAL_SEGMENT_BYTES) + open_ended;
+        int64_t room = (capacity_bytes - layout.wal_base_bytes - other_bytes) / WAL_SEGMENT_BYTES;
+        layout.wal_segments =
+            (int)clamp(on_device ? smaller(segments, room) : segments, 1, MOST_RECYCLED_SEGMENTS);
+    }
+    layout.index_base_bytes =
+        layout.wal_base_bytes + (on_device ? layout.wal_segments * WAL_SEGMENT_BYTES : 0);
+    layout.hot_base_bytes = layout.index_base_bytes + needs->index_pages * settings->page_bytes;
+    layout.end_bytes = layout.index_base_bytes + other_bytes;
+    if (layout.end_bytes == layout.wal_base_bytes)
+        layout.end_bytes = 0;
+    return layout;
+}
+
+static void stock_up_heap(struct stock *stock, const struct settings *settings,
+                          struct shortfall *shortfall)
+{
+    int64_t first_page = settings->offset_pages;
+    int64_t end_page = first_page + settings->size_pages;
+
+    shortfall->new_heap = stock->format.page_bytes != settings->page_bytes ||
+                          stock->format.fill != settings->fill || first_page > stock->end_page ||
+                          end_page < stock->first_page;
+    if (shortfall->new_heap) {
+        stock->format = heap_new_format(settings);
+        stock->first_page = stock->end_page = first_page;
+    }
+    shortfall->heap[0].first_page = first_page;
+    shortfall->heap[0].pages = larger(0, stock->first_page - first_page);
+    shortfall->heap[1].first_page = stock->end_page;
+    shortfall->heap[1].pages = larger(0, end_page - stock->end_page);
+    stock->first_page = smaller(stock->first_page, first_page);
+    stock->end_page = larger(stock->end_page, end_page);
+}
+
+struct shortfall stock_up(struct stock *stock, const struct session *session,
+                          const struct settings *settings, const struct needs *needs)
+{
+    struct device_layout layout = files_layout(session, settings, needs, session->heap_end_bytes);
+    struct shortfall shortfall = {0};
+
+    if (needs->reads_heap && session_fills_heap(session))
+        stock_up_heap(stock, settings, &shortfall);
+    if (session->kind == SESSION_DEVICE && !settings->wal_directory) {
+        if (stock->wal_base_bytes != layout.wal_base_bytes)
+            stock->wal_segments = 0;
+        stock->wal_base_bytes = layout.wal_base_bytes;
+    }
+    shortfall.first_segment = stock->wal_segments;
+    shortfall.end_segment = stock->wal_segments =
+        (int)larger(stock->wal_segments, layout.wal_segments);
+    return shortfall;
+}
+
+static int ensure_scratch(struct scratch *scratch, const char *directory, struct error *error)
+{
+    return scratch->fd >= 0 ? 0 : scratch_create(scratch, directory, error);
+}
+
+static struct place scratch_place(struct session *session, const struct scratch *scratch,
+                                  const struct hardware *hardware, const char *name)
+{
+    struct place place = {.scratch = scratch,
+                          .copy_on_write = hardware->filesystem.copy_on_write,
+                          .brake = &session->context->brake};
+
+    text_copy(place.name, sizeof place.name, name);
+    return place;
+}
+
+static struct place target_place(struct session *session, int64_t base_bytes, int64_t limit_bytes)
+{
+    return (struct place){.target = &session->target,
+                          .base_bytes = base_bytes,
+                          .limit_bytes = limit_bytes,
+                          .copy_on_write = session->hardware.filesystem.copy_on_write,
+                          .brake = &session->context->brake};
+}
+
+/* A range of the device, or else a scratch file. */
+static struct place side_place(struct session *session, const char *name, int64_t base_bytes,
+                               int64_t end_bytes)
+{
+    if (session->kind == SESSION_DEVICE)
+        return target_place(session, base_bytes, end_bytes - base_bytes);
+    return scratch_place(session, &session->scratch, &session->hardware, name);
+}
+
+static struct place wal_place(struct session *session, const struct settings *settings,
+                              const struct device_layout *layout)
+{
+    if (settings->wal_directory)
+        return scratch_place(session, &session->wal_scratch, &session->wal_hardware, "");
+    return side_place(session, "", layout->wal_base_bytes, layout->index_base_bytes);
+}
+
+static struct heap heap_of(struct session *session, const struct settings *settings,
+                           const struct needs *needs)
+{
+    int64_t end_bytes = (settings->offset_pages + settings->size_pages) * settings->page_bytes;
+    struct heap heap = {target_place(session, 0, end_bytes), session->stock.format};
+
+    if (session->kind == SESSION_DIRECTORY)
+        heap.place = side_place(session, needs->grows_heap ? "load" : "heap", 0, 0);
+    if (needs->grows_heap)
+        heap.format = heap_new_format(settings);
+    /* The plan found pages of an earlier run on a device, to verify. */
+    bool found = session->kind == SESSION_DEVICE && !session_may_write(session) &&
+                 settings->verify && heap_find_on_device(&session->target, settings, &heap.format);
+    if (!session_may_write(session) && !found)
+        heap.format =
+            (struct heap_format){.page_bytes = settings->page_bytes, .fill = FILL_FOREIGN};
+    return heap;
+}
+
+static int write_heap(const struct heap *heap, const struct shortfall *shortfall,
+                      struct preparation *preparation, struct error *error)
+{
+    int status = shortfall->new_heap ? place_remove(&heap->place, error) : 0;
+
+    for (size_t piece = 0; piece < COUNT_OF(shortfall->heap) && status == 0; piece++) {
+        struct heap_writing writing = {.first_page = shortfall->heap[piece].first_page,
+                                       .pages = shortfall->heap[piece].pages};
+        if (writing.pages == 0)
+            continue;
+        writing.done_bytes = preparation_begin(preparation, "writing the heap",
+                                               writing.pages * heap->format.page_bytes);
+        status = heap_write(heap, writing, error);
+    }
+    return status;
+}
+
+static int write_side_relations(const struct trial *trial, const struct needs *needs,
+                                struct preparation *preparation, struct error *error)
+{
+    const struct settings *settings = trial->settings;
+    int status = 0;
+
+    if (needs->reads_index) {
+        struct index_layout layout;
+        struct heap_writing writing = {
+            .pages = needs->index_pages, .furnish = index_furnish, .context = &layout};
+        index_layout_init(&layout, settings);
+        writing.done_bytes = preparation_begin(preparation, "writing the index",
+                                               writing.pages * settings->page_bytes);
+        status = heap_write(&trial->index, writing, error);
+    }
+    if (status == 0 && settings->hot_set_pages > 0) {
+        struct heap_writing writing = {.pages = settings->hot_set_pages};
+        writing.done_bytes = preparation_begin(preparation, "writing the hot set",
+                                               writing.pages * settings->page_bytes);
+        status = heap_write(&trial->hot, writing, error);
+    }
+    return status;
+}
+
+static struct heap whole_heap_file(struct session *session)
+{
+    return (struct heap){target_place(session, 0, session->target.size_bytes),
+                         session->stock.format};
+}
+
+/* Before any page of a kept heap gets a new LSN, its first page must promise more than that. */
+static int reserve_lsns(struct session *session, struct error *error)
+{
+    struct heap heap = whole_heap_file(session);
+    int64_t ceiling_lsn;
+
+    if (session->kind != SESSION_HEAP_FILE || session->lsn_reserved)
+        return 0;
+    int status = heap_get_lsn_ceiling(&heap, &ceiling_lsn, error);
+    if (status < 0)
+        return status;
+    if (ceiling_lsn < 0 || ceiling_lsn > INT64_MAX - 4 * RESERVED_LSNS)
+        return error_set(error, ERROR_IO, EOVERFLOW,
+                         "\"%s\" has used up its LSNs; prepare a new heap", session->target.path);
+    session->next_lsn = larger(session->next_lsn, round_up(ceiling_lsn + 1, WAL_SEGMENT_BYTES));
+    status = heap_set_lsn_ceiling(&heap, session->next_lsn + RESERVED_LSNS, error);
+    session->lsn_reserved = status == 0;
+    return status;
+}
+
+int files_release_lsns(struct session *session, struct error *error)
+{
+    struct heap heap = whole_heap_file(session);
+    struct error own = {0};
+
+    /* The reservation is safe to leave, and a sync now could take long or hide a failed one. */
+    if (!session->lsn_reserved || session->failed || stop_requested())
+        return 0;
+    int status = heap_set_lsn_ceiling(&heap, session->next_lsn, &own);
+    return status == 0 || own.kind == ERROR_WRITE_LIMIT ? 0 : error_adopt(error, &own);
+}
+
+static int make_scratch_folders(struct session *session, const struct settings *settings,
+                                struct error *error)
+{
+    int status = 0;
+
+    if (session->kind == SESSION_DIRECTORY ||
+        (session->kind == SESSION_HEAP_FILE && pattern_in(settings, WRITING_PATTERNS)))
+        status = ensure_scratch(&session->scratch, session->scratch_directory, error);
+    if (status == 0 && settings->wal_directory && settings_use_wal(settings))
+        status = ensure_scratch(&session->wal_scratch, settings->wal_directory, error);
+    return status;
+}
+
+int files_set_up(struct session *session, struct trial *trial, const struct needs *needs,
+                 struct preparation *preparation, struct error *error)
+{
+    const struct settings *settings = trial->settings;
+    struct device_layout layout = files_layout(session, settings, needs, session->heap_end_bytes);
+    struct place wal = wal_place(session, settings, &layout);
+    struct stock before = session->stock;
+    struct shortfall shortfall = stock_up(&session->stock, session, settings, needs);
+
+    trial->heap = heap_of(session, settings, needs);
+    trial->may_shorten_heap = session->kind == SESSION_DIRECTORY;
+    trial->index =
+        (struct heap){side_place(session, "index", layout.index_base_bytes, layout.hot_base_bytes),
+                      heap_new_format(settings)};
+    trial->hot = (struct heap){side_place(session, "hot", layout.hot_base_bytes, layout.end_bytes),
+                               heap_new_format(settings)};
+
+    int status = make_scratch_folders(session, settings, error);
+    if (status == 0)
+        status = write_heap(&trial->heap, &shortfall, preparation, error);
+    if (status == 0) {
+        int64_t bytes = (shortfall.end_segment - shortfall.first_segment) * WAL_SEGMENT_BYTES;
+        status =
+            wal_files_prepare(&wal, shortfall.first_segment, shortfall.end_segment,
+                              preparation_begin(preparation, "writing WAL segments", bytes), error);
+    }
+    if (status < 0 && session_fills_heap(session))
+        before.format.page_bytes = 0; /* whatever is there now is no use */
+    if (status < 0)
+        session->stock = before;
+    if (status == 0)
+        status = write_side_relations(trial, needs, preparation, error);
+    if (status == 0 && pattern_in(settings, POOL_PATTERNS) && settings_use_wal(settings))
+        status = reserve_lsns(session, error);
+    if (status == 0)
+        status = cache_arrange(trial, needs, session_may_write(session), preparation, error);
+    preparation->activity = NULL;
+    if (status == 0 && settings_use_wal(settings))
+        status =
+            wal_open(&trial->wal, &wal, layout.wal_segments, session->next_lsn, settings, error);
+    if (trial->wal)
+        trial->wal->sync_count = &trial->wal_syncs;
+    return status;
+}
+
+int files_tear_down(struct session *session, struct trial *trial, const struct needs *needs,
+                    struct error *error)
+{
+    if (trial->wal)
+        session->next_lsn = round_up(trial->wal->inserted_lsn + 1, WAL_SEGMENT_BYTES);
+    int status = wal_close(trial->wal, error);
+    trial->wal = NULL;
+
+    if (trial->findings.shortened_to_page >= 0)
+        session->stock.end_page =
+            smaller(session->stock.end_page, trial->findings.shortened_to_page);
+    if (status == 0 && needs->grows_heap)
+        status = place_remove(&trial->heap.place, error);
+    if (status == 0 && needs->index_pages > 0)
+        status = place_remove(&trial->index.place, error);
+    if (status == 0 && trial->settings->hot_set_pages > 0)
+        status = place_remove(&trial->hot.place, error);
+    return status;
+}

@@ -1,0 +1,133 @@
+#include "bench/run/warnings.h"
+
+#include <fcntl.h>
+#include <math.h>
+
+#include "bench/run/cache.h"
+#include "bench/run/other_users.h"
+#include "src/host/page_cache.h"
+
+#define FEWEST_SAMPLES 100
+#define SHORTEST_RUN_NS (100 * NS_PER_MS)
+
+/* At least this share of the bytes must have reached the device. */
+#define UNCACHED_SHARE 0.9
+#define MOST_ZERO_PCT 10
+
+/* Random reads slower than this are seeks, and a disk seeks faster over less than this span. */
+#define SEEKING_OPS_PER_S 500
+#define WIDE_SPAN_BYTES (16 * GIB)
+
+static unsigned when(bool condition, enum warning warning)
+{
+    return condition ? WARNING_BIT(warning) : 0;
+}
+
+static unsigned warnings_of_filesystem(const struct filesystem_identity *filesystem, bool writes)
+{
+    return when(filesystem->in_memory, WARNING_MEMORY_FS) |
+           when(filesystem->hidden_cache, WARNING_CACHE_UNVERIFIED) |
+           when(writes && (filesystem->not_durable || filesystem->in_memory), WARNING_NOT_DURABLE) |
+           when(writes && filesystem->copy_on_write, WARNING_COPY_ON_WRITE);
+}
+
+/* The WAL's files start a direct case uncached, and only a buffered write can change that. */
+static bool wal_was_buffered(const struct wal *wal)
+{
+    const struct file *first = &wal->files.files[0];
+    int64_t written_bytes = smaller(wal->written_lsn - wal->start_lsn, WAL_SEGMENT_BYTES);
+    struct error ignored = {0};
+    struct file file;
+
+    if (first->fd < 0 || !first->place.scratch ||
+        file_open(&file, &first->place, O_RDONLY, &ignored) < 0)
+        return false;
+    double cached_pct = page_cache_percent(file.fd, 0, written_bytes);
+    file_close(&file);
+    return cached_pct > 50;
+}
+
+unsigned warnings_of_target(const struct session *session, const struct trial *trial)
+{
+    const struct settings *settings = trial->settings;
+    bool wal_apart = settings->wal_directory && settings_use_wal(settings);
+    unsigned warnings = 0;
+
+    if (pattern_in(settings, HEAP_PATTERNS) || !wal_apart)
+        warnings |= warnings_of_filesystem(&session->hardware.filesystem,
+                                           pattern_in(settings, WRITING_PATTERNS));
+    if (wal_apart)
+        warnings |= warnings_of_filesystem(&session->wal_hardware.filesystem, true);
+    if (session->target.kind == TARGET_FILE && pattern_in(settings, HEAP_PATTERNS))
+        warnings |= when(extents_have_holes(session->target.fd,
+                                            settings->offset_pages * settings->page_bytes,
+                                            settings->size_pages * settings->page_bytes),
+                         WARNING_HOLES);
+    if (settings->direct && settings->cache == CACHE_COLD && pattern_in(settings, HEAP_PATTERNS)) {
+        double covered_pct =
+            100 * (double)trial->findings.heap_pages / (double)settings->size_pages;
+        double gained_pct = cache_percent_now(trial) - fmax(0, trial->findings.cached_pct);
+        warnings |= when(gained_pct > fmin(covered_pct, 100) / 2, WARNING_NOT_DIRECT);
+    }
+    if (settings->direct && trial->wal)
+        warnings |= when(wal_was_buffered(trial->wal), WARNING_NOT_DIRECT);
+    return warnings;
+}
+
+static bool falls_short(int64_t counter, int64_t expected)
+{
+    return counter >= 0 && (double)counter < UNCACHED_SHARE * (double)expected;
+}
+
+static bool missed_device(const struct phase *phase, const struct result *result)
+{
+    const struct kernel_account *kernel = &phase->kernel;
+    const struct settings *settings = &result->settings;
+    int64_t read_bytes = phase_bytes_read(phase, settings);
+    /* WAL written since the last sync may still be in the cache, but never more than a segment. */
+    bool syncs_each_write = settings->pattern == PATTERN_COMMIT ||
+                            (settings->pattern == PATTERN_WAL && settings->flush == FLUSH_BATCH);
+    int64_t synced_bytes = phase->wal.written_bytes - (syncs_each_write ? 0 : WAL_SEGMENT_BYTES);
+    const struct device_counters *wal_device =
+        result->wal_hardware ? &kernel->wal_device : &kernel->device;
+
+    return falls_short(kernel->process.read_bytes, read_bytes) ||
+           falls_short(kernel->device.read_bytes, read_bytes) ||
+           (settings->fill != FILL_ROWS && falls_short(wal_device->write_bytes, synced_bytes));
+}
+
+unsigned warnings_of_phase(const struct phase *phase, const struct result *result)
+{
+    const struct kernel_account *kernel = &phase->kernel;
+    bool unseen = phase_bytes_read(phase, &result->settings) > 0 && kernel->device.read_bytes < 0 &&
+                  !result->hardware->filesystem.in_memory;
+
+    return when(missed_device(phase, result), WARNING_CACHED) |
+           when(unseen, WARNING_CACHE_UNVERIFIED) |
+           when(phase->tally.ops > 0 && phase->tally.ops < FEWEST_SAMPLES, WARNING_FEW_SAMPLES);
+}
+
+unsigned warnings_of_total(const struct session *session, const struct trial *trial,
+                           const struct phase *total, const struct result *result)
+{
+    const struct settings *settings = trial->settings;
+    int64_t span_bytes = settings->size_pages * settings->page_bytes;
+    bool wide = span_bytes >= WIDE_SPAN_BYTES ||
+                (session->kind == SESSION_DEVICE && span_bytes >= session->target.size_bytes / 2);
+    bool seeks = settings->pattern == PATTERN_RANDOM && !trial->throttled &&
+                 settings->think_ns == 0 && result->figures.ops_per_s < SEEKING_OPS_PER_S &&
+                 settings->combine_pages == 1;
+    bool meant_to_evict = settings->pattern == PATTERN_RING ||
+                          (pattern_in(settings, POOL_PATTERNS) && settings->ring_pages > 0);
+    /* Read-ahead past the region, or others' reads, can make the counters look complete. */
+    bool began_cached = pattern_in(settings, SCAN_PATTERNS) && !settings->direct &&
+                        result->figures.cached_pct > 100 * (1 - UNCACHED_SHARE);
+
+    /* Judged on the whole case, because one phase's writes reach the device during the next. */
+    return when(device_was_shared(total, result), WARNING_BUSY_DEVICE) |
+           when(began_cached, WARNING_CACHED) |
+           when(result->figures.zero_pct > MOST_ZERO_PCT, WARNING_ZERO_PAGES) |
+           when(total->elapsed_ns < SHORTEST_RUN_NS, WARNING_SHORT_RUN) |
+           when(seeks && !wide, WARNING_SMALL_SPAN) |
+           when(meant_to_evict && total->pool.evictions == 0, WARNING_NO_EVICTION);
+}

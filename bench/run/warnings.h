@@ -1,0 +1,14 @@
+/* The rules for warnings: where a result's own evidence says that it is not what it seems. */
+#pragma once
+
+#include "bench/run/session_internal.h"
+
+/* What the target itself gives reason to say. Call it while the case's files still exist. */
+unsigned warnings_of_target(const struct session *session, const struct trial *trial);
+
+/* What a phase's counts give reason to say. The result's figures must be filled in. */
+unsigned warnings_of_phase(const struct phase *phase, const struct result *result);
+
+/* What only the whole case can show. */
+unsigned warnings_of_total(const struct session *session, const struct trial *trial,
+                           const struct phase *total, const struct result *result);

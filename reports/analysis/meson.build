@@ -1,0 +1,6 @@
+library_sources += files(
+  'comparison.c',
+  'summary.c',
+  'variation.c',
+  'verdicts.c',
+)

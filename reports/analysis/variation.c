@@ -1,0 +1,138 @@
+#include "reports/analysis/variation.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/base/text.h"
+
+bool cell_is_moot(const struct row *row, const struct column *column)
+{
+    if (*row_cell(row, column) || column->source != SOURCE_OPTION)
+        return false;
+    /* These are empty when they were not given. */
+    enum option_id id = column->option;
+    return id != OPTION_POSTGRES && id != OPTION_WAL_DIR && id != OPTION_MAX_WRITE &&
+           id != OPTION_MAX_RATE;
+}
+
+void variation_keep_varying(struct column_list *list, struct case_selection selection)
+{
+    const char *firsts[COUNT_OF(list->columns)] = {0};
+    bool varies[COUNT_OF(list->columns)] = {0};
+    int kept = 0;
+
+    /* Row by row, as that is how the cells lie in memory. */
+    for (int index = 0; index < selection.count; index++) {
+        const struct row *row = selection.cases[index]->first;
+        for (int position = 0; position < list->count; position++) {
+            const char *cell = row_cell(row, list->columns[position]);
+            if (varies[position] || cell == firsts[position] ||
+                cell_is_moot(row, list->columns[position]))
+                continue;
+            if (firsts[position])
+                varies[position] = strcmp(firsts[position], cell) != 0;
+            else
+                firsts[position] = cell;
+        }
+    }
+    for (int position = 0; position < list->count; position++)
+        if (varies[position])
+            list->columns[kept++] = list->columns[position];
+    list->count = kept;
+}
+
+/* How many different rows the list shows, if `without` (or NULL) is left out. */
+static int count_distinct(const struct column_list *list, const struct column *without,
+                          struct case_selection selection, struct keyed *keys)
+{
+    int distinct = 0;
+
+    for (int index = 0; index < selection.count; index++) {
+        const struct row *row = selection.cases[index]->first;
+        keys[index].key = row_key(row, list) - (without ? row_key_part(row, without) : 0);
+    }
+    keyed_sort(keys, selection.count);
+    for (int start = 0; start < selection.count;
+         start = keyed_run_end(keys, selection.count, start))
+        distinct++;
+    return distinct;
+}
+
+void variation_keep_needed(struct column_list *list, struct case_selection selection,
+                           struct arena *arena)
+{
+    struct keyed *keys =
+        list->count > 1 ? arena_array(arena, (size_t)selection.count, sizeof *keys) : NULL;
+
+    if (!keys)
+        return;
+    int distinct = count_distinct(list, NULL, selection, keys);
+    for (int position = list->count - 1; position >= 0; position--)
+        if (count_distinct(list, list->columns[position], selection, keys) == distinct)
+            column_list_remove(list, list->columns[position]);
+}
+
+void variation_find(struct column_list *list, struct case_selection selection, struct arena *arena)
+{
+    list->count = 0;
+    column_list_add_place(list);
+    variation_keep_varying(list, selection);
+    variation_keep_needed(list, selection, arena);
+    column_list_add_case(list);
+    variation_keep_varying(list, selection);
+}
+
+const char *column_title(const struct column *column)
+{
+    return column->source == SOURCE_OPTION ? options[column->option].name : column->name;
+}
+
+/* The cell in the unit that struct settings holds it in. NAN if it is beyond any option's range. */
+static double stored_value(const struct row *row, const struct column *column)
+{
+    enum option_type type = options[column->option].type;
+    double scale = type == TYPE_SECONDS ? NS_PER_SECOND : type == TYPE_MICROS ? NS_PER_US : 1;
+    double value = round(strtod(row_cell(row, column), NULL) * scale);
+
+    if (type == TYPE_PAGES || type == TYPE_REGION)
+        value *= row_number(row, "page_bytes");
+    return value <= (double)(4 * LARGEST_SIZE_BYTES) ? value : NAN;
+}
+
+const char *cell_display(const struct row *row, const struct column *column,
+                         struct short_text *buffer)
+{
+    const char *cell = row_cell(row, column);
+
+    if (!*cell)
+        return cell_is_moot(row, column) ? "" : "-";
+    if (column->source != SOURCE_OPTION || !*option_cell_unit(column->option))
+        return cell;
+    double value = stored_value(row, column);
+    if (isnan(value))
+        text_format(buffer->text, sizeof buffer->text, "%s %s", cell,
+                    option_cell_unit(column->option));
+    else
+        *buffer = option_exact_text(column->option, (int64_t)value);
+    return buffer->text;
+}
+
+const char *variation_describe(const struct column_list *list, const struct row *row,
+                               struct arena *arena)
+{
+    char text[1024] = "";
+
+    for (int position = 0; position < list->count; position++) {
+        const struct column *column = list->columns[position];
+        bool speaks_for_itself = column == column_find("label") ||
+                                 column == column_find("pattern") || column == column_find("check");
+        struct short_text buffer;
+
+        if (*row_cell(row, column))
+            text_append(text, sizeof text, "%s%s%s%.200s", text[0] ? ", " : "",
+                        speaks_for_itself ? "" : column_title(column), speaks_for_itself ? "" : " ",
+                        cell_display(row, column, &buffer));
+    }
+    return arena_text(arena, text);
+}

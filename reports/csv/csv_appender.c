@@ -1,0 +1,257 @@
+#include "reports/csv/csv_appender.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "reports/csv/csv_document.h"
+#include "reports/csv/output_file.h"
+#include "src/host/target.h"
+
+/* Each other run replaces the file once at most. */
+#define MOST_ATTEMPTS 100
+
+static void list_missing(const struct column_list *layout, enum file_kind kind,
+                         struct column_list *missing)
+{
+    column_list_of_file(missing, kind);
+    for (int position = 0; position < layout->count; position++)
+        column_list_remove(missing, layout->columns[position]);
+}
+
+static bool needs_rewriting(const struct csv_document *document)
+{
+    struct column_list missing;
+
+    list_missing(&document->layout, document->kind, &missing);
+    return missing.count > 0 || document->encoding.converted;
+}
+
+static int load_own_file(const struct csv_appender *appender, int fd, struct csv_document *document,
+                         struct error *error)
+{
+    static const char *const contents[] = {
+        [FILE_OF_RESULTS] = "results", [FILE_OF_INTERVALS] = "intervals"};
+
+    *document = (struct csv_document){0};
+    if (lseek(fd, 0, SEEK_SET) != 0)
+        return error_io(error, errno, "read", appender->path, 0);
+    int status = csv_document_load(document, appender->path, fd, error);
+    if (status < 0)
+        return status;
+    if (document->kind != appender->kind)
+        return error_usage(error, "\"%s\" holds %s, not %s; choose another name", appender->path,
+                           contents[document->kind], contents[appender->kind]);
+    if (column_list_position(&document->layout, column_find("format_version")) < 0 &&
+        column_list_position(&document->layout, column_find("iobench_version")) < 0)
+        return error_usage(error,
+                           "\"%s\" has no format_version column, so it may not be a file of "
+                           "iobench's; choose another name",
+                           appender->path);
+    return 0;
+}
+
+static int check_content(struct csv_appender *appender, const char *option, int fd,
+                         struct error *error)
+{
+    struct csv_document document = {0};
+    struct stat file;
+    int status = output_file_lock(fd, LOCK_SH, appender->path, error);
+
+    if (status < 0 || (fstat(fd, &file) == 0 && file.st_size == 0))
+        return status;
+    status = load_own_file(appender, fd, &document, error);
+    if (status < 0)
+        error_add_context(error, "--%s", option);
+    else if (needs_rewriting(&document))
+        status = output_file_check(option, appender->path, "", error);
+    appender->style = document.style;
+    csv_document_free(&document);
+    return status;
+}
+
+int csv_appender_open(struct csv_appender *appender, const char *option, const char *path,
+                      enum file_kind kind, enum csv_dialect dialect, struct error *error)
+{
+    *appender = (struct csv_appender){.path = path,
+                                      .kind = kind,
+                                      .dialect = dialect,
+                                      .fd = -1,
+                                      .style = csv_style_of_dialect(dialect)};
+    int status = output_file_check_place(option, path, error);
+    if (status < 0)
+        return status;
+
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT ? 0
+                               : error_system(error, ERROR_USAGE, errno, "read", path, NO_OFFSET);
+    status = check_content(appender, option, fd, error);
+    close(fd);
+    return status;
+}
+
+struct widening {
+    const struct csv_document *document;
+    struct text_buffer text;
+    size_t copied_bytes;
+    struct column_list missing;
+};
+
+/* Copies the record as it was spelled, and adds the missing headings or empty cells. */
+static int widen_record(void *context, struct csv_record *record, struct error *error)
+{
+    struct widening *widening = context;
+    const struct csv_document *document = widening->document;
+
+    text_buffer_add_bytes(&widening->text, document->text.bytes + widening->copied_bytes,
+                          record->end_offset - widening->copied_bytes);
+    widening->copied_bytes = record->end_offset;
+    if (record->is_header) {
+        list_missing(record->layout, document->kind, &widening->missing);
+        if (record->layout->count + widening->missing.count > MOST_FILE_COLUMNS)
+            return error_usage(error, "there would be more than %d columns", MOST_FILE_COLUMNS);
+        for (int position = 0; position < widening->missing.count; position++)
+            text_buffer_format(&widening->text, "%c%s", document->style.separator,
+                               widening->missing.columns[position]->name);
+        return 0;
+    }
+    for (int count = record->field_count; count < record->layout->count + widening->missing.count;
+         count++)
+        text_buffer_add_bytes(&widening->text, &document->style.separator, 1);
+    return 0;
+}
+
+static int rewrite(const struct csv_document *document, struct error *error)
+{
+    struct widening widening = {.document = document};
+
+    text_buffer_add(&widening.text, document->style.byte_order_mark ? BYTE_ORDER_MARK : "");
+    int status = csv_document_walk(document, widen_record, &widening, error);
+    text_buffer_add(&widening.text, document->text.bytes + widening.copied_bytes);
+    if (status == 0)
+        status = text_buffer_check(&widening.text, error);
+    if (status == 0)
+        status =
+            output_file_replace(document->name, widening.text.bytes, widening.text.length, error);
+    text_buffer_free(&widening.text);
+    return status;
+}
+
+static bool is_unchanged(const struct stat *now, const struct stat *then)
+{
+    return now->st_ino == then->st_ino && now->st_size == then->st_size &&
+           now->st_mtim.tv_sec == then->st_mtim.tv_sec &&
+           now->st_mtim.tv_nsec == then->st_mtim.tv_nsec;
+}
+
+/* Learns the layout, and adds to `text` what must precede a row. Returns 1 if it replaced the file.
+ */
+static int prepare_for_row(struct csv_appender *appender, const struct stat *file,
+                           struct text_buffer *text, struct error *error)
+{
+    struct csv_document document;
+
+    if (file->st_size == 0) {
+        appender->began_file = true;
+        appender->style = csv_style_of_dialect(appender->dialect);
+        column_list_of_file(&appender->layout, appender->kind);
+        csv_write_header(text, &appender->style, &appender->layout);
+        return 0;
+    }
+    if (is_unchanged(file, &appender->seen))
+        return 0;
+
+    int status = load_own_file(appender, appender->fd, &document, error);
+    if (status == 0 && needs_rewriting(&document)) {
+        status = rewrite(&document, error);
+        status = status < 0 ? status : 1;
+    } else if (status == 0 && document.text.length > 0) {
+        appender->style = document.style;
+        appender->layout = document.layout;
+        if (!strchr("\r\n", text_buffer_text(&document.text)[document.text.length - 1]))
+            text_buffer_add(text, document.style.line_end);
+    }
+    csv_document_free(&document);
+    return status;
+}
+
+static int write_or_undo(struct csv_appender *appender, const struct text_buffer *text,
+                         off_t old_bytes, struct error *error)
+{
+    int status = write_whole(appender->fd, text->bytes, text->length);
+
+    if (status < 0) {
+        bool undone = ftruncate(appender->fd, old_bytes) == 0;
+        return error_io(error, -status,
+                        undone ? "add a row to" : "add a row to, or cut its start from,",
+                        appender->path, NO_OFFSET);
+    }
+    if (fstat(appender->fd, &appender->seen) != 0)
+        appender->seen = (struct stat){0};
+    return 0;
+}
+
+/* Returns 1 if the locked file is no longer the one under the path. */
+static int add_to_locked_file(struct csv_appender *appender, const struct row *row,
+                              struct error *error)
+{
+    struct stat file, named;
+    struct text_buffer text = {0};
+
+    if (fstat(appender->fd, &file) != 0)
+        return error_io(error, errno, "examine", appender->path, NO_OFFSET);
+    if (!S_ISREG(file.st_mode))
+        return error_usage(error, "\"%s\" is no longer a regular file", appender->path);
+    if (stat(appender->path, &named) != 0 || named.st_ino != file.st_ino ||
+        named.st_dev != file.st_dev)
+        return 1;
+
+    int status = prepare_for_row(appender, &file, &text, error);
+    if (status == 0) {
+        csv_write_row(&text, &appender->style, &appender->layout, row);
+        status = text_buffer_check(&text, error);
+    }
+    if (status == 0)
+        status = write_or_undo(appender, &text, file.st_size, error);
+    text_buffer_free(&text);
+    return status;
+}
+
+int csv_appender_add(struct csv_appender *appender, const struct row *row, struct error *error)
+{
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        if (appender->fd < 0)
+            appender->fd = open(appender->path,
+                                O_RDWR | O_APPEND | O_CREAT | O_NONBLOCK | O_CLOEXEC, DEFFILEMODE);
+        if (appender->fd < 0)
+            return error_io(error, errno, "open", appender->path, NO_OFFSET);
+
+        int status = output_file_lock(appender->fd, LOCK_EX, appender->path, error);
+        if (status == 0)
+            status = add_to_locked_file(appender, row, error);
+        flock(appender->fd, LOCK_UN);
+        /* By now the run has begun, so this is a failure and no longer a refusal. */
+        if (status < 0 && error->kind == ERROR_USAGE)
+            error->kind = ERROR_IO;
+        if (status <= 0)
+            return status;
+        close(appender->fd);
+        appender->fd = -1;
+    }
+    return error_set(error, ERROR_IO, EBUSY, "\"%s\" keeps being replaced", appender->path);
+}
+
+int csv_appender_close(struct csv_appender *appender, struct error *error)
+{
+    if (appender->fd < 0)
+        return 0;
+    int code = TEMP_FAILURE_RETRY(fsync(appender->fd)) == 0 ? 0 : errno;
+    if (close(appender->fd) != 0 && code == 0)
+        code = errno;
+    appender->fd = -1;
+    if (code != 0)
+        return error_io(error, code, "write", appender->path, NO_OFFSET);
+    return appender->began_file ? sync_parent_directory(appender->path, error) : 0;
+}

@@ -1,0 +1,36 @@
+/*
+ * Adds whole rows to a CSV file that other runs may share.
+ *
+ * 1. Each row is one write, under an exclusive flock. A failed write is cut off again.
+ * 2. With the lock held, the path must still name the locked file; otherwise it was replaced while
+ *    we waited, and we start again.
+ * 3. A file that changed since our last row is read again, for its dialect and column order.
+ * 4. One that lacks columns, or is not UTF-8, is replaced in one step by a copy that has them.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "reports/csv/csv_writer.h"
+
+struct csv_appender {
+    const char *path; /* borrowed */
+    enum file_kind kind;
+    enum csv_dialect dialect; /* for a new file */
+    int fd;                   /* -1 until the first row */
+    bool began_file;          /* so its name may not be durable yet */
+    struct stat seen;         /* the file after our last row */
+    struct csv_style style;
+    struct column_list layout;
+};
+
+/* Refuses any file but an empty one or one of that kind. It neither creates nor changes one. */
+MUST_CHECK int csv_appender_open(struct csv_appender *appender, const char *option,
+                                 const char *path, enum file_kind kind, enum csv_dialect dialect,
+                                 struct error *error);
+
+MUST_CHECK int csv_appender_add(struct csv_appender *appender, const struct row *row,
+                                struct error *error);
+
+/* Makes the rows durable. That waits until now, so that it disturbs no measurement. */
+MUST_CHECK int csv_appender_close(struct csv_appender *appender, struct error *error);

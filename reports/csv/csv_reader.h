@@ -1,0 +1,24 @@
+/* The one reader of results and intervals. Refusals are ERROR_USAGE, and name file and line. */
+#pragma once
+
+#include "reports/table/rows.h"
+
+#define MOST_REMARKS 10
+
+/* What has been read, from any number of files. Start with {0}. */
+struct report_input {
+    struct row_set results;
+    struct row_set intervals;
+    const char *remarks[MOST_REMARKS]; /* what was passed over, for the user to see */
+    int remark_count;
+};
+
+/* Each adds the file's rows to the set that its header calls for. A pipe can be read too. */
+MUST_CHECK int csv_read_file(struct report_input *input, const char *path, struct error *error);
+MUST_CHECK int csv_read_bytes(struct report_input *input, const char *name, const char *bytes,
+                              size_t length, struct error *error);
+
+/* Leaves out rows that were read before, which would pass for repeats and narrow an interval. */
+MUST_CHECK int report_input_drop_copies(struct report_input *input, struct error *error);
+
+void report_input_free(struct report_input *input);

@@ -1,0 +1,8 @@
+library_sources += files(
+  'csv_appender.c',
+  'csv_document.c',
+  'csv_reader.c',
+  'csv_writer.c',
+  'encoding.c',
+  'output_file.c',
+)

@@ -1,0 +1,222 @@
+#include "reports/csv/output_file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "src/base/clock.h"
+#include "src/base/random.h"
+#include "src/base/stop.h"
+#include "src/base/text.h"
+#include "src/host/target.h"
+
+#define LOCK_PATIENCE_NS (30 * NS_PER_SECOND)
+#define LOCK_PATIENCE_WHEN_STOPPING_NS (500 * NS_PER_MS)
+#define LOCK_RETRY_US 2000
+#define LONGEST_SIGNATURE_BYTES 256
+
+static const char *last_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
+/* The real path of the folder that holds the name. False, with errno set, if there is none. */
+static bool find_folder(const char *path, char folder[PATH_MAX])
+{
+    char given[PATH_MAX];
+
+    errno = ENAMETOOLONG;
+    return text_format(given, sizeof given, "%.*s.", (int)(last_name(path) - path), path) &&
+           realpath(given, folder);
+}
+
+static bool same_inode(const struct stat *first, const struct stat *second)
+{
+    return first->st_dev == second->st_dev && first->st_ino == second->st_ino;
+}
+
+bool paths_name_same_file(const char *first, const char *second)
+{
+    struct stat files[2];
+    char folders[2][PATH_MAX];
+
+    if (stat(first, &files[0]) == 0 && stat(second, &files[1]) == 0)
+        return same_inode(&files[0], &files[1]);
+    return strcmp(last_name(first), last_name(second)) == 0 && find_folder(first, folders[0]) &&
+           find_folder(second, folders[1]) && stat(folders[0], &files[0]) == 0 &&
+           stat(folders[1], &files[1]) == 0 && same_inode(&files[0], &files[1]);
+}
+
+static bool is_within(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+
+    return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
+}
+
+static int refuse(const char *option, const char *path, int code, struct error *error)
+{
+    int status = error_system(error, ERROR_USAGE, code, "write", path, NO_OFFSET);
+
+    error_add_context(error, "--%s", option);
+    return status;
+}
+
+static int check_new_name(const char *option, const char *path, struct error *error)
+{
+    char folder[PATH_MAX];
+    struct stat link;
+
+    if (lstat(path, &link) == 0)
+        return error_usage(error, "--%s: \"%s\" is a link to nothing; name the file itself", option,
+                           path);
+    if (!find_folder(path, folder))
+        return refuse(option, path, errno, error);
+    if ((is_within(folder, "/dev") && !is_within(folder, "/dev/shm")) ||
+        is_within(folder, "/proc") || is_within(folder, "/sys"))
+        return error_usage(error, "--%s: \"%s\" would be a new file in %s; name one elsewhere",
+                           option, path, folder);
+    if (faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS) != 0)
+        return refuse(option, path, errno, error);
+    return 0;
+}
+
+int output_file_check_place(const char *option, const char *path, struct error *error)
+{
+    struct stat file, stream;
+
+    if (!*path || strcmp(path, "-") == 0)
+        return error_usage(
+            error, "--%s needs the name of a file; --format chooses what goes to stdout", option);
+    if (stat(path, &file) != 0)
+        return errno == ENOENT ? check_new_name(option, path, error)
+                               : refuse(option, path, errno, error);
+    if (!S_ISREG(file.st_mode))
+        return error_usage(error, "--%s: \"%s\" is a %s; name a regular file", option, path,
+                           S_ISDIR(file.st_mode) ? "folder" : "device, pipe or socket");
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fstat(fd, &stream) == 0 && same_inode(&file, &stream))
+            return error_usage(error, "--%s: %s goes to \"%s\" too; leave out one of the two",
+                               option, fd == STDOUT_FILENO ? "stdout" : "stderr", path);
+    if (faccessat(AT_FDCWD, path, R_OK | W_OK, AT_EACCESS) != 0)
+        return refuse(option, path, errno, error);
+    return 0;
+}
+
+int output_file_check(const char *option, const char *path, const char *signature,
+                      struct error *error)
+{
+    char head[LONGEST_SIGNATURE_BYTES + 1] = "";
+    char file[PATH_MAX], folder[PATH_MAX];
+    int status = output_file_check_place(option, path, error);
+
+    if (status < 0)
+        return status;
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT ? 0 : refuse(option, path, errno, error);
+    ssize_t count = TEMP_FAILURE_RETRY(read(fd, head, LONGEST_SIGNATURE_BYTES));
+    int code = errno;
+    close(fd);
+
+    if (count < 0)
+        return refuse(option, path, code, error);
+    if (count > 0 && strncmp(head, signature, strlen(signature)) != 0)
+        return error_usage(
+            error,
+            "--%s: \"%s\" exists and is not from an earlier --%s; remove it or choose another name",
+            option, path, option);
+    /* Its successor is made beside it. */
+    if (!realpath(path, file) || !find_folder(file, folder) ||
+        faccessat(AT_FDCWD, folder, W_OK, AT_EACCESS) != 0)
+        return refuse(option, path, errno, error);
+    return 0;
+}
+
+int write_whole(int fd, const char *bytes, size_t length)
+{
+    while (length > 0) {
+        ssize_t count = TEMP_FAILURE_RETRY(write(fd, bytes, length));
+        if (count <= 0)
+            return count < 0 ? error_status(errno) : -EIO;
+        bytes += count;
+        length -= (size_t)count;
+    }
+    return 0;
+}
+
+/* Returns 0 or -errno. */
+static int fill_successor(int fd, const char *old_path, const char *bytes, size_t length)
+{
+    struct stat old;
+
+    if (stat(old_path, &old) == 0) {
+        /* Only root may give a file away; a member of its group may still keep that. */
+        bool kept =
+            fchown(fd, old.st_uid, old.st_gid) == 0 || fchown(fd, (uid_t)-1, old.st_gid) == 0;
+        if (fchmod(fd, old.st_mode & ACCESSPERMS) != 0 && kept && errno != EPERM)
+            return error_status(errno);
+    }
+    int status = write_whole(fd, bytes, length);
+    return status == 0 && TEMP_FAILURE_RETRY(fsync(fd)) != 0 ? error_status(errno) : status;
+}
+
+int output_file_replace(const char *path, const char *bytes, size_t length, struct error *error)
+{
+    char resolved[PATH_MAX], folder[PATH_MAX], temporary[PATH_MAX + 32];
+    const char *file = realpath(path, resolved) ? resolved : path;
+
+    if (!find_folder(file, folder))
+        return error_io(error, errno, "write", path, NO_OFFSET);
+    text_format(temporary, sizeof temporary, "%s/.iobench-%016" PRIx64 ".new", folder,
+                random_fresh_seed());
+    int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+    if (fd < 0)
+        return error_io(error, errno, "create a file beside", path, NO_OFFSET);
+
+    int status = fill_successor(fd, file, bytes, length);
+    if (close(fd) != 0 && status == 0)
+        status = error_status(errno);
+    if (status == 0 && rename(temporary, file) != 0)
+        status = error_status(errno);
+    if (status < 0) {
+        unlink(temporary);
+        return error_io(error, -status, "write", path, NO_OFFSET);
+    }
+    return sync_parent_directory(file, error);
+}
+
+int output_file_write(const char *option, const char *path, const char *signature,
+                      const char *bytes, size_t length, struct error *error)
+{
+    int status = output_file_check(option, path, signature, error);
+
+    return status < 0 ? status : output_file_replace(path, bytes, length, error);
+}
+
+int output_file_lock(int fd, int operation, const char *path, struct error *error)
+{
+    int64_t started_ns = clock_now_ns();
+
+    while (flock(fd, operation | LOCK_NB) != 0) {
+        /* Some network filesystems have no locks. Appending is still the best that we can do. */
+        if (errno == ENOLCK || errno == EOPNOTSUPP || errno == ENOSYS)
+            return 0;
+        if (errno != EWOULDBLOCK && errno != EINTR)
+            return error_io(error, errno, "lock", path, NO_OFFSET);
+        if (clock_now_ns() - started_ns >
+            (stop_requested() ? LOCK_PATIENCE_WHEN_STOPPING_NS : LOCK_PATIENCE_NS))
+            return error_set(error, ERROR_IO, EWOULDBLOCK, "another program keeps \"%s\" locked",
+                             path);
+        usleep(LOCK_RETRY_US);
+    }
+    return 0;
+}

@@ -1,0 +1,50 @@
+/* Charts as SVG. Each stands alone: it needs no style sheet, script or font from elsewhere. */
+#pragma once
+
+#include "src/base/text_buffer.h"
+
+/* As many as there are colours that can be told apart. */
+#define MOST_SERIES 7
+#define MOST_BARS 12
+
+struct chart_point {
+    double x, y;
+    double lowest, highest; /* of the repeats */
+    const char *x_label;    /* for a tick; NULL on X_LINEAR */
+};
+
+struct chart_series {
+    const char *name;           /* users' text; a lone series with none has no legend */
+    struct chart_point *points; /* by ascending x */
+    int count;
+};
+
+enum x_scale {
+    X_LINEAR,   /* from 0, with round ticks, and no markers on the lines */
+    X_DOUBLING, /* logarithmic, with 0 left of the rest, and ticks at the points */
+};
+
+struct line_chart {
+    const char *title, *x_title, *y_title; /* the axes' titles name their units */
+    enum x_scale x_scale;
+    const char *caption; /* users' text for the foot; may be empty */
+    struct chart_series series[MOST_SERIES];
+    int series_count;
+};
+
+/* The y axis is logarithmic where the values span too much for a linear one. */
+void chart_write_lines(struct text_buffer *out, const struct line_chart *chart);
+
+/* Bars that lie on their side, each made of the same parts. */
+struct bar_chart {
+    const char *title, *x_title, *caption;
+    const char *part_names[MOST_SERIES];
+    int part_count;
+    struct {
+        const char *name;
+        double parts[MOST_SERIES];
+    } bars[MOST_BARS];
+    int bar_count;
+};
+
+void chart_write_bars(struct text_buffer *out, const struct bar_chart *chart);

@@ -1,0 +1,216 @@
+#include "reports/table/columns.h"
+
+#include <assert.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "reports/table/column_table.h"
+#include "src/base/text.h"
+
+#define NAME_SLOTS 1024
+
+/* Built once, because the case columns come from the option table. */
+static struct {
+    struct column columns[MOST_COLUMNS];
+    const struct column *by_name[NAME_SLOTS]; /* a hash table: reports look names up for each row */
+    int count;
+} table;
+
+/* The slot that holds the name, or the free one where it belongs. */
+static const struct column **slot_of(const char *name)
+{
+    size_t slot = 0;
+
+    for (const char *letter = name; *letter; letter++)
+        slot = 31 * slot + (unsigned char)(*letter | ' '); /* the same for either case */
+    for (;; slot++) {
+        const struct column **held = &table.by_name[slot % NAME_SLOTS];
+        if (!*held || strcasecmp((*held)->name, name) == 0)
+            return held;
+    }
+}
+
+static void add_column(struct column column)
+{
+    assert(table.count < MOST_COLUMNS);
+    column.index = table.count++;
+    table.columns[column.index] = column;
+    *slot_of(column.name) = &table.columns[column.index];
+}
+
+static enum column_type type_of_option(enum option_id id)
+{
+    enum option_type type = options[id].type;
+
+    if (type == TYPE_TEXT || type == TYPE_PATH)
+        return COLUMN_TEXT;
+    if (!option_is_numeric(id))
+        return COLUMN_WORD;
+    bool has_fraction = type == TYPE_SECONDS || type == TYPE_MICROS || type == TYPE_PERCENT;
+    return has_fraction ? COLUMN_DECIMAL : COLUMN_WHOLE;
+}
+
+static void add_option_columns(void)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (options[id].column)
+            add_column((struct column){.name = options[id].column,
+                                       .description = options[id].help,
+                                       .group = GROUP_CASE,
+                                       .type = type_of_option(id),
+                                       .source = SOURCE_OPTION,
+                                       .option = id});
+}
+
+static void build_table(void)
+{
+    for (const struct column *row = column_rows; row->description; row++) {
+        if (row->source == SOURCE_OPTION)
+            add_option_columns();
+        else
+            add_column(*row);
+    }
+}
+
+int column_count(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, build_table);
+    return table.count;
+}
+
+const struct column *column_at(int index)
+{
+    return index < column_count() ? &table.columns[index] : NULL;
+}
+
+const struct column *column_find(const char *name)
+{
+    return column_count() > 0 ? *slot_of(name) : NULL;
+}
+
+struct short_text number_cell(double value)
+{
+    struct short_text cell = {""};
+
+    if (!isfinite(value))
+        return cell;
+    int decimals = value == 0 ? 0 : (int)clamp(5 - (int64_t)floor(log10(fabs(value))), 0, 9);
+    text_format(cell.text, sizeof cell.text, "%.*f", decimals, value);
+
+    char *end = cell.text + strlen(cell.text);
+    while (decimals > 0 && end[-1] == '0')
+        *--end = '\0';
+    if (end[-1] == '.')
+        end[-1] = '\0';
+    return cell;
+}
+
+static const char *field_at(const void *record, size_t offset)
+{
+    return record ? (const char *)record + offset : NULL;
+}
+
+static const char *hardware_field(const struct column *column, const struct result *result)
+{
+    return field_at(column->source == SOURCE_HARDWARE ? result->hardware : result->wal_hardware,
+                    column->offset);
+}
+
+static const char *option_text(const struct column *column, const struct result *result,
+                               struct cell_buffer *buffer)
+{
+    struct short_text own;
+
+    if (result->phase && strcmp(result->phase, PHASE_VERDICT) == 0)
+        return "";
+    const char *cell = option_cell(column->option, &result->settings, &own);
+    if (cell != own.text)
+        return cell ? cell : "";
+    text_copy(buffer->text, sizeof buffer->text, own.text);
+    return buffer->text;
+}
+
+double column_number(const struct column *column, const struct result *result)
+{
+    if (!column_is_numeric(column))
+        return NAN;
+
+    switch (column->source) {
+    case SOURCE_FORMAT_VERSION:
+        return RESULTS_FORMAT_VERSION;
+    case SOURCE_REPEAT:
+        return result->repeat > 0 ? (double)result->repeat : NAN;
+    case SOURCE_CAPPED:
+        return result->capped;
+    case SOURCE_FIGURE:
+        return *(const double *)field_at(&result->figures, column->offset);
+    case SOURCE_HARDWARE:
+    case SOURCE_WAL_HARDWARE: {
+        const int64_t *value = (const int64_t *)hardware_field(column, result);
+        return value && *value >= 0 ? (double)*value : NAN;
+    }
+    case SOURCE_OPTION: {
+        struct cell_buffer buffer;
+        const char *cell = option_text(column, result, &buffer);
+        return *cell ? strtod(cell, NULL) : NAN;
+    }
+    default:
+        return NAN;
+    }
+}
+
+static const char *warning_codes(unsigned warnings, struct cell_buffer *buffer)
+{
+    buffer->text[0] = '\0';
+    for (int warning = 0; warning < WARNING_COUNT; warning++)
+        if (warnings & WARNING_BIT(warning))
+            text_append(buffer->text, sizeof buffer->text, "%s%s", buffer->text[0] ? " " : "",
+                        warning_texts[warning].code);
+    return buffer->text;
+}
+
+/* NULL if unknown. */
+static const char *column_text(const struct column *column, const struct result *result,
+                               struct cell_buffer *buffer)
+{
+    static const char *const statuses[] = {
+        [STATUS_OK] = "ok", [STATUS_INTERRUPTED] = "interrupted", [STATUS_FAILED] = "failed"};
+
+    switch (column->source) {
+    case SOURCE_PROGRAM_VERSION:
+        return IOBENCH_VERSION;
+    case SOURCE_STARTED_AT:
+        return result->started_at.text;
+    case SOURCE_STATUS:
+        return statuses[result->status];
+    case SOURCE_WARNINGS:
+        return warning_codes(result->warnings, buffer);
+    case SOURCE_TEXT:
+        return *(const char *const *)field_at(result, column->offset);
+    case SOURCE_HARDWARE:
+    case SOURCE_WAL_HARDWARE:
+        return hardware_field(column, result);
+    default:
+        return NULL;
+    }
+}
+
+const char *column_cell(const struct column *column, const struct result *result,
+                        struct cell_buffer *buffer)
+{
+    if (column->source == SOURCE_OPTION)
+        return option_text(column, result, buffer);
+    if (!column_is_numeric(column)) {
+        const char *text = column_text(column, result, buffer);
+        return text ? text : "";
+    }
+    double value = column_number(column, result);
+    text_copy(buffer->text, sizeof buffer->text,
+              number_cell(column->type == COLUMN_DECIMAL ? value : round(value)).text);
+    return buffer->text;
+}

@@ -1,0 +1,7 @@
+library_sources += files(
+  'arena.c',
+  'column_table.c',
+  'columns.c',
+  'rows.c',
+  'spelling.c',
+)

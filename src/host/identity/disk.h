@@ -1,0 +1,21 @@
+/* What sysfs says about one whole disk: who made it, and how it is attached. */
+#pragma once
+
+#include "src/host/identity/hardware.h"
+
+/* Unknown text is empty and an unknown number is -1. */
+struct disk {
+    char model[HARDWARE_TEXT_BYTES];
+    char serial[HARDWARE_TEXT_BYTES];
+    char firmware[HARDWARE_TEXT_BYTES];
+    char transport[HARDWARE_TEXT_BYTES];
+    char link[HARDWARE_TEXT_BYTES];
+    char scheduler[HARDWARE_TEXT_BYTES];
+    int64_t link_bytes_per_s;
+    int64_t rotational;
+    int64_t rotation_rpm;
+    int64_t numa_node;
+};
+
+/* `folder` is the disk's resolved folder in sysfs. */
+void disk_describe(struct disk *disk, const char *folder);

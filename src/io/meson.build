@@ -1,0 +1,5 @@
+library_sources += files(
+  'bulk.c',
+  'file.c',
+  'io_queue.c',
+)
