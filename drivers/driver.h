@@ -69,6 +69,13 @@ struct driver {
 extern const struct driver sync_driver, io_uring_driver, libaio_driver, worker_driver;
 
 /* In the order of --driver's choices. */
+enum driver_id {
+    DRIVER_SYNC,
+    DRIVER_IO_URING,
+    DRIVER_LIBAIO,
+    DRIVER_WORKER,
+    DRIVER_COUNT,
+};
 extern const struct driver *const drivers[];
 
 /* One blocking read, for the drivers that need it. */

@@ -34,7 +34,7 @@ void backend_plan(const struct settings *settings, int64_t first_changes, int64_
         settings->ring_policy == POLICY_HANDOFF)
         lap_pages = 1;
 
-    needs->depth = stream_depth(settings);
+    needs->depth = stream_config_of(settings).most_reads;
     needs->memory_bytes += pool_memory_bytes(buffers_needed(settings), page_bytes);
     if (settings->evict_flush == EVICT_FLUSH_NEVER)
         return;
@@ -49,14 +49,16 @@ static int open_relation(struct backend *backend, enum relation_role role, const
 {
     struct relation *relation = role == RELATION_HEAP ? &backend->heap : &backend->index;
     struct stream *stream = role == RELATION_HEAP ? &backend->heap_stream : &backend->index_stream;
-    int flags = O_RDWR | (backend->settings->pattern == PATTERN_LOAD ? O_CREAT : 0);
+    int flags = O_RDWR | (has_trait(backend->settings, TRAIT_GROWS_HEAP) ? O_CREAT : 0);
 
     relation->role = role;
     relation->format = heap->format;
     relation->verify = backend->settings->verify;
-    int status = file_open_for_case(&relation->file, &heap->place, flags, backend->settings, error);
+    int status = file_open_for_case(&relation->file, &heap->place, flags,
+                                    access_of(backend->settings), error);
     return status < 0 ? status
-                      : stream_open(stream, backend->pool, &backend->ring, relation, error);
+                      : stream_open(stream, stream_config_of(backend->settings), backend->pool,
+                                    &backend->ring, relation, error);
 }
 
 static int backend_open(struct backend *backend, struct error *error)
@@ -64,7 +66,8 @@ static int backend_open(struct backend *backend, struct error *error)
     struct trial *trial = backend->trial;
     const struct settings *settings = backend->settings;
 
-    int status = pool_open(&backend->pool, buffers_needed(settings), backend->wal, settings, error);
+    int status = pool_open(&backend->pool, pool_config_of(settings, buffers_needed(settings)),
+                           backend->wal, error);
     trial->pool = backend->pool;
     if (status == 0)
         status = ring_open(&backend->ring, settings->ring_pages, error);
@@ -74,7 +77,7 @@ static int backend_open(struct backend *backend, struct error *error)
     if (status == 0 && settings->index_pages > 0)
         status = open_relation(backend, RELATION_INDEX, &trial->index, error);
     if (status == 0 && backend->wal)
-        status = image_log_open(&backend->images, backend->wal, 1, error);
+        status = image_log_open(&backend->images, backend->wal, settings->compression, 1, error);
     if (status == 0 && settings->hot_set_pages > 0)
         status = hot_reader_open(&backend->hot_reader, trial, backend->pool, error);
     return status;

@@ -31,7 +31,8 @@ static void *stand_by(void *argument)
                                 brake_release_ns(&trial->context->brake));
         if (!thread_sleep_until(&self->thread, due_ns))
             break;
-        if (wal_commit(trial->wal, client_subject(self->client, count), &latency_ns, &error) < 0)
+        if (wal_commit(trial->wal, client_subject(self->client, count),
+                       trial->settings->record_bytes, &latency_ns, &error) < 0)
             trial_fail(trial, &error);
     }
     return NULL;

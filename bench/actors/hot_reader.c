@@ -15,8 +15,8 @@ int hot_reader_open(struct hot_reader *reader, struct trial *trial, struct pool 
     reader->relation.role = RELATION_HOT;
     reader->relation.format = trial->hot.format;
     reader->relation.verify = settings->verify;
-    int status =
-        file_open_for_case(&reader->relation.file, &trial->hot.place, O_RDONLY, settings, error);
+    int status = file_open_for_case(&reader->relation.file, &trial->hot.place, O_RDONLY,
+                                    access_of(settings), error);
 
     int64_t pages = smaller(settings->hot_set_pages, settings->pool_pages);
     for (int64_t page = 0; page < pages && status >= 0; page++) {

@@ -3,6 +3,5 @@ library_sources += files(
   'clients.c',
   'crew.c',
   'hot_reader.c',
-  'phase.c',
   'trial.c',
 )

@@ -10,9 +10,9 @@ static int begin_round(struct trial *trial, struct error *error)
     if (trial->phase_count == 0)
         barrier_pass(trial->context->barrier);
     trial->round_begun = true;
-    if (trial->wal && trial->settings->postgres != POSTGRES_NONE)
+    if (trial->wal && postgres_of(trial->settings)->is_server)
         status = wal_start_writer(trial->wal, error);
-    if (status == 0 && trial->settings->pattern != PATTERN_COMMIT)
+    if (status == 0 && settings_have_bystanders(trial->settings))
         status = bystanders_start(&trial->bystanders, trial, error);
     return status;
 }

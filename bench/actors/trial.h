@@ -6,11 +6,12 @@
 #pragma once
 
 #include "bench/actors/clients.h"
-#include "bench/actors/phase.h"
 #include "bench/run/session.h"
 #include "drivers/driver.h"
 #include "src/base/clock.h"
 #include "src/base/stop.h"
+#include "src/measure/phase.h"
+#include "src/settings/configs.h"
 
 /* What a pattern reports beyond its operations. They add up over the rounds of --min-time. */
 struct findings {

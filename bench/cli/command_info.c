@@ -7,10 +7,10 @@
 #include "bench/cli/commands.h"
 #include "bench/cli/console.h"
 #include "drivers/driver.h"
+#include "reports/table/result.h"
 #include "src/base/text.h"
 #include "src/host/page_cache.h"
 #include "src/host/space.h"
-#include "src/measure/result.h"
 #include "src/storage/heap.h"
 
 #define VALUE_BYTES 2048

@@ -67,7 +67,8 @@ static int write_heap_file(const char *path, const struct settings *settings, st
         preparation_begin(&monitor.preparation, "writing the heap", bytes);
     int status = monitor_start(&monitor, error);
     if (status == 0)
-        status = heap_prepare(&file, settings, done_bytes, error);
+        status = heap_prepare(&file, heap_new_format(settings->page_bytes, settings->fill),
+                              settings->size_pages, done_bytes, error);
     if (status == 0)
         status = sync_parent_directory(path, error);
     monitor_stop(&monitor);

@@ -69,7 +69,7 @@ static bool is_idle(enum option_id id, const struct case_list *list)
             continue;
         if (option_affects(id, settings))
             return false;
-        is_for_one |= pattern_in(settings, options[id].patterns);
+        is_for_one |= option_is_for(id, traits_of(settings));
     }
     return is_for_one;
 }
@@ -96,9 +96,10 @@ static void review_cases(struct run *run, int target)
                       request_value(&run->invocation->request, OPTION_VERIFY);
     }
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
-        if (request_has(&run->invocation->request, id) && option_condition(id) && is_idle(id, list))
+        if (request_has(&run->invocation->request, id) && options[id].condition &&
+            is_idle(id, list))
             console_warn("%s: --%s has no effect without %s", path, options[id].name,
-                         option_condition(id));
+                         options[id].condition->words);
     if (capped)
         console_warn("PostgreSQL caps a ring at an eighth of the pool, and so does --postgres; "
                      "raise --pool for the full size");

@@ -39,8 +39,8 @@ static void print_option(enum option_id id)
         column = 0;
     }
     text_copy(text, sizeof text, option->help);
-    for (int index = 0; option->choices && option->choices[index]; index++)
-        text_append(text, sizeof text, "%s%s", index ? ", " : ": ", option->choices[index]);
+    for (int index = 0; option_choice(id, index); index++)
+        text_append(text, sizeof text, "%s%s", index ? ", " : ": ", option_choice(id, index));
     if (*initial)
         text_append(text, sizeof text, " (default: %s)", initial);
     print_wrapped(column, text);

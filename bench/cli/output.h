@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/cli/commands.h"
-#include "src/measure/result.h"
+#include "reports/table/result.h"
 
 struct output;
 

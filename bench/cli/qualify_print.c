@@ -104,7 +104,7 @@ void qualify_print_agenda(struct text_buffer *out, const struct drive *drive)
         const struct experiment *experiment = &drive->list.items[index];
         const struct settings *settings = &experiment->bench_case.settings;
         text_buffer_format(out, "  %-*s  %s", width, safe(experiment->title).text,
-                           options[OPTION_PATTERN].choices[settings->pattern]);
+                           option_choice(OPTION_PATTERN, settings->pattern));
         if (experiment->topic)
             text_buffer_format(out, ", %s %s", options[experiment->topic->option].name,
                                experiment->value->argument);

@@ -36,7 +36,8 @@ static int run_client(struct crew_member *member, struct error *error)
         if (!trial_goes_on(trial, &now_ns))
             break;
         trial_think(trial, 1);
-        int status = wal_commit(trial->wal, client_subject(client, count), &latency_ns, error);
+        int status = wal_commit(trial->wal, client_subject(client, count), settings->record_bytes,
+                                &latency_ns, error);
         if (status < 0)
             return status;
         meter_record(member->meter, latency_ns, 0, settings->record_bytes);
@@ -49,4 +50,24 @@ static int commit_run(struct trial *trial, struct error *error)
     return crew_run(trial, run_client, error);
 }
 
-const struct pattern commit_pattern = {commit_plan, commit_run};
+/* clang-format off */
+static const struct table_layout commit_table = {"Commits", "ops_per_s", "commits/s", {
+    {"syncs_per_s", "syncs/s", FIGURE_PLAIN, false},
+    {"lat_p50_us", "p50", FIGURE_MICROSECONDS, false},
+    {"lat_p99_us", "p99", FIGURE_MICROSECONDS, false},
+    {"sync_p50_us", "sync p50", FIGURE_MICROSECONDS, true},
+    {"sync_p99_us", "sync p99", FIGURE_MICROSECONDS, false},
+}};
+/* clang-format on */
+
+const struct pattern commit_pattern = {
+    .traits =
+        {
+            .name = "commit",
+            .summary = "clients wait for small commits, and share their flushes",
+            .table = &commit_table,
+            .flags = TRAIT_LOGS | TRAIT_CLIENTS,
+        },
+    .plan = commit_plan,
+    .run = commit_run,
+};

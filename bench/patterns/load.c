@@ -15,7 +15,7 @@ static void load_plan(const struct settings *settings, struct needs *needs)
     int64_t heap_bytes = pages * settings->page_bytes;
     bool stays_in_pool = settings->ring_pages == 0 && settings->load_ring_pages == 0 &&
                          settings->pool_pages >= pages + settings->hot_set_pages;
-    bool writes_zeros = settings->extend == EXTEND_ZERO || settings->postgres != POSTGRES_NONE;
+    bool writes_zeros = settings->extend == EXTEND_ZERO || postgres_of(settings)->is_server;
 
     needs->grows_heap = true;
     needs->work_bytes = heap_bytes * (stays_in_pool ? 4 : 3);
@@ -34,7 +34,7 @@ static int extend(struct backend *backend, int64_t *file_pages, struct error *er
     bool allocates = settings->extend == EXTEND_FALLOCATE;
     int64_t pages = allocates ? LARGEST_EXTENSION_PAGES : 1;
 
-    if (settings->postgres >= POSTGRES_16) {
+    if (postgres_of(settings)->extends_in_bulk) {
         pages = clamp(*file_pages, 1, LARGEST_EXTENSION_PAGES);
         allocates &= pages > MOST_PAGES_NOT_ALLOCATED;
     }
@@ -89,7 +89,7 @@ static int give_up_ring(struct backend *backend, struct ring *ring, struct error
 
     for (int64_t step = 1; step <= ring->slot_count && status == 0; step++) {
         int64_t slot = (ring->current + step) % ring->slot_count;
-        if (backend->settings->postgres == POSTGRES_NONE && ring->slots[slot] &&
+        if (!postgres_of(backend->settings)->is_server && ring->slots[slot] &&
             trial_goes_on(backend->trial, &now_ns))
             status = pool_empty_slot(backend->pool, ring, slot, error);
         ring->slots[slot] = NULL;
@@ -175,4 +175,29 @@ static int load_run(struct trial *trial, struct error *error)
     return backend_run(trial, work, error);
 }
 
-const struct pattern load_pattern = {load_plan, load_run};
+/* clang-format off */
+const struct table_layout job_table = {"Load and vacuum", "mib_per_s", "MiB/s", {
+    {"seconds", "time", FIGURE_SECONDS, false},
+    {"wal_bytes", "WAL", FIGURE_BYTES, false},
+    {"wal_syncs", "syncs", FIGURE_COUNT, false},
+    {"commit_p99_us", "commit p99", FIGURE_MICROSECONDS, false},
+    {"hot_hit_pct", "hot hit %", FIGURE_PLAIN, false},
+    {"index_passes", "passes", FIGURE_COUNT, true},
+    {"reads_per_page", "reads/pg", FIGURE_PLAIN, true},
+    {"writes_per_page", "writes/pg", FIGURE_PLAIN, true},
+    {"stall_seconds", "stalled", FIGURE_SECONDS, true},
+}};
+/* clang-format on */
+
+const struct pattern load_pattern = {
+    .traits =
+        {
+            .name = "load",
+            .summary = "COPY into a new table, vacuum it, freeze it and checkpoint",
+            .table = &job_table,
+            .flags = TRAIT_POOL | TRAIT_LOGS | TRAIT_BULK | TRAIT_GROWS_HEAP | TRAIT_WHOLE_JOB,
+            .options = OWN_OPTIONS(OPTION_LOAD_RING, OPTION_EXTEND),
+        },
+    .plan = load_plan,
+    .run = load_run,
+};

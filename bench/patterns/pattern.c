@@ -1,17 +1,29 @@
 #include "bench/patterns/pattern.h"
 
-const struct pattern *const patterns[PATTERN_COUNT] = {
-    [PATTERN_FORWARD] = &scan_pattern, [PATTERN_BACKWARD] = &scan_pattern,
-    [PATTERN_RANDOM] = &scan_pattern,  [PATTERN_RING] = &ring_pattern,
-    [PATTERN_WAL] = &wal_pattern,      [PATTERN_COMMIT] = &commit_pattern,
-    [PATTERN_LOAD] = &load_pattern,    [PATTERN_VACUUM] = &vacuum_pattern,
-};
+/* One row for each pattern, in the order of --pattern. */
+#define EACH_PATTERN(ROW)                                                                          \
+    ROW(forward) ROW(backward) ROW(random) ROW(ring) ROW(wal) ROW(commit) ROW(load) ROW(vacuum)
+
+#define DECLARE(name) extern const struct pattern name##_pattern;
+#define ADDRESS(name) &name##_pattern,
+EACH_PATTERN(DECLARE)
+static const struct pattern *const patterns[] = {EACH_PATTERN(ADDRESS)};
+
+const struct traits *traits_at(int64_t index)
+{
+    return index < (int64_t)COUNT_OF(patterns) ? &patterns[index]->traits : NULL;
+}
+
+const struct pattern *pattern_of(const struct settings *settings)
+{
+    return patterns[settings->pattern];
+}
 
 struct needs needs_of(const struct settings *settings)
 {
     struct needs needs = {.threads = 1, .depth = 1};
 
-    patterns[settings->pattern]->plan(settings, &needs);
+    pattern_of(settings)->plan(settings, &needs);
     needs.memory_bytes += needs.threads * (int64_t)sizeof(struct meter);
     if (!settings_use_wal(settings))
         return needs;
@@ -20,7 +32,7 @@ struct needs needs_of(const struct settings *settings)
     needs.wal_write_bytes = needs.wal_bytes;
     /* Each flush writes the page that is still filling in full, and the next one writes it again.
      */
-    if (wal_writes_whole_pages(settings))
+    if (wal_config_of(settings).writes_whole_pages)
         needs.wal_write_bytes += bounded_product(needs.wal_flushes, settings->page_bytes);
     if (settings->wal_init == WAL_ZERO_FILL)
         needs.wal_write_bytes += round_up(needs.wal_bytes, WAL_SEGMENT_BYTES);

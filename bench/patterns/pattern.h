@@ -2,6 +2,8 @@
 #pragma once
 
 #include "bench/actors/trial.h"
+#include "src/settings/configs.h"
+#include "src/settings/defaults.h"
 
 /* For one round of a case. The byte counts are upper bounds. */
 struct needs {
@@ -24,6 +26,8 @@ struct needs {
 };
 
 struct pattern {
+    struct traits traits;
+
     /* Fills in what differs from nothing and one thread. The region is resolved by now. */
     void (*plan)(const struct settings *settings, struct needs *needs);
 
@@ -31,9 +35,9 @@ struct pattern {
     int (*run)(struct trial *trial, struct error *error);
 };
 
-extern const struct pattern scan_pattern, ring_pattern, wal_pattern, commit_pattern, load_pattern,
-    vacuum_pattern;
+/* Two whole jobs share it. */
+extern const struct table_layout job_table;
 
-extern const struct pattern *const patterns[PATTERN_COUNT];
+const struct pattern *pattern_of(const struct settings *settings);
 
 struct needs needs_of(const struct settings *settings);

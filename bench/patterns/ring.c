@@ -57,4 +57,27 @@ static int ring_run(struct trial *trial, struct error *error)
     return backend_run(trial, work, error);
 }
 
-const struct pattern ring_pattern = {ring_plan, ring_run};
+/* clang-format off */
+static const struct table_layout ring_table = {"Ring eviction", "mib_per_s", "MiB/s", {
+    {"seconds", "time", FIGURE_SECONDS, false},
+    {"wal_syncs", "syncs", FIGURE_COUNT, false},
+    {"stall_seconds", "stalled", FIGURE_SECONDS, false},
+    {"commit_p99_us", "commit p99", FIGURE_MICROSECONDS, false},
+    {"hot_hit_pct", "hot hit %", FIGURE_PLAIN, false},
+    {"sync_p99_us", "sync p99", FIGURE_MICROSECONDS, true},
+    {"checkpoint_seconds", "checkpoint", FIGURE_SECONDS, true},
+}};
+/* clang-format on */
+
+const struct pattern ring_pattern = {
+    .traits =
+        {
+            .name = "ring",
+            .summary = "change pages through a ring of buffers, which must sync their WAL first",
+            .table = &ring_table,
+            .flags = TRAIT_POOL | TRAIT_LOGS | TRAIT_BULK,
+            .options = OWN_OPTIONS(OPTION_DIRTY, OPTION_CHANGE),
+        },
+    .plan = ring_plan,
+    .run = ring_run,
+};

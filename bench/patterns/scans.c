@@ -13,9 +13,20 @@ struct scanner {
     int64_t first_page, last_page, pages, zero_pages;
 };
 
+extern const struct pattern forward_pattern, backward_pattern, random_pattern;
+
+static struct scan_config config_of(const struct settings *settings)
+{
+    const struct pattern *pattern = pattern_of(settings);
+    return scan_config_of(settings, pattern == &forward_pattern    ? SCAN_FORWARD
+                                    : pattern == &backward_pattern ? SCAN_BACKWARD
+                                                                   : SCAN_RANDOM);
+}
+
 static void scan_plan(const struct settings *settings, struct needs *needs)
 {
-    struct scan_shape shape = scan_shape_of(settings);
+    struct scan_config config = config_of(settings);
+    struct scan_shape shape = scan_shape_of(&config);
 
     needs->reads_heap = true;
     needs->threads = settings->jobs;
@@ -29,7 +40,7 @@ static int look_at(struct scanner *reader, const struct page_run *run, struct er
 {
     const struct heap *heap = &reader->trial->heap;
     const struct settings *settings = reader->trial->settings;
-    bool backward = settings->pattern == PATTERN_BACKWARD;
+    bool backward = reader->scan.direction == SCAN_BACKWARD;
 
     for (int64_t step = 0; step < run->pages; step++) {
         int64_t index = backward ? run->pages - 1 - step : step;
@@ -74,13 +85,13 @@ static void add_findings(const struct scanner *reader)
 {
     struct trial *trial = reader->trial;
     struct findings *findings = &trial->findings;
-    int64_t pattern = trial->settings->pattern;
+    enum scan_order order = reader->scan.direction;
     /* With several jobs, the ends of the whole scan; a random one has none. */
-    int64_t (*earlier)(int64_t, int64_t) = pattern == PATTERN_BACKWARD ? larger : smaller;
-    int64_t (*later)(int64_t, int64_t) = pattern == PATTERN_BACKWARD ? smaller : larger;
+    int64_t (*earlier)(int64_t, int64_t) = order == SCAN_BACKWARD ? larger : smaller;
+    int64_t (*later)(int64_t, int64_t) = order == SCAN_BACKWARD ? smaller : larger;
 
     pthread_mutex_lock(&trial->lock);
-    if (reader->pages > 0 && (pattern != PATTERN_RANDOM || trial->meter_count == 1)) {
+    if (reader->pages > 0 && (order != SCAN_RANDOM || trial->meter_count == 1)) {
         bool alone = findings->first_page < 0 || trial->meter_count == 1;
         findings->first_page =
             alone ? reader->first_page : earlier(findings->first_page, reader->first_page);
@@ -99,12 +110,13 @@ static int run_job(struct crew_member *member, struct error *error)
 {
     struct trial *trial = member->trial;
     struct scanner reader = {.trial = trial};
+    struct scan_config config = config_of(trial->settings);
 
-    int status =
-        file_open_for_case(&reader.file, &trial->heap.place, O_RDONLY, trial->settings, error);
+    int status = file_open_for_case(&reader.file, &trial->heap.place, O_RDONLY,
+                                    access_of(trial->settings), error);
     if (status == 0)
-        status = scan_open(&reader.scan, &reader.file, trial->settings, member->index,
-                           member->meter, error);
+        status =
+            scan_open(&reader.scan, &reader.file, &config, member->index, member->meter, error);
     if (status == 0) {
         crew_begin(member);
         status = read_pages(&reader, error);
@@ -123,4 +135,85 @@ static int scan_run(struct trial *trial, struct error *error)
     return crew_run(trial, run_job, error);
 }
 
-const struct pattern scan_pattern = {scan_plan, scan_run};
+static bool can_prefetch(const struct settings *settings)
+{
+    return settings->driver != DRIVER_SYNC || !settings->direct;
+}
+
+/* A sequential scan never gives advice: it leaves that to the kernel's read-ahead. */
+static void forward_suggest(struct settings *settings)
+{
+    const struct postgres_version *version = postgres_of(settings);
+
+    defaults_suggest_io_method(settings);
+    SUGGEST(OPTION_COMBINE, combine_pages,
+            larger(1, version->combine_bytes / settings->page_bytes));
+    if (version->has_io_method && settings->driver != DRIVER_SYNC) {
+        SUGGEST(OPTION_PREFETCH_MODE, prefetch_mode, PREFETCH_STREAM);
+        SUGGEST(OPTION_PREFETCH, prefetch_pages, defaults_stream_pages(settings));
+    }
+}
+
+static void backward_suggest(struct settings *settings)
+{
+    if (postgres_of(settings)->is_server && can_prefetch(settings))
+        SUGGEST(OPTION_PREFETCH, prefetch_pages, TRUNCATION_WINDOW_PAGES);
+}
+
+static void random_suggest(struct settings *settings)
+{
+    defaults_suggest_io_method(settings);
+    if (can_prefetch(settings))
+        SUGGEST(OPTION_PREFETCH, prefetch_pages, postgres_of(settings)->io_concurrency);
+}
+
+/* clang-format off */
+static const struct table_layout scan_table = {"Reads", "mib_per_s", "MiB/s", {
+    {"ops_per_s", "reads/s", FIGURE_PLAIN, true},
+    {"lat_p50_us", "p50", FIGURE_MICROSECONDS, false},
+    {"lat_p99_us", "p99", FIGURE_MICROSECONDS, false},
+    {"lat_max_us", "max", FIGURE_MICROSECONDS, true},
+    {"depth_mean", "depth", FIGURE_PLAIN, true},
+}};
+/* clang-format on */
+
+const struct pattern forward_pattern = {
+    .traits =
+        {
+            .name = "forward",
+            .summary = "read a heap from its start, as a sequential scan does",
+            .table = &scan_table,
+            .flags = TRAIT_SCAN,
+            .options = OWN_OPTIONS(OPTION_PREFETCH_MODE),
+            .suggest = forward_suggest,
+        },
+    .plan = scan_plan,
+    .run = scan_run,
+};
+
+const struct pattern backward_pattern = {
+    .traits =
+        {
+            .name = "backward",
+            .summary = "read a heap from its end, as VACUUM's truncation scan does",
+            .table = &scan_table,
+            .flags = TRAIT_SCAN,
+            .options = OWN_OPTIONS(OPTION_PREFETCH_MODE),
+            .suggest = backward_suggest,
+        },
+    .plan = scan_plan,
+    .run = scan_run,
+};
+
+const struct pattern random_pattern = {
+    .traits =
+        {
+            .name = "random",
+            .summary = "read each page once, in a seeded order",
+            .table = &scan_table,
+            .flags = TRAIT_SCAN | TRAIT_SEEKS,
+            .suggest = random_suggest,
+        },
+    .plan = scan_plan,
+    .run = scan_run,
+};

@@ -4,14 +4,18 @@
  * Last, scan backward over the empty end of the heap and cut it off.
  */
 #include "bench/actors/backend.h"
-#include "src/settings/postgres.h"
+
 #include "src/storage/index.h"
+#include <inttypes.h>
 
 /* PostgreSQL truncates if the empty end has this many pages, or is this part of the heap. */
 #define WORTHWHILE_TAIL_PAGES 1000
 #define WORTHWHILE_TAIL_DIVISOR 16
 
 #define LINE_POINTER_BYTES 4
+
+/* The index takes this part of the heap by default. */
+#define HEAP_PAGES_PER_INDEX_PAGE 6
 
 struct vacuum {
     struct backend *backend;
@@ -118,7 +122,7 @@ static int unlink_index_page(struct backend *backend, struct buffer *buffer, str
     struct buffer *neighbour;
 
     int status = backend_change_rows(backend, buffer, settings->page_bytes, error);
-    if (status < 0 || settings->postgres == POSTGRES_NONE || next_page == settings->index_pages ||
+    if (status < 0 || !postgres_of(settings)->is_server || next_page == settings->index_pages ||
         pool_holds(backend->pool, &backend->index, next_page))
         return status;
     status = pool_read(backend->pool, NULL, &backend->index, next_page, &neighbour, error);
@@ -292,4 +296,45 @@ static int vacuum_run(struct trial *trial, struct error *error)
     return backend_run(trial, work, error);
 }
 
-const struct pattern vacuum_pattern = {vacuum_plan, vacuum_run};
+static int64_t fewest_index_pages(const struct settings *settings)
+{
+    return index_fewest_pages(settings->size_pages * settings->rows_per_page, settings->page_bytes);
+}
+
+static void vacuum_resize(struct settings *settings)
+{
+    SUGGEST(OPTION_INDEX_SIZE, index_pages,
+            larger(divide_up(settings->size_pages, HEAP_PAGES_PER_INDEX_PAGE),
+                   fewest_index_pages(settings)));
+}
+
+static void vacuum_check(struct bench_case *bench_case)
+{
+    const struct settings *settings = &bench_case->settings;
+
+    if (!bench_case->region_settled)
+        return;
+    if (settings->size_pages > UINT32_MAX)
+        case_skip(bench_case, "a table has fewer than 2^32 pages; lower --size");
+    if (settings->index_pages > 0 && settings->index_pages < fewest_index_pages(settings))
+        case_skip(bench_case,
+                  "the index needs at least %" PRId64 " pages for these rows; raise --index-size",
+                  fewest_index_pages(settings));
+}
+
+const struct pattern vacuum_pattern = {
+    .traits =
+        {
+            .name = "vacuum",
+            .summary = "remove dead rows from heap and index, and cut off the empty end",
+            .table = &job_table,
+            .flags = TRAIT_POOL | TRAIT_LOGS | TRAIT_BULK | TRAIT_WHOLE_JOB,
+            .options =
+                OWN_OPTIONS(OPTION_DEAD, OPTION_DEAD_LAYOUT, OPTION_DEAD_STORE, OPTION_WORK_MEM,
+                            OPTION_ROWS_PER_PAGE, OPTION_INDEX_SIZE, OPTION_INDEX_ORDER),
+            .resize = vacuum_resize,
+            .check = vacuum_check,
+        },
+    .plan = vacuum_plan,
+    .run = vacuum_run,
+};

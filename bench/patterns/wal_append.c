@@ -10,9 +10,6 @@
 #include "src/io/bulk.h"
 #include "src/storage/image_log.h"
 
-/* Up to this version an index build syncs its file; later ones leave that to a checkpoint. */
-#define LAST_VERSION_TO_SYNC_INDEX POSTGRES_16
-
 struct appender {
     struct trial *trial;
     struct memory pages; /* not mapped if the log's own random bytes will do */
@@ -23,7 +20,7 @@ struct appender {
 
 static bool builds_index(const struct settings *settings)
 {
-    return settings->postgres != POSTGRES_NONE && settings->flush == FLUSH_SEGMENT;
+    return postgres_of(settings)->is_server && settings->flush == FLUSH_SEGMENT;
 }
 
 static bool makes_pages(const struct settings *settings)
@@ -124,7 +121,7 @@ static int append_all(struct appender *appender, struct error *error)
     }
     if (settings->flush == FLUSH_BATCH || trial_is_broken_off(trial))
         return 0;
-    int status = builds_index(settings) && settings->postgres <= LAST_VERSION_TO_SYNC_INDEX
+    int status = builds_index(settings) && postgres_of(settings)->syncs_new_index
                      ? sync_index(appender, error)
                      : 0;
     return status < 0 ? status : wal_flush(trial->wal, trial->wal->inserted_lsn, error);
@@ -141,10 +138,11 @@ static int wal_run(struct trial *trial, struct error *error)
         status = memory_map(&appender.pages, settings->batch_pages * settings->page_bytes,
                             "a batch", error);
     if (status == 0 && settings->flush == FLUSH_SEGMENT)
-        status = image_log_open(&appender.images, trial->wal, settings->batch_pages, error);
+        status = image_log_open(&appender.images, trial->wal, settings->compression,
+                                settings->batch_pages, error);
     if (status == 0 && builds_index(settings))
         status = file_open_for_case(&appender.index, &trial->index.place, O_WRONLY | O_CREAT,
-                                    settings, error);
+                                    access_of(settings), error);
     if (status == 0)
         status = trial_enter(trial, NULL, error);
     if (status == 0)
@@ -161,4 +159,49 @@ static int wal_run(struct trial *trial, struct error *error)
     return status;
 }
 
-const struct pattern wal_pattern = {wal_plan, wal_run};
+static void wal_suggest(struct settings *settings)
+{
+    if (postgres_of(settings)->is_server)
+        SUGGEST(OPTION_BATCH, batch_pages, postgres_of(settings)->index_batch_pages);
+}
+
+static void wal_check(struct bench_case *bench_case)
+{
+    const struct settings *settings = &bench_case->settings;
+    bool exact_appends = settings->flush == FLUSH_BATCH;
+
+    if (settings->batch_pages * settings->page_bytes > WAL_SEGMENT_BYTES)
+        case_skip(bench_case, "a --batch can be at most one WAL segment, 16 MB");
+    if (exact_appends && settings->batch_pages > settings->wal_buffer_pages)
+        case_skip(bench_case, "the batch is larger than --wal-buffers; raise them");
+    if (exact_appends && settings->compression != COMPRESSION_NONE)
+        case_skip(bench_case, "--flush batch appends whole pages, which cannot be compressed; use "
+                              "--flush segment");
+}
+
+/* clang-format off */
+static const struct table_layout wal_table = {"WAL appends", "mib_per_s", "MiB/s", {
+    {"syncs_per_s", "syncs/s", FIGURE_PLAIN, false},
+    {"lat_p50_us", "p50", FIGURE_MICROSECONDS, true},
+    {"lat_p99_us", "p99", FIGURE_MICROSECONDS, true},
+    {"sync_p50_us", "sync p50", FIGURE_MICROSECONDS, false},
+    {"sync_p99_us", "sync p99", FIGURE_MICROSECONDS, false},
+    {"commit_p99_us", "commit p99", FIGURE_MICROSECONDS, false},
+    {"write_p50_us", "write p50", FIGURE_MICROSECONDS, true},
+}};
+/* clang-format on */
+
+const struct pattern wal_pattern = {
+    .traits =
+        {
+            .name = "wal",
+            .summary = "append pages to the WAL, singly or in batches",
+            .table = &wal_table,
+            .flags = TRAIT_LOGS,
+            .options = OWN_OPTIONS(OPTION_FILL, OPTION_FLUSH, OPTION_COMPRESSION, OPTION_BATCH),
+            .suggest = wal_suggest,
+            .check = wal_check,
+        },
+    .plan = wal_plan,
+    .run = wal_run,
+};

@@ -8,7 +8,6 @@
 #include "bench/qualify/choice.h"
 #include "reports/render/grid.h"
 #include "src/base/text.h"
-#include "src/settings/postgres.h"
 
 #define DEFAULT_SHARED_BUFFERS_BYTES (128 * MIB)
 #define FEWEST_RING_LAPS 2
@@ -189,8 +188,8 @@ void advice_assumptions(char text[REASON_BYTES], const struct request *command)
     const char *method =
         options[OPTION_IO_METHOD].choices[request_value(command, OPTION_IO_METHOD)];
 
-    text_format(text, REASON_BYTES, "PostgreSQL %s", options[OPTION_POSTGRES].choices[version]);
-    if (version < POSTGRES_18)
+    text_format(text, REASON_BYTES, "PostgreSQL %s", option_choice(OPTION_POSTGRES, version));
+    if (!postgres_version_at(version)->has_io_method)
         reason_add(text, "synchronous reads with advice, as it has no io_method");
     else if (strcmp(method, "worker") == 0)
         reason_add(text, "io_method = worker with io_workers = %" PRId64,

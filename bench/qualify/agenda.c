@@ -15,7 +15,7 @@
 int64_t agenda_postgres(const struct request *command)
 {
     return request_has(command, OPTION_POSTGRES) ? request_value(command, OPTION_POSTGRES)
-                                                 : POSTGRES_18;
+                                                 : postgres_usual_version();
 }
 
 /* Copies the next name of a comma list, and moves on. False after the last one. */
@@ -70,7 +70,7 @@ static int check_only_name(const struct profile *profile, int64_t version, const
             nearest_name_offer(&nearest, setting->name);
         else if (strcasecmp(name, setting->name) == 0)
             return error_usage(error, "--only: PostgreSQL %s has no %s",
-                               options[OPTION_POSTGRES].choices[version], setting->name);
+                               option_choice(OPTION_POSTGRES, version), setting->name);
     }
     if (strcasecmp(name, nearest.name) == 0)
         return 0;
@@ -85,9 +85,9 @@ int agenda_check(const struct profile *profile, const struct request *command, s
     char name[LONGEST_LABEL_BYTES + 1];
     int status = 0;
 
-    if (command->entries[OPTION_POSTGRES].count > 1 || version == POSTGRES_NONE)
+    if (command->entries[OPTION_POSTGRES].count > 1 || !postgres_version_at(version)->is_server)
         return error_usage(error, "--postgres: advice is for one version: 15, 16, 17 or 18");
-    if (request_has(command, OPTION_IO_METHOD) && version < POSTGRES_18)
+    if (request_has(command, OPTION_IO_METHOD) && !postgres_version_at(version)->has_io_method)
         return error_usage(error, "--io-method: PostgreSQL has io_method from version 18");
     while (status == 0 && next_name(&list, name))
         status = check_only_name(profile, version, name, error);
@@ -124,7 +124,7 @@ static bool size_overrides(const struct request *request, const struct request *
 static void apply_command(struct request *request, const struct request *command, bool may_grow)
 {
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-        if (!request_has(command, id) || !options[id].patterns || id == OPTION_POSTGRES)
+        if (!request_has(command, id) || !options[id].column || id == OPTION_POSTGRES)
             continue;
         if (id != OPTION_SIZE || size_overrides(request, command, may_grow))
             request->entries[id] = command->entries[id];
@@ -206,7 +206,7 @@ static int add_check(struct experiment_list *list, const struct check *check,
         return 0;
     text_copy(model.title, sizeof model.title, check->name);
     *request = check->request;
-    apply_command(request, command, PATTERN_BIT(pattern) & HEAP_PATTERNS);
+    apply_command(request, command, traits_at(pattern)->flags & TRAIT_HEAP);
     /* libaio cannot follow --direct=off. The sync driver prefetches through the cache. */
     if (request_has(command, OPTION_DIRECT) && !request_value(command, OPTION_DIRECT) &&
         !request_has(command, OPTION_DRIVER) &&
@@ -234,11 +234,10 @@ static int fill_topic_request(struct request *request, const struct topic *topic
     for (size_t index = 0; index < COUNT_OF(for_checks_only); index++)
         request->entries[for_checks_only[index]].count = 0;
 
-    const char *version = options[OPTION_POSTGRES].choices[agenda_postgres(command)];
+    const char *version = option_choice(OPTION_POSTGRES, agenda_postgres(command));
     const char *method =
         options[OPTION_IO_METHOD].choices[request_value(command, OPTION_IO_METHOD)];
-    if (request_set(request, OPTION_PATTERN, options[OPTION_PATTERN].choices[topic->pattern],
-                    error) ||
+    if (request_set(request, OPTION_PATTERN, topic->pattern, error) ||
         request_set(request, OPTION_POSTGRES, version, error) ||
         request_set(request, OPTION_POOL, RING_POOL, error) ||
         (request_has(command, OPTION_IO_METHOD) &&

@@ -42,7 +42,7 @@ static void estimate_time(struct drive *drive)
             continue;
         uncapped |= time_ns == 0;
         /* What a pool has changed is written out after the clock has stopped. */
-        if (pattern_in(settings, POOL_PATTERNS))
+        if (has_trait(settings, TRAIT_POOL))
             seconds += (double)experiment->bench_case.runs *
                        (double)(settings->size_pages * settings->page_bytes) / (double)bytes_per_s;
         drive->step_count += experiment->bench_case.runs;

@@ -174,9 +174,9 @@ static void skip_advice_in_doubt(struct drive *drive)
         if (!check->judgement.distrusted)
             continue;
         for (struct experiment *experiment = drive->list.items; experiment < end; experiment++) {
-            unsigned alike = experiment_writes(check) ? WRITING_PATTERNS : HEAP_PATTERNS;
+            unsigned alike = experiment_writes(check) ? TRAIT_LOGS : TRAIT_HEAP;
             if (experiment->kind != EXPERIMENT_ADVICE || experiment_is_skipped(experiment) ||
-                !pattern_in(&experiment->bench_case.settings, alike))
+                !has_trait(&experiment->bench_case.settings, alike))
                 continue;
             case_skip(&experiment->bench_case, "the figures of %s cannot be trusted", check->title);
             drive->step_count -= experiment->bench_case.runs;

@@ -16,8 +16,8 @@ struct experiment *experiments_add(struct experiment_list *list)
 
 static bool moves_single_pages(const struct settings *settings)
 {
-    return settings->pattern == PATTERN_RANDOM || settings->pattern == PATTERN_COMMIT ||
-           (settings->pattern == PATTERN_WAL && settings->batch_pages == 1);
+    return has_trait(settings, TRAIT_SEEKS | TRAIT_CLIENTS) ||
+           (option_affects(OPTION_BATCH, settings) && settings->batch_pages == 1);
 }
 
 const char *experiment_rate_column(const struct experiment *experiment)

@@ -45,7 +45,7 @@ static inline bool experiment_is_skipped(const struct experiment *experiment)
 
 static inline bool experiment_writes(const struct experiment *experiment)
 {
-    return pattern_in(&experiment->bench_case.settings, WRITING_PATTERNS);
+    return settings_write(&experiment->bench_case.settings);
 }
 
 /* Appends a zeroed experiment, which may move the others. NULL if there is no memory. */

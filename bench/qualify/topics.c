@@ -8,30 +8,30 @@
 const struct topic topics[TOPIC_COUNT] = {
     /* A ring's first lap evicts nothing, so it gets the time to go round several times. */
     [TOPIC_RING] = {
-        .name = "vacuum ring", .pattern = PATTERN_RING, .option = OPTION_RING,
+        .name = "vacuum ring", .pattern = "ring", .option = OPTION_RING,
         .size = "128MB", .time_factor = 3, .unit = "MiB/s vacuumed", .unit_pages = PAGES_PER_MIB,
         .values = {TRY("256kB"), TRY("2MB"), TRY("4MB"), TRY("8MB"), TRY("16MB"), TRY("32MB")}},
     /* In 18 a process has at most 64 reads in flight, unless io_max_concurrency is raised. */
     [TOPIC_CONCURRENCY] = {
-        .name = "I/O concurrency", .pattern = PATTERN_RANDOM, .option = OPTION_PREFETCH,
+        .name = "I/O concurrency", .pattern = "random", .option = OPTION_PREFETCH,
         .time_factor = 1, .unit = "scattered reads/s", .unit_pages = 1,
         .values = {TRY("1"), TRY("4"), TRY("10", .until = POSTGRES_17),
                    TRY("16", .since = POSTGRES_18), TRY("32"), TRY("64"),
                    TRY("128", .until = POSTGRES_17)}},
     [TOPIC_COMBINE] = {
-        .name = "read size", .pattern = PATTERN_FORWARD, .option = OPTION_COMBINE,
+        .name = "read size", .pattern = "forward", .option = OPTION_COMBINE,
         .time_factor = 1, .unit = "MiB/s scanned", .unit_pages = PAGES_PER_MIB,
         .values = {TRY("64kB"), TRY("128kB"), TRY("256kB", .until = POSTGRES_17),
                    TRY("256kB", .since = POSTGRES_18, .also_set = "io_max_combine_limit"),
                    TRY("512kB", .since = POSTGRES_18, .also_set = "io_max_combine_limit"),
                    TRY("1MB", .since = POSTGRES_18, .also_set = "io_max_combine_limit")}},
     [TOPIC_SYNC_METHOD] = {
-        .name = "sync method", .pattern = PATTERN_COMMIT, .option = OPTION_SYNC_METHOD,
+        .name = "sync method", .pattern = "commit", .option = OPTION_SYNC_METHOD,
         .size = "1MB", .time_factor = 1, .unit = "commits/s",
         .values = {TRY("fdatasync"), TRY("open_datasync"), TRY("fsync"), TRY("open_sync")}},
     /* pglz is left out: it takes ten times the CPU of LZ4 to save about as much. */
     [TOPIC_COMPRESSION] = {
-        .name = "page compression", .pattern = PATTERN_WAL, .option = OPTION_COMPRESSION,
+        .name = "page compression", .pattern = "wal", .option = OPTION_COMPRESSION,
         .size = "128MB", .time_factor = 2, .unit = "MiB/s of pages logged",
         .unit_pages = PAGES_PER_MIB,
         .values = {TRY("none", .conf_value = "off"), TRY("lz4"), TRY("zstd")}},

@@ -5,12 +5,19 @@
 
 #define MOST_CANDIDATES 8
 
+enum version_index {
+    POSTGRES_15 = 1,
+    POSTGRES_16,
+    POSTGRES_17,
+    POSTGRES_18
+};
+
 /* A value to try. */
 struct topic_value {
-    const char *argument;               /* as iobench's option takes it; NULL ends the list */
-    const char *conf_value;             /* as postgresql.conf takes it, if that differs */
-    enum postgres_version since, until; /* 0: any */
-    const char *also_set;               /* a setting that must be raised with it, or NULL */
+    const char *argument;            /* as iobench's option takes it; NULL ends the list */
+    const char *conf_value;          /* as postgresql.conf takes it, if that differs */
+    enum version_index since, until; /* 0: any */
+    const char *also_set;            /* a setting that must be raised with it, or NULL */
 };
 
 enum topic_id {
@@ -24,7 +31,7 @@ enum topic_id {
 
 struct topic {
     const char *name;
-    enum pattern_id pattern;
+    const char *pattern;
     enum option_id option;
     const char *size;  /* NULL: the heap of the checks */
     int time_factor;   /* times the profile's advice-time */

@@ -74,9 +74,9 @@ static unsigned flattering_warnings(const struct settings *settings)
                         WARNING_BIT(WARNING_HOLES) | WARNING_BIT(WARNING_ZERO_PAGES) |
                         WARNING_BIT(WARNING_NO_EVICTION);
 
-    if (pattern_in(settings, HEAP_PATTERNS))
+    if (has_trait(settings, TRAIT_HEAP))
         warnings |= WARNING_BIT(WARNING_CACHE_UNVERIFIED);
-    if (pattern_in(settings, WRITING_PATTERNS))
+    if (settings_write(settings))
         warnings |= WARNING_BIT(WARNING_NOT_DURABLE);
     return warnings;
 }
@@ -113,7 +113,7 @@ static bool outruns_link(const struct result *runs, int run_count, char reason[R
     double link_mib_per_s = (double)device->link_bytes_per_s / (double)MIB;
     double mib_per_s = median_of("mib_per_s", runs, run_count);
 
-    if (!pattern_in(&runs->settings, SCAN_PATTERNS) || device->link_bytes_per_s <= 0 ||
+    if (!has_trait(&runs->settings, TRAIT_SCAN) || device->link_bytes_per_s <= 0 ||
         isnan(mib_per_s) || mib_per_s <= link_mib_per_s)
         return false;
     reason_add(reason, "%s MiB/s is more than the %s that its link (%s) can carry",

@@ -46,7 +46,7 @@ static int run_round(struct case_run *run, struct error *error)
     if (status == 0) {
         /* What an earlier case still owes to --max-rate must not use up this one's time. */
         clock_sleep_until(brake_release_ns(&trial->context->brake));
-        status = patterns[trial->settings->pattern]->run(trial, error);
+        status = pattern_of(trial->settings)->run(trial, error);
     }
     trial_leave(trial);
     trial_dismiss_companions(trial);
@@ -76,7 +76,7 @@ static void add_findings(const struct trial *trial, struct figures *figures)
         figures->writes_per_page +=
             (double)findings->checkpoint_writes / (double)findings->heap_pages;
     }
-    if (settings->pattern == PATTERN_VACUUM) {
+    if (option_affects(OPTION_DEAD_STORE, settings)) {
         figures->index_passes = (double)findings->index_passes;
         figures->dead_store_bytes = (double)findings->dead_store_bytes;
     }
@@ -121,7 +121,7 @@ static int run_rounds(struct case_run *run, struct error *error)
     struct trial *trial = &run->trial;
     struct session *session = run->session;
     const struct settings *settings = trial->settings;
-    bool only_wal = !pattern_in(settings, HEAP_PATTERNS) && trial->wal_hardware;
+    bool only_wal = !has_trait(settings, TRAIT_HEAP) && trial->wal_hardware;
 
     int status = topology_bind(
         settings->cpu, only_wal ? &trial->wal_hardware->device : &session->hardware.device, error);

@@ -18,7 +18,7 @@ struct device_layout files_layout(const struct session *session, const struct se
 
     if (recycles) {
         /* Bystanders write for as long as the case runs. */
-        bool open_ended = settings->clients > 0 && settings->pattern != PATTERN_COMMIT;
+        bool open_ended = settings_have_bystanders(settings);
         int64_t segments = divide_up(needs->wal_bytes, WAL_SEGMENT_BYTES) + open_ended;
         int64_t room = (capacity_bytes - layout.wal_base_bytes - other_bytes) / WAL_SEGMENT_BYTES;
         layout.wal_segments =
@@ -43,7 +43,7 @@ static void stock_up_heap(struct stock *stock, const struct settings *settings,
                           stock->format.fill != settings->fill || first_page > stock->end_page ||
                           end_page < stock->first_page;
     if (shortfall->new_heap) {
-        stock->format = heap_new_format(settings);
+        stock->format = heap_new_format(settings->page_bytes, settings->fill);
         stock->first_page = stock->end_page = first_page;
     }
     shortfall->heap[0].first_page = first_page;
@@ -124,10 +124,12 @@ static struct heap heap_of(struct session *session, const struct settings *setti
     if (session->kind == SESSION_DIRECTORY)
         heap.place = side_place(session, needs->grows_heap ? "load" : "heap", 0, 0);
     if (needs->grows_heap)
-        heap.format = heap_new_format(settings);
+        heap.format = heap_new_format(settings->page_bytes, settings->fill);
     /* The plan found pages of an earlier run on a device, to verify. */
     bool found = session->kind == SESSION_DEVICE && !session_may_write(session) &&
-                 settings->verify && heap_find_on_device(&session->target, settings, &heap.format);
+                 settings->verify &&
+                 heap_find_on_device(&session->target, settings->page_bytes, settings->offset_pages,
+                                     settings->size_pages, &heap.format);
     if (!session_may_write(session) && !found)
         heap.format =
             (struct heap_format){.page_bytes = settings->page_bytes, .fill = FILL_FOREIGN};
@@ -161,7 +163,7 @@ static int write_side_relations(const struct trial *trial, const struct needs *n
         struct index_layout layout;
         struct heap_writing writing = {
             .pages = needs->index_pages, .furnish = index_furnish, .context = &layout};
-        index_layout_init(&layout, settings);
+        index_layout_init(&layout, index_config_of(settings));
         writing.done_bytes = preparation_begin(preparation, "writing the index",
                                                writing.pages * settings->page_bytes);
         status = heap_write(&trial->index, writing, error);
@@ -219,7 +221,7 @@ static int make_scratch_folders(struct session *session, const struct settings *
     int status = 0;
 
     if (session->kind == SESSION_DIRECTORY ||
-        (session->kind == SESSION_HEAP_FILE && pattern_in(settings, WRITING_PATTERNS)))
+        (session->kind == SESSION_HEAP_FILE && settings_write(settings)))
         status = ensure_scratch(&session->scratch, session->scratch_directory, error);
     if (status == 0 && settings->wal_directory && settings_use_wal(settings))
         status = ensure_scratch(&session->wal_scratch, settings->wal_directory, error);
@@ -239,9 +241,9 @@ int files_set_up(struct session *session, struct trial *trial, const struct need
     trial->may_shorten_heap = session->kind == SESSION_DIRECTORY;
     trial->index =
         (struct heap){side_place(session, "index", layout.index_base_bytes, layout.hot_base_bytes),
-                      heap_new_format(settings)};
+                      heap_new_format(settings->page_bytes, settings->fill)};
     trial->hot = (struct heap){side_place(session, "hot", layout.hot_base_bytes, layout.end_bytes),
-                               heap_new_format(settings)};
+                               heap_new_format(settings->page_bytes, settings->fill)};
 
     int status = make_scratch_folders(session, settings, error);
     if (status == 0)
@@ -258,14 +260,14 @@ int files_set_up(struct session *session, struct trial *trial, const struct need
         session->stock = before;
     if (status == 0)
         status = write_side_relations(trial, needs, preparation, error);
-    if (status == 0 && pattern_in(settings, POOL_PATTERNS) && settings_use_wal(settings))
+    if (status == 0 && has_trait(settings, TRAIT_POOL) && settings_use_wal(settings))
         status = reserve_lsns(session, error);
     if (status == 0)
         status = cache_arrange(trial, needs, session_may_write(session), preparation, error);
     preparation->activity = NULL;
     if (status == 0 && settings_use_wal(settings))
-        status =
-            wal_open(&trial->wal, &wal, layout.wal_segments, session->next_lsn, settings, error);
+        status = wal_open(&trial->wal, &wal, layout.wal_segments, session->next_lsn,
+                          wal_config_of(settings), error);
     if (trial->wal)
         trial->wal->sync_count = &trial->wal_syncs;
     return status;

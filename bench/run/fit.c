@@ -3,10 +3,6 @@
 
 #include "bench/run/files.h"
 #include "src/storage/codec.h"
-#include "src/storage/index.h"
-
-/* A heap of a sixth as many pages is what the index takes by default. */
-#define HEAP_PAGES_PER_INDEX_PAGE 6
 
 static bool size_is_exact(const struct settings *settings)
 {
@@ -16,9 +12,8 @@ static bool size_is_exact(const struct settings *settings)
 static void resize(struct settings *settings, int64_t pages)
 {
     settings->size_pages = pages;
-    if (settings->pattern == PATTERN_VACUUM && !settings->given[OPTION_INDEX_SIZE])
-        settings->index_pages =
-            larger(divide_up(pages, HEAP_PAGES_PER_INDEX_PAGE), index_fewest_pages(settings));
+    if (traits_of(settings)->resize)
+        traits_of(settings)->resize(settings);
 }
 
 static int fit_region(const struct session *session, struct settings *settings, struct error *error)
@@ -49,12 +44,12 @@ static int fit_region(const struct session *session, struct settings *settings, 
 
     if (settings->size_ppm > 0)
         pages = clamp(share_of(target_pages, settings->size_ppm), 1, room_pages);
-    else if (!settings->given[OPTION_SIZE] && settings->pattern == PATTERN_RANDOM &&
+    else if (!settings->given[OPTION_SIZE] && has_trait(settings, TRAIT_SEEKS) &&
              session->kind == SESSION_DEVICE && !session_fills_heap(session))
         pages = room_pages;
-    else if (!settings->given[OPTION_SIZE] && pattern_in(settings, HEAP_PATTERNS))
+    else if (!settings->given[OPTION_SIZE] && has_trait(settings, TRAIT_HEAP))
         pages = smaller(pages, room_pages);
-    if (pages > room_pages && pattern_in(settings, HEAP_PATTERNS))
+    if (pages > room_pages && has_trait(settings, TRAIT_HEAP))
         return error_usage(error, "\"%s\" has only %s%s; lower --size, or use --size all", path,
                            size_text(room_pages * page_bytes).text,
                            settings->offset_pages > 0 ? " after the --offset" : "");
@@ -71,7 +66,7 @@ static int fit_to_heap_file(const struct session *session, struct settings *sett
         return error_usage(error, "\"%s\" has pages of %s; give --page-size %" PRId64,
                            session->target.path, size_text(format->page_bytes).text,
                            format->page_bytes);
-    if (!pattern_in(settings, HEAP_PATTERNS))
+    if (!has_trait(settings, TRAIT_HEAP))
         return 0;
     /* Random pages would make every codec look useless. */
     if (format->fill != settings->fill &&
@@ -81,7 +76,7 @@ static int fit_to_heap_file(const struct session *session, struct settings *sett
                            session->target.path, options[OPTION_FILL].choices[format->fill]);
     settings->fill = format->fill;
     /* Rewriting a corrupt page with a fresh checksum would hide the damage for good. */
-    if (pattern_in(settings, POOL_PATTERNS))
+    if (has_trait(settings, TRAIT_POOL))
         settings->verify = true;
     return 0;
 }
@@ -91,7 +86,8 @@ static void fit_to_foreign_pages(const struct session *session, struct settings 
     struct heap_format format;
 
     settings->verify = settings->verify && session->kind == SESSION_DEVICE &&
-                       heap_find_on_device(&session->target, settings, &format);
+                       heap_find_on_device(&session->target, settings->page_bytes,
+                                           settings->offset_pages, settings->size_pages, &format);
     settings->fill = FILL_FOREIGN;
     if (session->kind == SESSION_FOREIGN_FILE && !settings->given[OPTION_CACHE])
         settings->cache = CACHE_KEEP;
@@ -101,8 +97,9 @@ static void skip_if_impossible(const struct session *session, struct bench_case 
 {
     const struct settings *settings = &bench_case->settings;
 
-    if (settings->pattern == PATTERN_LOAD && session->kind != SESSION_DIRECTORY)
-        case_skip(bench_case, "load grows a new heap file, so it needs a directory");
+    if (has_trait(settings, TRAIT_GROWS_HEAP) && session->kind != SESSION_DIRECTORY)
+        case_skip(bench_case, "%s grows a new heap file, so it needs a directory",
+                  traits_of(settings)->name);
     if (session->kind == SESSION_DEVICE && settings_use_wal(settings) && !settings->wal_directory &&
         settings->wal_init != WAL_RECYCLED)
         case_skip(bench_case, "a growing WAL needs a filesystem; add --wal-dir, or use --wal-init "
@@ -111,28 +108,21 @@ static void skip_if_impossible(const struct session *session, struct bench_case 
         case_skip(bench_case, "this iobench was built without pglz; build it with -Dpglz=enabled");
     if (settings->compression == COMPRESSION_PGLZ && settings->parallel)
         case_skip(bench_case, "pglz can serve only one target at a time; leave out --parallel");
-    if (settings->pattern != PATTERN_VACUUM)
-        return;
-    if (settings->size_pages > UINT32_MAX)
-        case_skip(bench_case, "a table has fewer than 2^32 pages; lower --size");
-    if (settings->index_pages > 0 && settings->index_pages < index_fewest_pages(settings))
-        case_skip(bench_case,
-                  "the index needs at least %" PRId64 " pages for these rows; raise "
-                  "--index-size",
-                  index_fewest_pages(settings));
+    if (traits_of(settings)->check)
+        traits_of(settings)->check(bench_case);
 }
 
 /* Where the case's heap ends, or would start: nothing of ours ever lies before --offset. */
 static int64_t heap_end_bytes_of(const struct settings *settings)
 {
-    int64_t pages = pattern_in(settings, HEAP_PATTERNS) ? settings->size_pages : 0;
+    int64_t pages = has_trait(settings, TRAIT_HEAP) ? settings->size_pages : 0;
     return (settings->offset_pages + pages) * settings->page_bytes;
 }
 
 static struct settings within_limit(const struct settings *settings, int64_t limit_bytes)
 {
     struct settings limited = *settings;
-    bool takes_room = pattern_in(settings, HEAP_PATTERNS) || needs_of(settings).index_pages > 0;
+    bool takes_room = has_trait(settings, TRAIT_HEAP) || needs_of(settings).index_pages > 0;
 
     if (!size_is_exact(settings) && takes_room)
         resize(&limited, clamp(limit_bytes / settings->page_bytes, 1, settings->size_pages));
@@ -210,6 +200,7 @@ int session_fit(struct session *session, struct case_list *list, struct error *e
             status = fit_region(session, settings, error);
         if (status < 0)
             return status;
+        list->cases[index].region_settled = true;
         if (!session_may_write(session))
             fit_to_foreign_pages(session, settings);
         skip_if_impossible(session, &list->cases[index]);

@@ -2,6 +2,7 @@ library_sources += files(
   'barrier.c',
   'cache.c',
   'case.c',
+  'figures.c',
   'files.c',
   'fit.c',
   'monitor.c',

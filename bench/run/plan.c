@@ -26,9 +26,8 @@ static void count_runs(const struct session *session, const struct settings *set
     int64_t segment_bytes = (shortfall.end_segment - shortfall.first_segment) * WAL_SEGMENT_BYTES;
     bool wal_apart = settings->wal_directory != NULL;
     /* A heap file's first page is written before and after, for its LSN ceiling. */
-    int64_t label_bytes = session->kind == SESSION_HEAP_FILE && pattern_in(settings, POOL_PATTERNS)
-                              ? 2 * page_bytes
-                              : 0;
+    int64_t label_bytes =
+        session->kind == SESSION_HEAP_FILE && has_trait(settings, TRAIT_POOL) ? 2 * page_bytes : 0;
 
     add_times(&plan->prepare_bytes, prepared_bytes + segment_bytes, times);
     add_times(&plan->write_bytes, prepared_bytes + label_bytes + needs.data_write_bytes, times);
@@ -48,9 +47,8 @@ static void count_runs(const struct session *session, const struct settings *set
         plan->space_bytes = larger(plan->space_bytes, space_bytes + (wal_apart ? 0 : wal_bytes));
 
     plan->memory_bytes = larger(plan->memory_bytes, needs.memory_bytes);
-    plan->open_ended |= pattern_in(settings, WRITING_PATTERNS) &&
-                        (settings->min_time_ns > 0 ||
-                         (settings->clients > 0 && settings->pattern != PATTERN_COMMIT));
+    plan->open_ended |= settings_write(settings) &&
+                        (settings->min_time_ns > 0 || settings_have_bystanders(settings));
     if (session->kind == SESSION_DIRECTORY && needs.shortens_heap)
         stock->end_page = smaller(stock->end_page, settings->offset_pages);
 }
@@ -116,9 +114,11 @@ static int check_drivers(const struct session *session, const struct case_list *
             locked_bytes = larger(locked_bytes, needs.locked_bytes);
             user = settings;
         }
-        if (user)
-            status = io_queue_probe(session->target.fd, user, depth,
-                                    driver == DRIVER_IO_URING ? locked_bytes : 0, error);
+        if (!user)
+            continue;
+        struct queue_config config = queue_config_of(user);
+        status = io_queue_probe(session->target.fd, &config, depth,
+                                driver == DRIVER_IO_URING ? locked_bytes : 0, error);
     }
     return status;
 }

@@ -159,7 +159,7 @@ int session_guard(struct session *session, const struct case_list *list, struct 
         const struct settings *settings = &list->cases[index].settings;
         if (list->cases[index].skipped[0])
             continue;
-        if (!writer && pattern_in(settings, WRITING_PATTERNS))
+        if (!writer && settings_write(settings))
             writer = settings;
         status = topology_check_cpu(settings->cpu, error);
         if (status == 0 && settings->wal_directory && settings_use_wal(settings))
@@ -168,7 +168,7 @@ int session_guard(struct session *session, const struct case_list *list, struct 
     if (status < 0)
         return status;
     if (writer && !session_may_write(session))
-        return refuse_writing(session, options[OPTION_PATTERN].choices[writer->pattern], error);
+        return refuse_writing(session, option_choice(OPTION_PATTERN, writer->pattern), error);
 
     bool claimed = session->target.claim_fd >= 0;
     if (session->kind == SESSION_DIRECTORY || (session->kind == SESSION_HEAP_FILE && writer))

@@ -11,9 +11,10 @@
 #pragma once
 
 #include "bench/run/barrier.h"
+#include "reports/table/result.h"
 #include "src/base/brake.h"
 #include "src/host/target.h"
-#include "src/measure/result.h"
+#include "src/measure/phase.h"
 #include "src/settings/cases.h"
 
 struct progress {
@@ -91,8 +92,6 @@ MUST_CHECK int sessions_check_apart(const struct session *first, const struct se
 /* Refuses sessions that together need more space or memory than there is. */
 MUST_CHECK int sessions_check_together(struct session *const *sessions, const struct plan *plans,
                                        int count, bool parallel, struct error *error);
-
-#define MOST_PHASES 4
 
 /* A row for each phase that began, then the total. */
 struct outcome {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "bench/patterns/pattern.h"
+#include "bench/run/figures.h"
 #include "bench/run/monitor.h"
 #include "bench/run/session.h"
+#include "src/settings/configs.h"
 #include "src/storage/heap.h"
 
 /* What has been written for earlier cases and can be used again. Plain data, so a plan can try. */

@@ -6,13 +6,17 @@
 #define TOUR_TIME_NS (2 * NS_PER_SECOND)
 
 static const struct stop {
-    enum pattern_id pattern;
+    const char *pattern;
     enum option_id option; /* the one that it varies */
     const char *values;
+    int64_t size_bytes;
 } stops[] = {
-    {PATTERN_FORWARD, OPTION_PREFETCH, "0"},   {PATTERN_BACKWARD, OPTION_PREFETCH, "0,32"},
-    {PATTERN_RANDOM, OPTION_PREFETCH, "0,32"}, {PATTERN_RING, OPTION_RING, "256kB,2MB,16MB"},
-    {PATTERN_WAL, OPTION_BATCH, "1,32"},       {PATTERN_COMMIT, OPTION_CLIENTS, "1,8"},
+    {"forward", OPTION_PREFETCH, "0", TOUR_SIZE_BYTES},
+    {"backward", OPTION_PREFETCH, "0,32", TOUR_SIZE_BYTES},
+    {"random", OPTION_PREFETCH, "0,32", TOUR_SIZE_BYTES},
+    {"ring", OPTION_RING, "256kB,2MB,16MB", TOUR_SIZE_BYTES},
+    {"wal", OPTION_BATCH, "1,32", TOUR_SIZE_BYTES},
+    {"commit", OPTION_CLIENTS, "1,8", 4 * MIB},
 };
 
 static void suggest(struct request *request, enum option_id id, int64_t value, enum unit unit)
@@ -26,7 +30,6 @@ static int add_stop(struct case_list *list, const struct stop *stop, const struc
 {
     int first = list->count;
 
-    suggest(request, OPTION_PATTERN, stop->pattern, UNIT_NONE);
     suggest(request, OPTION_TIME, TOUR_TIME_NS, UNIT_NS);
     /* Advice cannot serve direct reads, so these go through threads, which work everywhere. */
     if (request_value(request, OPTION_DIRECT) && stop->option == OPTION_PREFETCH)
@@ -41,9 +44,8 @@ static int add_stop(struct case_list *list, const struct stop *stop, const struc
     for (int index = first; index < list->count && !request_has(request, OPTION_SIZE); index++) {
         struct settings *settings = &list->cases[index].settings;
         bool only_read = !session_may_write(session) || session_kind(session) == SESSION_HEAP_FILE;
-        if (!only_read || pattern_in(settings, WRITING_PATTERNS))
-            settings->size_pages = (stop->pattern == PATTERN_COMMIT ? 4 * MIB : TOUR_SIZE_BYTES) /
-                                   settings->page_bytes;
+        if (!only_read || settings_write(settings))
+            settings->size_pages = stop->size_bytes / settings->page_bytes;
     }
     return status;
 }
@@ -57,10 +59,11 @@ int tour_expand(struct case_list *list, const struct session *session,
     if (!copy)
         return error_no_memory(error, "the tour");
     for (size_t index = 0; index < COUNT_OF(stops) && status == 0; index++) {
-        if ((PATTERN_BIT(stops[index].pattern) & WRITING_PATTERNS) && !session_may_write(session))
-            continue;
         *copy = *request;
-        status = add_stop(list, &stops[index], session, copy, error);
+        status = request_set(copy, OPTION_PATTERN, stops[index].pattern, error);
+        bool writes = traits_at(request_value(copy, OPTION_PATTERN))->flags & TRAIT_LOGS;
+        if (status == 0 && (!writes || session_may_write(session)))
+            status = add_stop(list, &stops[index], session, copy, error);
     }
     free(copy);
     return status;

@@ -53,17 +53,16 @@ unsigned warnings_of_target(const struct session *session, const struct trial *t
     bool wal_apart = settings->wal_directory && settings_use_wal(settings);
     unsigned warnings = 0;
 
-    if (pattern_in(settings, HEAP_PATTERNS) || !wal_apart)
-        warnings |= warnings_of_filesystem(&session->hardware.filesystem,
-                                           pattern_in(settings, WRITING_PATTERNS));
+    if (has_trait(settings, TRAIT_HEAP) || !wal_apart)
+        warnings |= warnings_of_filesystem(&session->hardware.filesystem, settings_write(settings));
     if (wal_apart)
         warnings |= warnings_of_filesystem(&session->wal_hardware.filesystem, true);
-    if (session->target.kind == TARGET_FILE && pattern_in(settings, HEAP_PATTERNS))
+    if (session->target.kind == TARGET_FILE && has_trait(settings, TRAIT_HEAP))
         warnings |= when(extents_have_holes(session->target.fd,
                                             settings->offset_pages * settings->page_bytes,
                                             settings->size_pages * settings->page_bytes),
                          WARNING_HOLES);
-    if (settings->direct && settings->cache == CACHE_COLD && pattern_in(settings, HEAP_PATTERNS)) {
+    if (settings->direct && settings->cache == CACHE_COLD && has_trait(settings, TRAIT_HEAP)) {
         double covered_pct =
             100 * (double)trial->findings.heap_pages / (double)settings->size_pages;
         double gained_pct = cache_percent_now(trial) - fmax(0, trial->findings.cached_pct);
@@ -85,8 +84,7 @@ static bool missed_device(const struct phase *phase, const struct result *result
     const struct settings *settings = &result->settings;
     int64_t read_bytes = phase_bytes_read(phase, settings);
     /* WAL written since the last sync may still be in the cache, but never more than a segment. */
-    bool syncs_each_write = settings->pattern == PATTERN_COMMIT ||
-                            (settings->pattern == PATTERN_WAL && settings->flush == FLUSH_BATCH);
+    bool syncs_each_write = has_trait(settings, TRAIT_CLIENTS) || settings_append_exactly(settings);
     int64_t synced_bytes = phase->wal.written_bytes - (syncs_each_write ? 0 : WAL_SEGMENT_BYTES);
     const struct device_counters *wal_device =
         result->wal_hardware ? &kernel->wal_device : &kernel->device;
@@ -114,13 +112,12 @@ unsigned warnings_of_total(const struct session *session, const struct trial *tr
     int64_t span_bytes = settings->size_pages * settings->page_bytes;
     bool wide = span_bytes >= WIDE_SPAN_BYTES ||
                 (session->kind == SESSION_DEVICE && span_bytes >= session->target.size_bytes / 2);
-    bool seeks = settings->pattern == PATTERN_RANDOM && !trial->throttled &&
-                 settings->think_ns == 0 && result->figures.ops_per_s < SEEKING_OPS_PER_S &&
-                 settings->combine_pages == 1;
-    bool meant_to_evict = settings->pattern == PATTERN_RING ||
-                          (pattern_in(settings, POOL_PATTERNS) && settings->ring_pages > 0);
+    bool seeks = has_trait(settings, TRAIT_SEEKS) && !trial->throttled && settings->think_ns == 0 &&
+                 result->figures.ops_per_s < SEEKING_OPS_PER_S && settings->combine_pages == 1;
+    bool meant_to_evict = has_trait(settings, TRAIT_BULK) &&
+                          (settings->ring_pages > 0 || !has_trait(settings, TRAIT_WHOLE_JOB));
     /* Read-ahead past the region, or others' reads, can make the counters look complete. */
-    bool began_cached = pattern_in(settings, SCAN_PATTERNS) && !settings->direct &&
+    bool began_cached = has_trait(settings, TRAIT_SCAN) && !settings->direct &&
                         result->figures.cached_pct > 100 * (1 - UNCACHED_SHARE);
 
     /* Judged on the whole case, because one phase's writes reach the device during the next. */

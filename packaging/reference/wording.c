@@ -36,16 +36,18 @@ static void word_meaning(enum option_id id, char *text, size_t size)
     const struct option_row *option = &options[id];
 
     text_copy(text, size, option->help);
-    for (int index = 0; option->choices && option->choices[index]; index++)
-        text_append(text, size, "%s`%s`%s", index ? ", " : " (", option->choices[index],
-                    option->choices[index + 1] ? "" : ")");
+    for (int index = 0; option_choice(id, index); index++)
+        text_append(text, size, "%s`%s`%s", index ? ", " : " (", option_choice(id, index),
+                    option_choice(id, index + 1) ? "" : ")");
     if (has_telling_range(id))
         text_append(text, size, " (%s to %s)", option_amount_text(id, option->minimum).text,
                     option_amount_text(id, option->maximum).text);
 }
 
-static void word_scope(const struct option_row *option, char *text, size_t size)
+static void word_scope(enum option_id id, char *text, size_t size)
 {
+    const struct option_row *option = &options[id];
+
     if (option->commands == COMMAND_BIT(COMMAND_COUNT) - 1) {
         text_copy(text, size, "every command");
         return;
@@ -54,13 +56,13 @@ static void word_scope(const struct option_row *option, char *text, size_t size)
         if (!(option->commands & COMMAND_BIT(command)))
             continue;
         text_append(text, size, "%s%s", *text ? ", " : "", commands[command].name);
-        if (command != COMMAND_RUN || option->patterns == 0 || option->patterns == ALL_PATTERNS)
+        if (command != COMMAND_RUN || !option->column ||
+            (option->traits == EVERY_PATTERN && !option->unless))
             continue;
         const char *separator = " (";
-        for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
-            if (option->patterns & PATTERN_BIT(pattern)) {
-                text_append(text, size, "%s%s", separator,
-                            options[OPTION_PATTERN].choices[pattern]);
+        for (int pattern = 0; traits_at(pattern); pattern++)
+            if (option_is_for(id, traits_at(pattern))) {
+                text_append(text, size, "%s%s", separator, option_choice(OPTION_PATTERN, pattern));
                 separator = ", ";
             }
         text_append(text, size, ")");
@@ -75,7 +77,7 @@ struct wording option_wording(enum option_id id)
     word_usage(id, wording.usage, sizeof wording.usage);
     word_meaning(id, wording.meaning, sizeof wording.meaning);
     text_copy(wording.initial, sizeof wording.initial, option_default_text(id, &buffer));
-    word_scope(&options[id], wording.scope, sizeof wording.scope);
+    word_scope(id, wording.scope, sizeof wording.scope);
     return wording;
 }
 
@@ -83,8 +85,8 @@ void option_print_words(enum option_id id)
 {
     if (options[id].type == TYPE_SWITCH)
         fputs(" on off", stdout);
-    for (const char *const *choice = options[id].choices; choice && *choice; choice++)
-        printf(" %s", *choice);
+    for (int index = 0; option_choice(id, index); index++)
+        printf(" %s", option_choice(id, index));
 }
 
 void print_profile_names(void)

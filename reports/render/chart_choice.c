@@ -267,7 +267,7 @@ static int write_phases(struct text_buffer *out, struct summary *summary, enum p
     find_naming(&naming, phased, NULL, &summary->arena);
     for (int first = 0; first < phased.count; first += MOST_BARS) {
         struct bar_chart chart = {.title = arena_format(&summary->arena, "Phases of %s",
-                                                        options[OPTION_PATTERN].choices[pattern]),
+                                                        option_choice(OPTION_PATTERN, pattern)),
                                   .x_title = "time (s)",
                                   .caption = shared_label(phased)};
         for (int index = first; index < phased.count && index < first + MOST_BARS; index++)
@@ -306,7 +306,7 @@ static int write_percentiles(struct text_buffer *out, struct summary *summary,
         add_line(&lines, series, selection.cases[index]);
     }
     struct line_chart chart = {arena_format(&summary->arena, "Latency percentiles of %s",
-                                            options[OPTION_PATTERN].choices[pattern]),
+                                            option_choice(OPTION_PATTERN, pattern)),
                                "percentile", "latency (ms)", .x_scale = X_DOUBLING};
     return write_lines(out, chart, &lines, NULL, &summary->arena);
 }
@@ -346,11 +346,10 @@ static int write_over_time(struct text_buffer *out, struct summary *intervals,
 
     for (int index = 0; index < selection.count; index++)
         add_line(&lines, series_over_time(selection.cases[index], arena), selection.cases[index]);
-    struct line_chart chart = {arena_format(arena, "Rate of %s, second by second",
-                                            options[OPTION_PATTERN].choices[pattern]),
-                               "timed seconds, repeats end to end",
-                               arena_format(arena, "rate (%s)", rate_unit(pattern)),
-                               .x_scale = X_LINEAR};
+    struct line_chart chart = {
+        arena_format(arena, "Rate of %s, second by second", option_choice(OPTION_PATTERN, pattern)),
+        "timed seconds, repeats end to end", arena_format(arena, "rate (%s)", rate_unit(pattern)),
+        .x_scale = X_LINEAR};
     return write_lines(out, chart, &lines, NULL, arena);
 }
 

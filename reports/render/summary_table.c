@@ -6,23 +6,6 @@
 #include "reports/analysis/variation.h"
 #include "src/base/text.h"
 
-enum figure_kind {
-    FIGURE_PLAIN,
-    FIGURE_COUNT,
-    FIGURE_MICROSECONDS,
-    FIGURE_SECONDS,
-    FIGURE_BYTES,
-};
-
-struct shown_figure {
-    const char *column;
-    const char *title;
-    enum figure_kind kind;
-    bool optional;
-};
-
-#define MOST_SHOWN_FIGURES 12
-
 /* clang-format off */
 static const struct section_layout {
     unsigned patterns;

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "src/measure/result.h"
+#include "reports/table/result.h"
 #include "src/settings/options.h"
 
 /* Raised only when a column changes its meaning. New columns need no new version. */

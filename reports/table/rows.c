@@ -33,7 +33,7 @@ enum pattern_id row_pattern(const struct row *row)
     const char *cell = row_text(row, "pattern");
     enum pattern_id pattern = 0;
 
-    while (pattern < PATTERN_COUNT && strcmp(cell, options[OPTION_PATTERN].choices[pattern]) != 0)
+    while (pattern < PATTERN_COUNT && strcmp(cell, option_choice(OPTION_PATTERN, pattern)) != 0)
         pattern++;
     return pattern;
 }

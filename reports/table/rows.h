@@ -9,6 +9,7 @@
 
 #include "reports/table/arena.h"
 #include "reports/table/columns.h"
+#include "reports/table/pattern_sets.h"
 
 #define MOST_FILE_COLUMNS 1000
 #define MOST_ROWS 500000

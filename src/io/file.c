@@ -60,7 +60,7 @@ int file_open(struct file *file, const struct place *place, int flags, struct er
 }
 
 int file_open_for_case(struct file *file, const struct place *place, int flags,
-                       const struct settings *settings, struct error *error)
+                       struct access access, struct error *error)
 {
     static const int advice[] = {
         [READAHEAD_NORMAL] = POSIX_FADV_NORMAL,
@@ -68,10 +68,10 @@ int file_open_for_case(struct file *file, const struct place *place, int flags,
         [READAHEAD_SEQUENTIAL] = POSIX_FADV_SEQUENTIAL,
     };
 
-    int status = file_open(file, place, flags | (settings->direct ? O_DIRECT : 0), error);
-    if (status < 0 || settings->direct)
+    int status = file_open(file, place, flags | (access.direct ? O_DIRECT : 0), error);
+    if (status < 0 || access.direct)
         return status;
-    int code = posix_fadvise(file->fd, 0, 0, advice[settings->readahead]);
+    int code = posix_fadvise(file->fd, 0, 0, advice[access.readahead]);
     if (code != 0) {
         file_close(file);
         return fail(file, code, "set the read-ahead of", NO_OFFSET, error);

@@ -10,7 +10,7 @@
 #include "src/base/brake.h"
 #include "src/host/scratch.h"
 #include "src/host/target.h"
-#include "src/settings/settings.h"
+#include "src/io/access.h"
 
 /* Where some data lives: a range of the target, or a named file in a scratch folder. */
 struct place {
@@ -37,9 +37,9 @@ struct file {
 MUST_CHECK int file_open(struct file *file, const struct place *place, int flags,
                          struct error *error);
 
-/* Opens it for a case's reads: direct, or with its --readahead. */
+/* Opens a data file as a case goes at it. */
 MUST_CHECK int file_open_for_case(struct file *file, const struct place *place, int flags,
-                                  const struct settings *settings, struct error *error);
+                                  struct access access, struct error *error);
 
 void file_close(struct file *file);
 

@@ -15,14 +15,14 @@ static int report_unavailable(const struct driver *driver, int code, enum error_
                      strerror_r(code, buffer, sizeof buffer), hint ? "; " : "", hint ? hint : "");
 }
 
-static int open_driver(void **state, int fd, const struct settings *settings, int64_t depth,
+static int open_driver(void **state, int fd, const struct queue_config *config, int64_t depth,
                        const struct memory *buffers, enum error_kind kind, struct error *error)
 {
-    const struct driver *driver = drivers[settings->driver];
+    const struct driver *driver = config->driver;
     struct driver_setup setup = {
         .fd = fd,
         .depth = (int)depth,
-        .workers = (int)settings->io_workers,
+        .workers = (int)config->workers,
         .buffers = buffers ? buffers->start : NULL,
         .buffer_bytes = buffers ? (size_t)buffers->bytes : 0,
     };
@@ -31,25 +31,25 @@ static int open_driver(void **state, int fd, const struct settings *settings, in
     return code == 0 ? 0 : report_unavailable(driver, code, kind, error);
 }
 
-int io_queue_open(struct io_queue *queue, struct file *file, const struct settings *settings,
+int io_queue_open(struct io_queue *queue, struct file *file, const struct queue_config *config,
                   int64_t depth, const struct memory *buffers, struct error *error)
 {
     *queue = (struct io_queue){
-        .driver = drivers[settings->driver],
+        .driver = config->driver,
         .file = file,
-        .page_bytes = settings->page_bytes,
+        .page_bytes = config->page_bytes,
         .unsent_reads = calloc((size_t)depth, sizeof(struct page_read *)),
         .collected = calloc((size_t)depth, sizeof(struct driver_request *)),
     };
     if (!queue->unsent_reads || !queue->collected)
         return error_no_memory(error, "the read queue");
-    int status = open_driver(&queue->state, file->fd, settings, depth, buffers, ERROR_IO, error);
+    int status = open_driver(&queue->state, file->fd, config, depth, buffers, ERROR_IO, error);
     if (status == 0 && queue->driver->grant)
         queue->grant = queue->driver->grant(queue->state);
     return status;
 }
 
-int io_queue_probe(int fd, const struct settings *settings, int64_t depth, int64_t buffer_bytes,
+int io_queue_probe(int fd, const struct queue_config *config, int64_t depth, int64_t buffer_bytes,
                    struct error *error)
 {
     struct memory buffers = {0};
@@ -57,10 +57,10 @@ int io_queue_probe(int fd, const struct settings *settings, int64_t depth, int64
 
     int status = buffer_bytes > 0 ? memory_map(&buffers, buffer_bytes, "read buffers", error) : 0;
     if (status == 0)
-        status = open_driver(&state, fd, settings, depth, buffer_bytes > 0 ? &buffers : NULL,
+        status = open_driver(&state, fd, config, depth, buffer_bytes > 0 ? &buffers : NULL,
                              ERROR_USAGE, error);
     if (status == 0)
-        drivers[settings->driver]->close(state);
+        config->driver->close(state);
     memory_unmap(&buffers);
     return status;
 }

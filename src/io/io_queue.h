@@ -16,6 +16,11 @@ struct page_read {
     struct iovec vector;
 };
 
+struct queue_config {
+    const struct driver *driver;
+    int64_t workers, page_bytes;
+};
+
 /* Start with {0}. It belongs to the thread that opens it. */
 struct io_queue {
     const struct driver *driver;
@@ -35,11 +40,11 @@ struct io_queue {
 
 /* With `buffers`, every read goes into that memory as one vector. */
 MUST_CHECK int io_queue_open(struct io_queue *queue, struct file *file,
-                             const struct settings *settings, int64_t depth,
+                             const struct queue_config *config, int64_t depth,
                              const struct memory *buffers, struct error *error);
 
 /* Refuses, with the cause, unless the driver can be opened like that. It reads nothing. */
-MUST_CHECK int io_queue_probe(int fd, const struct settings *settings, int64_t depth,
+MUST_CHECK int io_queue_probe(int fd, const struct queue_config *config, int64_t depth,
                               int64_t buffer_bytes, struct error *error);
 
 /* The read starts with the next of the four calls below. */

@@ -1,5 +1,6 @@
 library_sources += files(
+  'counts.c',
   'histogram.c',
-  'result.c',
+  'phase.c',
   'statistics.c',
 )

@@ -55,7 +55,7 @@ static int store_given(struct settings *settings, enum option_id id, struct quan
 /* How many values the option contributes to this pattern's cases. */
 static int values_for(const struct request *request, enum option_id id, int64_t pattern)
 {
-    bool reaches = id != OPTION_PATTERN && (options[id].patterns & PATTERN_BIT(pattern));
+    bool reaches = id != OPTION_PATTERN && option_is_for(id, traits_at(pattern));
     return reaches ? request->entries[id].count : 0;
 }
 
@@ -82,7 +82,7 @@ static int pick_settings(struct settings *settings, const struct request *reques
     settings->pattern = pattern;
     settings->wal_directory = request_text(request, OPTION_WAL_DIR);
     settings->cpu = request_has(request, OPTION_CPU) ? request_text(request, OPTION_CPU) : "auto";
-    if (request_value(request, OPTION_UNLOGGED) && pattern_in(settings, POOL_PATTERNS))
+    if (request_value(request, OPTION_UNLOGGED) && has_trait(settings, TRAIT_POOL))
         settings->evict_flush = EVICT_FLUSH_NEVER;
     return 0;
 }
@@ -197,22 +197,26 @@ void case_skip(struct bench_case *bench_case, const char *format, ...)
     va_end(arguments);
 }
 
+static bool is_for_a_case(enum option_id id, const struct case_list *list)
+{
+    for (int index = 0; index < list->count; index++)
+        if (option_is_for(id, traits_of(&list->cases[index].settings)))
+            return true;
+    return false;
+}
+
 int cases_check_options(const struct case_list *list, const struct request *request,
                         struct error *error)
 {
-    unsigned chosen = 0;
-
-    for (int index = 0; index < list->count; index++)
-        chosen |= PATTERN_BIT(list->cases[index].settings.pattern);
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-        unsigned affected = options[id == OPTION_UNLOGGED ? OPTION_EVICT_FLUSH : id].patterns;
-        if (!request_has(request, id) || affected == 0 || (affected & chosen))
+        enum option_id setting = id == OPTION_UNLOGGED ? OPTION_EVICT_FLUSH : id;
+        if (!request_has(request, id) || !options[setting].column || is_for_a_case(setting, list))
             continue;
-        char names[128] = "";
-        for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
-            if (affected & PATTERN_BIT(pattern))
+        char names[256] = "";
+        for (int pattern = 0; traits_at(pattern); pattern++)
+            if (option_is_for(setting, traits_at(pattern)))
                 text_append(names, sizeof names, "%s%s", names[0] ? ", " : "",
-                            options[OPTION_PATTERN].choices[pattern]);
+                            traits_at(pattern)->name);
         return error_usage(error, "--%s affects none of the chosen patterns; it is for %s",
                            options[id].name, names);
     }
@@ -246,7 +250,7 @@ void case_describe(const struct case_list *list, int index, char *buffer, size_t
     const struct settings *settings = &list->cases[index].settings;
     struct short_text value;
 
-    text_copy(buffer, size, options[OPTION_PATTERN].choices[settings->pattern]);
+    text_copy(buffer, size, option_choice(OPTION_PATTERN, settings->pattern));
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
         if (options[id].list && settings->given[id] && option_affects(id, settings) &&
             varies(list, settings, id))

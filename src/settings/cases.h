@@ -8,9 +8,10 @@
 
 struct bench_case {
     struct settings settings;
-    int64_t runs;      /* how often it will run, warm-ups included: what a plan multiplies by */
-    bool ring_capped;  /* --postgres cut a ring down to an eighth of the pool */
-    char skipped[256]; /* why it is impossible, or empty */
+    int64_t runs;        /* how often it will run, warm-ups included: what a plan multiplies by */
+    bool ring_capped;    /* --postgres cut a ring down to an eighth of the pool */
+    bool region_settled; /* a target has turned --size and --offset into pages */
+    char skipped[256];   /* why it is impossible, or empty */
 };
 
 /* Start with {0}. */

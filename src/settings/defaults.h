@@ -3,6 +3,10 @@
 
 #include "src/settings/cases.h"
 
+/* Sets a field unless the user gave its option. */
+#define SUGGEST(id, field, value)                                                                  \
+    (void)(settings->given[id] || (settings->field = (int64_t)(value), true))
+
 /* What all the cases of one request have in common, so that they can be compared. */
 struct sweep {
     int64_t largest_ring_pages;
@@ -14,3 +18,10 @@ void defaults_complete(struct bench_case *bench_case, const struct sweep *sweep)
 
 /* Skips the case, with the reason, if its settings contradict each other. */
 void defaults_check(struct bench_case *bench_case);
+
+/* For a pattern's own defaults: the driver that stands for the version's io_method, if it has one.
+ */
+void defaults_suggest_io_method(struct settings *settings);
+
+/* How far a read stream looks ahead: as far as one process may pin buffers. */
+int64_t defaults_stream_pages(const struct settings *settings);

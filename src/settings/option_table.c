@@ -15,13 +15,6 @@
 #define COMPARE COMMAND_BIT(COMMAND_COMPARE)
 #define EVERY_COMMAND (COMMAND_BIT(COMMAND_COUNT) - 1)
 
-#define RING PATTERN_BIT(PATTERN_RING)
-#define WAL PATTERN_BIT(PATTERN_WAL)
-#define COMMIT PATTERN_BIT(PATTERN_COMMIT)
-#define LOAD PATTERN_BIT(PATTERN_LOAD)
-#define VACUUM PATTERN_BIT(PATTERN_VACUUM)
-#define ORDERED_SCANS (PATTERN_BIT(PATTERN_FORWARD) | PATTERN_BIT(PATTERN_BACKWARD))
-
 #define LONGEST_NS (INT64_C(30) * 24 * 3600 * NS_PER_SECOND)
 
 static const char workload[] = "Workload";
@@ -35,272 +28,317 @@ static const char safety[] = "Safety";
 static const char qualification[] = "Qualification";
 static const char output[] = "Output";
 
+static const char *pattern_name(int index)
+{
+    return traits_at(index) ? traits_at(index)->name : NULL;
+}
+
+static const char *version_name(int index)
+{
+    return postgres_version_at(index) ? postgres_version_at(index)->name : NULL;
+}
+
+/* A rule and its words stand together, so that they cannot drift apart. */
+#define CONDITION(name, rule, words)                                                               \
+    static bool name##_holds(const struct settings *settings)                                      \
+    {                                                                                              \
+        return rule;                                                                               \
+    }                                                                                              \
+    static const struct condition name = {name##_holds, words}
+
+CONDITION(has_workers, settings->driver == DRIVER_WORKER, "--driver worker");
+CONDITION(is_buffered, !settings->direct, "--direct=off");
+CONDITION(makes_pages, settings->fill != FILL_FOREIGN, "pages that iobench writes");
+CONDITION(prefetches, settings->prefetch_pages > 0, "a --prefetch");
+CONDITION(has_ring, settings->ring_pages > 0 || settings->load_ring_pages > 0, "a --ring");
+CONDITION(has_hot_set, settings->hot_set_pages > 0, "a --hot-set");
+CONDITION(has_cost_delay, settings->cost_delay_ns > 0, "a --cost-delay");
+CONDITION(has_clients, settings->clients > 0, "--clients");
+CONDITION(logs_pages, settings_log_pages(settings), "a logged table");
+CONDITION(uses_wal, settings_use_wal(settings), "a logged table or --clients");
+CONDITION(logs_records,
+          settings->clients > 0 ||
+              (settings_log_pages(settings) && has_trait(settings, TRAIT_POOL)),
+          "a logged table or --clients");
+
 /* clang-format off */
 const struct option_row options[OPTION_COUNT] = {
     [OPTION_PATTERN] = {
         .name = "pattern", .group = workload, .list = true,
-        CHOICES("forward", "backward", "random", "ring", "wal", "commit", "load", "vacuum"),
+        .type = TYPE_CHOICE, .choice_at = pattern_name,
         .help = "the work to do", .default_help = "a short tour of what the target allows",
-        .commands = RUN, .patterns = ALL_PATTERNS, COLUMN("pattern", pattern)},
+        .commands = RUN, .traits = EVERY_PATTERN, COLUMN("pattern", pattern)},
     [OPTION_POSTGRES] = {
         .name = "postgres", .group = workload, .list = true,
-        CHOICES("none", "15", "16", "17", "18"),
+        .type = TYPE_CHOICE, .choice_at = version_name,
         .help = "take the defaults and behaviour of this PostgreSQL version",
         .default_help = "none; 18 in qualify",
-        .commands = RUN | QUALIFY, .patterns = ALL_PATTERNS, COLUMN("postgres", postgres)},
+        .commands = RUN | QUALIFY, .traits = EVERY_PATTERN, COLUMN("postgres", postgres)},
 
     [OPTION_DRIVER] = {
         .name = "driver", .group = reading, .list = true,
         CHOICES("sync", "io_uring", "libaio", "worker"),
         .help = "how heap pages are read; sync is pread with posix_fadvise",
-        .commands = RUN | QUALIFY, .patterns = HEAP_PATTERNS, COLUMN("driver", driver)},
+        .commands = RUN | QUALIFY, .traits = TRAIT_HEAP, COLUMN("driver", driver)},
     [OPTION_IO_WORKERS] = {
         .name = "io-workers", .group = reading, .list = true,
         .type = TYPE_NUMBER, .initial = 3, .minimum = 1, .maximum = 256,
         .help = "threads of the worker driver",
-        .commands = RUN | QUALIFY, .patterns = HEAP_PATTERNS,
-        COLUMN("io_workers", io_workers)},
+        .commands = RUN | QUALIFY, .traits = TRAIT_HEAP,
+        .condition = &has_workers, COLUMN("io_workers", io_workers)},
     [OPTION_DIRECT] = {
         .name = "direct", .group = reading, .list = true, .type = TYPE_SWITCH,
         .help = "bypass the page cache (O_DIRECT), for heap and WAL",
         .default_help = "off; on for libaio",
-        .commands = RUN | QUALIFY, .patterns = ALL_PATTERNS, COLUMN("direct", direct)},
+        .commands = RUN | QUALIFY, .traits = EVERY_PATTERN, COLUMN("direct", direct)},
     [OPTION_CACHE] = {
         .name = "cache", .group = reading, .list = true, CHOICES("cold", "warm", "keep"),
         .help = "the state of the target's page cache before each case",
         .default_help = "cold; keep for a file that iobench did not write",
-        .commands = RUN | QUALIFY, .patterns = HEAP_PATTERNS & ~LOAD,
+        .commands = RUN | QUALIFY, .traits = TRAIT_HEAP, .unless = TRAIT_GROWS_HEAP,
         COLUMN("cache", cache)},
     [OPTION_READAHEAD] = {
         .name = "readahead", .group = reading, .list = true,
         CHOICES("normal", "off", "sequential"),
         .help = "the kernel's own read-ahead", .default_help = "normal; off for random",
-        .commands = RUN, .patterns = HEAP_PATTERNS, COLUMN("readahead", readahead)},
+        .commands = RUN, .traits = TRAIT_HEAP,
+        .condition = &is_buffered, COLUMN("readahead", readahead)},
     [OPTION_PREFETCH_MODE] = {
         .name = "prefetch-mode", .group = reading, .list = true,
         CHOICES("window", "overlap", "stream"),
         .help = "ask for a batch on arrival, one batch early, or request by request",
-        .commands = RUN, .patterns = ORDERED_SCANS, COLUMN("prefetch_mode", prefetch_mode)},
+        .commands = RUN,
+        .condition = &prefetches, COLUMN("prefetch_mode", prefetch_mode)},
     [OPTION_COMBINE] = {
         .name = "combine", .group = reading, .list = true,
         .type = TYPE_PAGE_COUNT, .initial = 1, .minimum = 1, .maximum = 1024,
         .help = "most adjacent pages in one request or advice",
-        .commands = RUN, .patterns = HEAP_PATTERNS, COLUMN("combine_pages", combine_pages)},
+        .commands = RUN, .traits = TRAIT_HEAP, COLUMN("combine_pages", combine_pages)},
     [OPTION_PREFETCH] = {
         .name = "prefetch", .group = reading, .list = true,
         .type = TYPE_PAGE_COUNT, .maximum = 16384,
         .help = "pages advised (sync) or in flight (other drivers); 0 is one request at a time",
-        .commands = RUN, .patterns = HEAP_PATTERNS, COLUMN("prefetch_pages", prefetch_pages)},
+        .commands = RUN, .traits = TRAIT_HEAP, COLUMN("prefetch_pages", prefetch_pages)},
     [OPTION_JOBS] = {
         .name = "jobs", .group = reading, .list = true,
         .type = TYPE_NUMBER, .initial = 1, .minimum = 1, .maximum = 256,
         .help = "reader threads, each with its own part of the region",
-        .commands = RUN | QUALIFY, .patterns = SCAN_PATTERNS, COLUMN("jobs", jobs)},
+        .commands = RUN | QUALIFY, .traits = TRAIT_SCAN, COLUMN("jobs", jobs)},
     [OPTION_VERIFY] = {
         .name = "verify", .group = reading, .type = TYPE_SWITCH,
         .help = "check the checksum of each page of iobench's own heaps",
         .default_help = "off; on in qualify",
-        .commands = RUN | QUALIFY, .patterns = HEAP_PATTERNS, COLUMN("verify", verify)},
+        .commands = RUN | QUALIFY, .traits = TRAIT_HEAP, COLUMN("verify", verify)},
 
     [OPTION_SIZE] = {
         .name = "size", .group = heap,
         .type = TYPE_REGION, .initial = GIB, .minimum = 1, .maximum = LARGEST_SIZE_BYTES,
         .help = "the region to work on, also all or a per cent; for wal and commit, what to append",
         .default_help = "1 GB, or the whole target if smaller",
-        .commands = RUN | PREPARE | QUALIFY, .patterns = ALL_PATTERNS,
+        .commands = RUN | PREPARE | QUALIFY, .traits = EVERY_PATTERN,
         COLUMN("size_pages", size_pages)},
     [OPTION_OFFSET] = {
         .name = "offset", .group = heap, .type = TYPE_REGION, .maximum = LARGEST_SIZE_BYTES,
         .help = "where the region starts",
-        .commands = RUN | QUALIFY, .patterns = ALL_PATTERNS & ~LOAD,
+        .commands = RUN | QUALIFY, .traits = EVERY_PATTERN, .unless = TRAIT_GROWS_HEAP,
         COLUMN("offset_pages", offset_pages)},
     [OPTION_PAGE_SIZE] = {
         .name = "page-size", .group = heap,
         .type = TYPE_BYTE_COUNT, .initial = 8 * KIB, .minimum = 512, .maximum = 64 * KIB,
         .help = "the size of heap and WAL pages, a power of two",
-        .commands = RUN | PREPARE, .patterns = ALL_PATTERNS, COLUMN("page_bytes", page_bytes)},
+        .commands = RUN | PREPARE, .traits = EVERY_PATTERN, COLUMN("page_bytes", page_bytes)},
     [OPTION_FILL] = {
         .name = "fill", .group = heap, CHOICES("random", "rows"),
         .help = "page content: incompressible, or rows that compress like a table",
         .default_help = "random; rows if any case compresses",
-        .commands = RUN | PREPARE, .patterns = ALL_PATTERNS & ~COMMIT, COLUMN("fill", fill)},
+        .commands = RUN | PREPARE, .traits = TRAIT_HEAP,
+        .condition = &makes_pages, COLUMN("fill", fill)},
     [OPTION_SEED] = {
         .name = "seed", .group = heap,
         .type = TYPE_NUMBER, .initial = 1, .maximum = UINT32_MAX,
         .help = "decides the random order, and which pages and rows change",
-        .commands = RUN | QUALIFY, .patterns = ALL_PATTERNS, COLUMN("seed", seed)},
+        .commands = RUN | QUALIFY, .traits = EVERY_PATTERN, COLUMN("seed", seed)},
     [OPTION_THINK] = {
         .name = "think", .group = heap, .list = true,
         .type = TYPE_MICROS, .maximum = NS_PER_SECOND,
         .help = "CPU time spent on each page or commit, for the database's own work",
-        .commands = RUN, .patterns = ALL_PATTERNS, COLUMN("think_us", think_ns)},
+        .commands = RUN, .traits = EVERY_PATTERN, COLUMN("think_us", think_ns)},
 
     [OPTION_POOL] = {
         .name = "pool", .group = pool,
         .type = TYPE_PAGES, .initial = 128 * MIB, .minimum = 1, .maximum = 512 * GIB,
         .help = "the buffer pool (shared_buffers)", .default_help = "128 MB, or the largest ring",
-        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("pool_pages", pool_pages)},
+        .commands = RUN, .traits = TRAIT_POOL, COLUMN("pool_pages", pool_pages)},
     [OPTION_RING_POLICY] = {
         .name = "ring-policy", .group = pool, .list = true,
         CHOICES("reuse", "reject", "free-first", "cold-first", "handoff"),
         .help = "what a ring does when it comes round to a used buffer",
-        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("ring_policy", ring_policy)},
+        .commands = RUN, .traits = TRAIT_BULK,
+        .condition = &has_ring, COLUMN("ring_policy", ring_policy)},
     [OPTION_RING] = {
         .name = "ring", .group = pool, .list = true,
         .type = TYPE_PAGES, .initial = 256 * KIB, .maximum = 16 * GIB,
         .help = "the scan's ring of buffers; 0 sweeps the whole pool",
-        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("ring_pages", ring_pages)},
+        .commands = RUN, .traits = TRAIT_BULK, COLUMN("ring_pages", ring_pages)},
     [OPTION_LOAD_RING] = {
         .name = "load-ring", .group = pool, .list = true,
         .type = TYPE_PAGES, .initial = 16 * MIB, .maximum = 16 * GIB,
         .help = "the ring of load's copy phase", .default_help = "16 MB; 0 with --ring 0",
-        .commands = RUN, .patterns = LOAD, COLUMN("load_ring_pages", load_ring_pages)},
+        .commands = RUN, COLUMN("load_ring_pages", load_ring_pages)},
     [OPTION_DIRTY] = {
         .name = "dirty", .group = pool, .list = true,
         .type = TYPE_PERCENT, .initial = PPM_WHOLE, .maximum = PPM_WHOLE,
         .help = "per cent of pages that ring changes",
-        .commands = RUN, .patterns = RING, COLUMN("dirty_pct", dirty_ppm)},
+        .commands = RUN, COLUMN("dirty_pct", dirty_ppm)},
     [OPTION_CHANGE] = {
         .name = "change", .group = pool, .list = true, CHOICES("rows", "hints"),
         .help = "what ring changes: rows, or only hint bits",
-        .commands = RUN, .patterns = RING, COLUMN("change", change)},
+        .commands = RUN, COLUMN("change", change)},
     [OPTION_CHECKSUMS] = {
         .name = "checksums", .group = pool, .list = true, .type = TYPE_SWITCH,
         .help = "log a page image for a change to hint bits, as data checksums require",
         .default_help = "off; on under --postgres 18",
-        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("checksums", checksums)},
+        .commands = RUN, .traits = TRAIT_POOL,
+        .condition = &logs_pages, COLUMN("checksums", checksums)},
     [OPTION_EVICT_FLUSH] = {
         .name = "evict-flush", .group = pool, .list = true, CHOICES("lsn", "always", "never"),
         .help = "sync WAL before a dirty page is written: if needed, every time, or keep no WAL",
-        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("evict_flush", evict_flush)},
+        .commands = RUN, .traits = TRAIT_POOL, COLUMN("evict_flush", evict_flush)},
     [OPTION_UNLOGGED] = {
         .name = "unlogged", .group = pool, .type = TYPE_SWITCH,
         .help = "the same as --evict-flush never", .commands = RUN},
     [OPTION_HOT_SET] = {
         .name = "hot-set", .group = pool, .type = TYPE_PAGES, .maximum = 512 * GIB,
         .help = "the working set of a concurrent reader in the pool", .default_help = "none",
-        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("hot_set_pages", hot_set_pages)},
+        .commands = RUN, .traits = TRAIT_BULK, COLUMN("hot_set_pages", hot_set_pages)},
     [OPTION_HOT_RATE] = {
         .name = "hot-rate", .group = pool,
         .type = TYPE_NUMBER, .initial = 10000, .minimum = 1, .maximum = 10000000,
         .help = "pages a second that the concurrent reader asks for",
-        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("hot_rate_per_s", hot_rate_per_s)},
+        .commands = RUN, .traits = TRAIT_BULK,
+        .condition = &has_hot_set, COLUMN("hot_rate_per_s", hot_rate_per_s)},
     [OPTION_COST_DELAY] = {
         .name = "cost-delay", .group = pool, .list = true,
         .type = TYPE_MICROS, .maximum = 100 * NS_PER_MS,
         .help = "the sleep each time the cost limit is reached; autovacuum's is 2ms",
         .default_help = "none",
-        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("cost_delay_us", cost_delay_ns)},
+        .commands = RUN, .traits = TRAIT_BULK, COLUMN("cost_delay_us", cost_delay_ns)},
     [OPTION_COST_LIMIT] = {
         .name = "cost-limit", .group = pool, .list = true,
         .type = TYPE_NUMBER, .initial = 200, .minimum = 1, .maximum = 10000,
         .help = "the cost between sleeps: a hit is 1, a read 2, dirtying a page 20",
-        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("cost_limit", cost_limit)},
+        .commands = RUN, .traits = TRAIT_BULK,
+        .condition = &has_cost_delay, COLUMN("cost_limit", cost_limit)},
     [OPTION_EXTEND] = {
         .name = "extend", .group = pool, .list = true, CHOICES("zero", "fallocate"),
         .help = "how load grows the heap",
-        .commands = RUN, .patterns = LOAD, COLUMN("extend", extend)},
+        .commands = RUN, COLUMN("extend", extend)},
 
     [OPTION_DEAD] = {
         .name = "dead", .group = vacuum, .list = true,
         .type = TYPE_PERCENT, .initial = PPM_WHOLE, .maximum = PPM_WHOLE,
         .help = "per cent of rows that are dead",
-        .commands = RUN, .patterns = VACUUM, COLUMN("dead_pct", dead_ppm)},
+        .commands = RUN, COLUMN("dead_pct", dead_ppm)},
     [OPTION_DEAD_LAYOUT] = {
         .name = "dead-layout", .group = vacuum, .list = true, CHOICES("spread", "tail"),
         .help = "where the dead rows lie: all over the heap, or at its end",
-        .commands = RUN, .patterns = VACUUM, COLUMN("dead_layout", dead_layout)},
+        .commands = RUN, COLUMN("dead_layout", dead_layout)},
     [OPTION_DEAD_STORE] = {
         .name = "dead-store", .group = vacuum, .list = true, CHOICES("radix", "array"),
         .help = "how dead tuple ids are kept",
-        .commands = RUN, .patterns = VACUUM, COLUMN("dead_store", dead_store)},
+        .commands = RUN, COLUMN("dead_store", dead_store)},
     [OPTION_WORK_MEM] = {
         .name = "work-mem", .group = vacuum, .list = true,
         .type = TYPE_BYTES, .initial = 64 * MIB, .minimum = 64 * KIB, .maximum = 512 * GIB,
         .help = "memory for dead tuple ids (maintenance_work_mem)",
-        .commands = RUN, .patterns = VACUUM, COLUMN("work_mem_bytes", work_mem_bytes)},
+        .commands = RUN, COLUMN("work_mem_bytes", work_mem_bytes)},
     [OPTION_ROWS_PER_PAGE] = {
         .name = "rows-per-page", .group = vacuum,
         .type = TYPE_NUMBER, .initial = 61, .minimum = 1, .maximum = 291,
         .help = "rows in each heap page",
-        .commands = RUN, .patterns = VACUUM, COLUMN("rows_per_page", rows_per_page)},
+        .commands = RUN, COLUMN("rows_per_page", rows_per_page)},
     [OPTION_INDEX_SIZE] = {
         .name = "index-size", .group = vacuum, .type = TYPE_PAGES, .maximum = LARGEST_SIZE_BYTES,
         .help = "the table's index; 0 for none", .default_help = "a sixth of the heap",
-        .commands = RUN, .patterns = VACUUM, COLUMN("index_pages", index_pages)},
+        .commands = RUN, COLUMN("index_pages", index_pages)},
     [OPTION_INDEX_ORDER] = {
         .name = "index-order", .group = vacuum, .list = true, CHOICES("heap", "random"),
         .help = "the order in which the index points into the heap",
-        .commands = RUN, .patterns = VACUUM, COLUMN("index_order", index_order)},
+        .commands = RUN, COLUMN("index_order", index_order)},
 
     [OPTION_SYNC_METHOD] = {
         .name = "sync-method", .group = wal, .list = true,
         CHOICES("fdatasync", "fsync", "open_datasync", "open_sync"),
         .help = "how WAL is made durable (wal_sync_method)",
-        .commands = RUN, .patterns = WRITING_PATTERNS, COLUMN("sync_method", sync_method)},
+        .commands = RUN, .traits = TRAIT_LOGS,
+        .condition = &uses_wal, COLUMN("sync_method", sync_method)},
     [OPTION_FLUSH] = {
         .name = "flush", .group = wal, .list = true, CHOICES("batch", "segment"),
         .help = "wal syncs every append, or only full segments as an index build does",
         .default_help = "batch; segment under --postgres or if any case compresses",
-        .commands = RUN, .patterns = WAL, COLUMN("flush", flush)},
+        .commands = RUN, COLUMN("flush", flush)},
     [OPTION_WAL_INIT] = {
         .name = "wal-init", .group = wal, .list = true,
         CHOICES("recycled", "zero-fill", "append"),
         .help = "segments written beforehand, segments made on demand, or one growing file",
-        .commands = RUN, .patterns = WRITING_PATTERNS, COLUMN("wal_init", wal_init)},
+        .commands = RUN, .traits = TRAIT_LOGS,
+        .condition = &uses_wal, COLUMN("wal_init", wal_init)},
     [OPTION_WAL_BUFFERS] = {
         .name = "wal-buffers", .group = wal, .list = true,
         .type = TYPE_PAGES, .initial = 4 * MIB, .minimum = 1, .maximum = GIB,
         .help = "memory for WAL that is not yet written (wal_buffers)",
         .default_help = "4 MB; under --postgres, a 32nd of the pool",
-        .commands = RUN, .patterns = WRITING_PATTERNS,
-        COLUMN("wal_buffer_pages", wal_buffer_pages)},
+        .commands = RUN, .traits = TRAIT_LOGS,
+        .condition = &uses_wal, COLUMN("wal_buffer_pages", wal_buffer_pages)},
     [OPTION_WAL_DIR] = {
         .name = "wal-dir", .group = wal, .type = TYPE_PATH, .not_in_profile = true,
         .help = "put the WAL in this directory, on another device", .default_help = "the target",
-        .commands = RUN | QUALIFY, .patterns = WRITING_PATTERNS,
-        COLUMN("wal_dir", wal_directory)},
+        .commands = RUN | QUALIFY, .traits = TRAIT_LOGS,
+        .condition = &uses_wal, COLUMN("wal_dir", wal_directory)},
     [OPTION_FULL_PAGE_WRITES] = {
         .name = "full-page-writes", .group = wal, .list = true, .type = TYPE_SWITCH, .initial = 1,
         .help = "log a page's image on its first change",
-        .commands = RUN, .patterns = POOL_PATTERNS, COLUMN("full_page_writes", full_page_writes)},
+        .commands = RUN, .traits = TRAIT_POOL,
+        .condition = &logs_pages, COLUMN("full_page_writes", full_page_writes)},
     [OPTION_RECORD_SIZE] = {
         .name = "record-size", .group = wal, .list = true,
         .type = TYPE_BYTE_COUNT, .initial = 128, .minimum = 32, .maximum = MIB,
         .help = "the WAL record of a commit, or of a change without an image",
-        .commands = RUN, .patterns = WRITING_PATTERNS, COLUMN("record_bytes", record_bytes)},
+        .commands = RUN, .traits = TRAIT_LOGS,
+        .condition = &logs_records, COLUMN("record_bytes", record_bytes)},
     [OPTION_COMPRESSION] = {
         .name = "compression", .group = wal, .list = true,
         CHOICES("none", "lz4", "zstd", "pglz"),
         .help = "compress page images (wal_compression)",
-        .commands = RUN, .patterns = POOL_PATTERNS | WAL, COLUMN("compression", compression)},
+        .commands = RUN, .traits = TRAIT_POOL,
+        .condition = &logs_pages, COLUMN("compression", compression)},
     [OPTION_BATCH] = {
         .name = "batch", .group = wal, .list = true,
         .type = TYPE_PAGE_COUNT, .initial = 1, .minimum = 1, .maximum = 32768,
         .help = "pages in each append of wal",
-        .commands = RUN, .patterns = WAL, COLUMN("batch_pages", batch_pages)},
+        .commands = RUN, COLUMN("batch_pages", batch_pages)},
     [OPTION_CLIENTS] = {
         .name = "clients", .group = wal, .list = true, .type = TYPE_NUMBER, .maximum = 256,
         .help = "committing threads: the work of commit, bystanders in other writing patterns",
         .default_help = "1 for commit, else 0",
-        .commands = RUN, .patterns = WRITING_PATTERNS, COLUMN("clients", clients)},
+        .commands = RUN, .traits = TRAIT_LOGS, COLUMN("clients", clients)},
     [OPTION_COMMIT_RATE] = {
         .name = "commit-rate", .group = wal, .list = true,
         .type = TYPE_NUMBER, .maximum = 10000000,
         .help = "commits a second, of all clients together", .default_help = "0, flat out",
-        .commands = RUN, .patterns = WRITING_PATTERNS,
-        COLUMN("commit_rate_per_s", commit_rate_per_s)},
+        .commands = RUN, .traits = TRAIT_LOGS,
+        .condition = &has_clients, COLUMN("commit_rate_per_s", commit_rate_per_s)},
 
     [OPTION_TIME] = {
         .name = "time", .group = running,
         .type = TYPE_SECONDS, .initial = 10 * NS_PER_SECOND, .maximum = LONGEST_NS,
         .help = "end each case after this long; 0 for never",
         .default_help = "10 s; none for load and vacuum",
-        .commands = RUN | QUALIFY, .patterns = ALL_PATTERNS, COLUMN("time_s", time_ns)},
+        .commands = RUN | QUALIFY, .traits = EVERY_PATTERN, COLUMN("time_s", time_ns)},
     [OPTION_MIN_TIME] = {
         .name = "min-time", .group = running, .type = TYPE_SECONDS, .maximum = LONGEST_NS,
         .help = "go round again, cold each time, until this much is timed", .default_help = "none",
-        .commands = RUN, .patterns = ALL_PATTERNS, COLUMN("min_time_s", min_time_ns)},
+        .commands = RUN, .traits = EVERY_PATTERN, COLUMN("min_time_s", min_time_ns)},
     [OPTION_REPEAT] = {
         .name = "repeat", .group = running,
         .type = TYPE_NUMBER, .initial = 1, .minimum = 1, .maximum = 100000,
@@ -309,28 +347,28 @@ const struct option_row options[OPTION_COUNT] = {
     [OPTION_WARMUP] = {
         .name = "warmup", .group = running, .type = TYPE_NUMBER, .maximum = 1000,
         .help = "unrecorded runs of each case before them",
-        .commands = RUN, .patterns = ALL_PATTERNS, COLUMN("warmup", warmup)},
+        .commands = RUN, .traits = EVERY_PATTERN, COLUMN("warmup", warmup)},
     [OPTION_PARALLEL] = {
         .name = "parallel", .group = running, .type = TYPE_SWITCH, .not_in_profile = true,
         .help = "measure all targets at once, and not in turn",
-        .commands = RUN | QUALIFY, .patterns = ALL_PATTERNS, COLUMN("parallel", parallel)},
+        .commands = RUN | QUALIFY, .traits = EVERY_PATTERN, COLUMN("parallel", parallel)},
     [OPTION_CPU] = {
         .name = "cpu", .group = running, .type = TYPE_TEXT,
         .help = "where to run: auto (the device's NUMA node), none, or a CPU list such as 0-3,8",
         .default_help = "auto",
-        .commands = RUN | QUALIFY, .patterns = ALL_PATTERNS, COLUMN("cpu", cpu)},
+        .commands = RUN | QUALIFY, .traits = EVERY_PATTERN, COLUMN("cpu", cpu)},
 
     [OPTION_MAX_WRITE] = {
         .name = "max-write", .group = safety, .not_in_profile = true,
         .type = TYPE_BYTES, .minimum = 1, .maximum = LARGEST_SIZE_BYTES,
         .help = "never write more than this in all", .default_help = "none",
-        .commands = RUN | PREPARE | QUALIFY, .patterns = ALL_PATTERNS,
+        .commands = RUN | PREPARE | QUALIFY, .traits = EVERY_PATTERN,
         COLUMN("max_write_bytes", max_write_bytes)},
     [OPTION_MAX_RATE] = {
         .name = "max-rate", .group = safety, .not_in_profile = true,
         .type = TYPE_BYTES, .minimum = KIB, .maximum = TIB,
         .help = "read and write no more than this a second", .default_help = "none",
-        .commands = RUN | PREPARE | QUALIFY, .patterns = ALL_PATTERNS,
+        .commands = RUN | PREPARE | QUALIFY, .traits = EVERY_PATTERN,
         COLUMN("max_rate_bytes_per_s", max_rate_bytes_per_s)},
     [OPTION_DESTROY_DATA] = {
         .name = "destroy-data", .group = safety, .type = TYPE_SWITCH, .not_in_profile = true,

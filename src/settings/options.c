@@ -37,66 +37,30 @@ const char *option_nearest(const char *name, unsigned commands)
     return nearest.name;
 }
 
-bool option_affects(enum option_id id, const struct settings *settings)
+bool option_is_for(enum option_id id, const struct traits *traits)
 {
-    bool logs_pages = settings->evict_flush != EVICT_FLUSH_NEVER;
-
-    if (!pattern_in(settings, options[id].patterns))
-        return false;
-    switch (id) {
-    case OPTION_IO_WORKERS:
-        return settings->driver == DRIVER_WORKER;
-    case OPTION_READAHEAD:
-        return !settings->direct;
-    case OPTION_FILL:
-        return settings->fill != FILL_FOREIGN;
-    case OPTION_RING_POLICY:
-        return settings->ring_pages > 0 || settings->load_ring_pages > 0;
-    case OPTION_HOT_RATE:
-        return settings->hot_set_pages > 0;
-    case OPTION_COST_LIMIT:
-        return settings->cost_delay_ns > 0;
-    case OPTION_CHECKSUMS:
-    case OPTION_FULL_PAGE_WRITES:
-    case OPTION_COMPRESSION:
-        return logs_pages;
-    case OPTION_SYNC_METHOD:
-    case OPTION_WAL_INIT:
-    case OPTION_WAL_BUFFERS:
-    case OPTION_WAL_DIR:
-        return settings_use_wal(settings);
-    case OPTION_RECORD_SIZE:
-        return settings->clients > 0 || (logs_pages && pattern_in(settings, POOL_PATTERNS));
-    case OPTION_COMMIT_RATE:
-        return settings->clients > 0;
-    case OPTION_PREFETCH_MODE:
-        return settings->prefetch_pages > 0;
-    default:
-        return true;
-    }
+    for (const enum option_id *own = traits->options; own && *own != OPTION_COUNT; own++)
+        if (*own == id)
+            return true;
+    return (options[id].traits & traits->flags) && !(options[id].unless & traits->flags);
 }
 
-const char *option_condition(enum option_id id)
+bool option_affects(enum option_id id, const struct settings *settings)
 {
-    static const char *const conditions[OPTION_COUNT] = {
-        [OPTION_IO_WORKERS] = "--driver worker",
-        [OPTION_READAHEAD] = "--direct=off",
-        [OPTION_FILL] = "pages that iobench writes",
-        [OPTION_RING_POLICY] = "a --ring",
-        [OPTION_HOT_RATE] = "a --hot-set",
-        [OPTION_COST_LIMIT] = "a --cost-delay",
-        [OPTION_CHECKSUMS] = "a logged table",
-        [OPTION_FULL_PAGE_WRITES] = "a logged table",
-        [OPTION_COMPRESSION] = "a logged table",
-        [OPTION_SYNC_METHOD] = "a logged table or --clients",
-        [OPTION_WAL_INIT] = "a logged table or --clients",
-        [OPTION_WAL_BUFFERS] = "a logged table or --clients",
-        [OPTION_WAL_DIR] = "a logged table or --clients",
-        [OPTION_RECORD_SIZE] = "a logged table or --clients",
-        [OPTION_COMMIT_RATE] = "--clients",
-        [OPTION_PREFETCH_MODE] = "a --prefetch",
-    };
-    return conditions[id];
+    const struct condition *condition = options[id].condition;
+    return option_is_for(id, traits_of(settings)) && (!condition || condition->holds(settings));
+}
+
+bool settings_append_exactly(const struct settings *settings)
+{
+    return option_affects(OPTION_FLUSH, settings) && settings->flush == FLUSH_BATCH;
+}
+
+const char *option_choice(enum option_id id, int64_t index)
+{
+    if (options[id].choice_at)
+        return options[id].choice_at((int)index);
+    return options[id].choices ? options[id].choices[index] : NULL;
 }
 
 bool option_is_numeric(enum option_id id)
@@ -137,7 +101,9 @@ const char *option_cell(enum option_id id, const struct settings *settings,
     case TYPE_SWITCH:
         return value ? "on" : "off";
     case TYPE_CHOICE:
-        return id == OPTION_POSTGRES && value == POSTGRES_NONE ? "" : option->choices[value];
+        return id == OPTION_POSTGRES && !postgres_of(settings)->is_server
+                   ? ""
+                   : option_choice(id, value);
     case TYPE_SECONDS:
         *buffer = decimal_text(value, 9);
         break;
@@ -193,7 +159,7 @@ const char *option_display(enum option_id id, const struct settings *settings,
         return "";
     switch (options[id].type) {
     case TYPE_CHOICE:
-        return options[id].choices[option_value(id, settings)];
+        return option_choice(id, option_value(id, settings));
     case TYPE_PAGES:
     case TYPE_REGION:
         *buffer = option_exact_text(id, option_value(id, settings) * settings->page_bytes);
@@ -222,7 +188,7 @@ const char *option_default_text(enum option_id id, struct short_text *buffer)
     case TYPE_SWITCH:
         return option->initial ? "on" : "";
     case TYPE_CHOICE:
-        return option->choices[option->initial];
+        return option_choice(id, option->initial);
     default:
         *buffer = option_amount_text(id, option->initial);
         return buffer->text;

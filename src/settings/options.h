@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 #include "src/base/units.h"
-#include "src/settings/settings.h"
+#include "src/settings/traits.h"
 
 enum command_id {
     COMMAND_RUN,
@@ -34,18 +34,26 @@ enum option_type {
     TYPE_PATH,
 };
 
+/* What an option needs, besides a pattern that it is for, to have any effect. */
+struct condition {
+    bool (*holds)(const struct settings *settings);
+    const char *words; /* to follow "has no effect without" */
+};
+
 struct option_row {
     const char *name; /* without the dashes */
     enum option_type type;
     const char *group; /* its heading in --help */
     const char *help;
-    const char *default_help;          /* the default in words, where it is not just `initial` */
-    const char *const *choices;        /* ends with NULL */
-    int64_t initial, minimum, maximum; /* as stored, but sizes in bytes */
-    bool list;                         /* takes a comma list */
-    bool not_in_profile;               /* only the command line may set it */
-    unsigned commands;                 /* COMMAND_BITs that accept it */
-    unsigned patterns;                 /* PATTERN_BITs that it can affect; 0: not a case setting */
+    const char *default_help;            /* the default in words, where it is not just `initial` */
+    const char *const *choices;          /* ends with NULL */
+    const char *(*choice_at)(int index); /* in place of those, where another table has them */
+    int64_t initial, minimum, maximum;   /* as stored, but sizes in bytes */
+    bool list;                           /* takes a comma list */
+    bool not_in_profile;                 /* only the command line may set it */
+    unsigned commands;                   /* COMMAND_BITs that accept it */
+    unsigned traits, unless; /* it is for patterns with any of the first and none of the second */
+    const struct condition *condition; /* or NULL */
     const char *column;                /* its result column, or NULL */
     size_t field;                      /* with a column: its offset in struct settings */
 };
@@ -64,8 +72,11 @@ const char *option_nearest(const char *name, unsigned commands);
 /* Whether the option has any effect on this case. If not, its cell is empty. */
 bool option_affects(enum option_id id, const struct settings *settings);
 
-/* What an option needs besides a pattern that it is for, in words for the user, or NULL. */
-const char *option_condition(enum option_id id);
+/* Whether the option can affect cases of that pattern. */
+bool option_is_for(enum option_id id, const struct traits *traits);
+
+/* The word for a value of a choice. NULL past the last, and for any other type of option. */
+const char *option_choice(enum option_id id, int64_t index);
 
 /* Whether its cells are bare numbers, and not words. Switches are the words "on" and "off". */
 bool option_is_numeric(enum option_id id);

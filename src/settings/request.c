@@ -22,19 +22,19 @@ static int parse_switch(const char *text, struct quantity *value, struct error *
 static int parse_choice(enum option_id id, const char *text, struct quantity *value,
                         struct error *error)
 {
-    const char *const *choices = options[id].choices;
+
     struct nearest_name nearest = {.word = text};
     char all[256] = "";
 
     if (id == OPTION_DRIVER && option_names_match(text, "fadvise"))
         text = "sync";
-    for (int index = 0; choices[index]; index++) {
-        if (option_names_match(text, choices[index])) {
+    for (int index = 0; option_choice(id, index); index++) {
+        if (option_names_match(text, option_choice(id, index))) {
             value->value = index;
             return 0;
         }
-        nearest_name_offer(&nearest, choices[index]);
-        text_append(all, sizeof all, "%s%s", index ? ", " : "", choices[index]);
+        nearest_name_offer(&nearest, option_choice(id, index));
+        text_append(all, sizeof all, "%s%s", index ? ", " : "", option_choice(id, index));
     }
     if (nearest.distance <= strlen(text) / 3)
         return error_usage(error, "\"%s\" is not one of %s; did you mean %s?", text, all,

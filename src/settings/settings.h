@@ -4,6 +4,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "drivers/driver.h"
+#include "src/io/access.h"
+#include "src/storage/choices.h"
+
 /* Every option of every command. Case columns and lists follow this order. */
 enum option_id {
     OPTION_PATTERN,
@@ -86,52 +90,17 @@ enum option_id {
     OPTION_COUNT,
 };
 
-enum pattern_id {
-    PATTERN_FORWARD,
-    PATTERN_BACKWARD,
-    PATTERN_RANDOM,
-    PATTERN_RING,
-    PATTERN_WAL,
-    PATTERN_COMMIT,
-    PATTERN_LOAD,
-    PATTERN_VACUUM,
-    PATTERN_COUNT,
-};
-
-/* Sets of patterns. */
-#define PATTERN_BIT(pattern) (1U << (pattern))
-#define SCAN_PATTERNS                                                                              \
-    (PATTERN_BIT(PATTERN_FORWARD) | PATTERN_BIT(PATTERN_BACKWARD) | PATTERN_BIT(PATTERN_RANDOM))
-#define POOL_PATTERNS                                                                              \
-    (PATTERN_BIT(PATTERN_RING) | PATTERN_BIT(PATTERN_LOAD) | PATTERN_BIT(PATTERN_VACUUM))
-#define HEAP_PATTERNS (SCAN_PATTERNS | POOL_PATTERNS)
-#define WRITING_PATTERNS (POOL_PATTERNS | PATTERN_BIT(PATTERN_WAL) | PATTERN_BIT(PATTERN_COMMIT))
-#define ALL_PATTERNS (SCAN_PATTERNS | WRITING_PATTERNS)
-
 /* clang-format off */
-enum postgres_version { POSTGRES_NONE, POSTGRES_15, POSTGRES_16, POSTGRES_17, POSTGRES_18 };
-enum driver_id { DRIVER_SYNC, DRIVER_IO_URING, DRIVER_LIBAIO, DRIVER_WORKER, DRIVER_COUNT };
 enum cache_state { CACHE_COLD, CACHE_WARM, CACHE_KEEP };
-enum readahead { READAHEAD_NORMAL, READAHEAD_OFF, READAHEAD_SEQUENTIAL };
-enum prefetch_mode { PREFETCH_WINDOW, PREFETCH_OVERLAP, PREFETCH_STREAM };
-enum fill { FILL_RANDOM, FILL_ROWS, FILL_FOREIGN /* not our pages; never an argument */ };
-enum ring_policy { POLICY_REUSE, POLICY_REJECT, POLICY_FREE_FIRST, POLICY_COLD_FIRST,
-                   POLICY_HANDOFF };
 enum change { CHANGE_ROWS, CHANGE_HINTS };
 enum evict_flush { EVICT_FLUSH_LSN, EVICT_FLUSH_ALWAYS, EVICT_FLUSH_NEVER };
 enum extend { EXTEND_ZERO, EXTEND_FALLOCATE };
 enum dead_layout { DEAD_SPREAD, DEAD_TAIL };
-enum dead_store_kind { DEAD_STORE_RADIX, DEAD_STORE_ARRAY };
 enum index_order { INDEX_ORDER_HEAP, INDEX_ORDER_RANDOM };
-enum sync_method { SYNC_FDATASYNC, SYNC_FSYNC, SYNC_OPEN_DATASYNC, SYNC_OPEN_SYNC };
 enum flush { FLUSH_BATCH, FLUSH_SEGMENT };
-enum wal_init { WAL_RECYCLED, WAL_ZERO_FILL, WAL_APPEND };
-enum compression { COMPRESSION_NONE, COMPRESSION_LZ4, COMPRESSION_ZSTD, COMPRESSION_PGLZ };
 enum output_format { FORMAT_TABLE, FORMAT_CSV, FORMAT_JSON };
 enum csv_dialect { DIALECT_COMMA, DIALECT_SEMICOLON };
 /* clang-format on */
-
-#define WAL_SEGMENT_BYTES (INT64_C(16) << 20)
 
 /* Every value is an int64_t, enums and switches too, so that the option table can reach it. */
 struct settings {
@@ -163,14 +132,3 @@ struct settings {
 
     bool given[OPTION_COUNT]; /* chosen by the user, and not a default */
 };
-
-static inline bool pattern_in(const struct settings *settings, unsigned patterns)
-{
-    return (PATTERN_BIT(settings->pattern) & patterns) != 0;
-}
-
-static inline bool settings_use_wal(const struct settings *settings)
-{
-    return pattern_in(settings, WRITING_PATTERNS) &&
-           (settings->evict_flush != EVICT_FLUSH_NEVER || settings->clients > 0);
-}

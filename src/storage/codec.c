@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-#include "src/settings/settings.h"
+#include "src/storage/choices.h"
 
 #ifdef HAVE_PGLZ
 /* From libpgcommon, whose headers would bring in all of PostgreSQL's. NULL is the default strategy.

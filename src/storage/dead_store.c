@@ -1,6 +1,6 @@
 #include "src/storage/dead_store.h"
 
-#include "src/settings/settings.h"
+#include "src/storage/choices.h"
 
 const struct dead_store_methods *dead_store_methods_of(int64_t kind)
 {

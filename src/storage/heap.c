@@ -7,18 +7,16 @@
 #include "src/base/text.h"
 #include "src/base/units.h"
 #include "src/io/bulk.h"
-#include "src/settings/options.h"
 
 /* Room for one page of any size. */
 union any_page {
     struct page_header header;
-    char bytes[64 * KIB];
+    char bytes[LARGEST_PAGE_BYTES];
 };
 
-struct heap_format heap_new_format(const struct settings *settings)
+struct heap_format heap_new_format(int64_t page_bytes, enum fill fill)
 {
-    return (struct heap_format){
-        .id = random_fresh_seed(), .page_bytes = settings->page_bytes, .fill = settings->fill};
+    return (struct heap_format){.id = random_fresh_seed(), .page_bytes = page_bytes, .fill = fill};
 }
 
 struct page_source {
@@ -88,14 +86,14 @@ static int label_complete(struct file *file, const struct heap_format *format, i
     return status < 0 ? status : file_sync(file, true, error);
 }
 
-int heap_prepare(struct file *file, const struct settings *settings, _Atomic int64_t *done_bytes,
-                 struct error *error)
+int heap_prepare(struct file *file, struct heap_format format, int64_t pages,
+                 _Atomic int64_t *done_bytes, struct error *error)
 {
-    struct heap_format format = heap_new_format(settings);
-    struct heap_writing writing = {.pages = settings->size_pages, .done_bytes = done_bytes};
+
+    struct heap_writing writing = {.pages = pages, .done_bytes = done_bytes};
 
     format.state = HEAP_UNFINISHED;
-    format.pages = settings->size_pages;
+    format.pages = pages;
     int status = write_pages(file, &format, &writing, error);
     /* A heap that just fits must not be lost over the rewrite of one page. */
     file->takes_space = false;
@@ -128,14 +126,13 @@ static bool has_sound_page(const struct target *target, int64_t page_number, int
 static int check_first_page(const struct target *target, const struct heap_format *claimed,
                             struct error *error)
 {
-    const struct option_row *limits = &options[OPTION_PAGE_SIZE];
     struct error reading = {0};
     struct heap_format second;
     union any_page page;
 
     if (claimed && has_sound_page(target, 0, claimed->page_bytes, &second, &reading))
         return 0;
-    for (int64_t bytes = limits->minimum; bytes <= limits->maximum; bytes *= 2)
+    for (int64_t bytes = SMALLEST_PAGE_BYTES; bytes <= LARGEST_PAGE_BYTES; bytes *= 2)
         if (has_sound_page(target, 1, bytes, &second, &reading)) {
             claimed = &second;
             break;
@@ -178,13 +175,12 @@ int heap_identify(const struct target *target, bool verify, enum heap_standing *
     return 0;
 }
 
-bool heap_find_on_device(const struct target *target, const struct settings *settings,
-                         struct heap_format *format)
+bool heap_find_on_device(const struct target *target, int64_t page_bytes, int64_t first_page,
+                         int64_t pages, struct heap_format *format)
 {
-    int64_t page_bytes = settings->page_bytes;
-    int64_t first_page = settings->offset_pages;
-    int64_t last_page = first_page + settings->size_pages - 1;
-    int64_t inward = settings->size_pages > 1;
+
+    int64_t last_page = first_page + pages - 1;
+    int64_t inward = pages > 1;
     struct heap_format at_end;
     struct error ignored = {0};
 

@@ -10,7 +10,7 @@ struct heap {
 };
 
 /* A new heap's format, with an id of its own. */
-struct heap_format heap_new_format(const struct settings *settings);
+struct heap_format heap_new_format(int64_t page_bytes, enum fill fill);
 
 struct heap_writing {
     int64_t first_page, pages;
@@ -25,7 +25,7 @@ MUST_CHECK int heap_write(const struct heap *heap, struct heap_writing writing,
                           struct error *error);
 
 /* Fills a new, empty file. Only when every page is durable does page 0 say that it is complete. */
-MUST_CHECK int heap_prepare(struct file *file, const struct settings *settings,
+MUST_CHECK int heap_prepare(struct file *file, struct heap_format format, int64_t pages,
                             _Atomic int64_t *done_bytes, struct error *error);
 
 enum heap_standing {
@@ -45,8 +45,8 @@ MUST_CHECK int heap_identify(const struct target *target, bool verify, enum heap
                              struct heap_format *format, struct error *error);
 
 /* Whether both ends of a device's region hold pages of one heap, as an earlier run left them. */
-bool heap_find_on_device(const struct target *target, const struct settings *settings,
-                         struct heap_format *format);
+bool heap_find_on_device(const struct target *target, int64_t page_bytes, int64_t first_page,
+                         int64_t pages, struct heap_format *format);
 
 /*
  * Page 0 of a prepared file holds an LSN that no page exceeds, so that a run can start its WAL

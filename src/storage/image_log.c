@@ -3,18 +3,19 @@
 #include <endian.h>
 #include <stdlib.h>
 
-int image_log_open(struct image_log *log, struct wal *wal, int64_t most_pages, struct error *error)
+int image_log_open(struct image_log *log, struct wal *wal, enum compression compression,
+                   int64_t most_pages, struct error *error)
 {
-    const struct settings *settings = wal->settings;
+    int64_t page_bytes = wal->config.page_bytes;
 
     log->wal = wal;
     log->headers = calloc((size_t)most_pages, sizeof *log->headers);
     log->pieces = calloc((size_t)most_pages * 2, sizeof *log->pieces);
     if (!log->headers || !log->pieces)
         return error_no_memory(error, "page images");
-    int status = codec_open(&log->codec, settings->compression, settings->page_bytes, error);
-    if (status == 0 && settings->compression != COMPRESSION_NONE)
-        status = memory_map(&log->compressed, most_pages * codec_output_bytes(settings->page_bytes),
+    int status = codec_open(&log->codec, compression, page_bytes, error);
+    if (status == 0 && compression != COMPRESSION_NONE)
+        status = memory_map(&log->compressed, most_pages * codec_output_bytes(page_bytes),
                             "compressed page images", error);
     return status;
 }
@@ -25,7 +26,7 @@ int image_log_insert(struct image_log *log, const char *pages, int64_t first_pag
     char *output = log->compressed.start;
 
     for (int64_t index = 0; index < page_count; index++) {
-        struct wal_piece image = {pages + index * log->wal->settings->page_bytes, image_bytes};
+        struct wal_piece image = {pages + index * log->wal->config.page_bytes, image_bytes};
         int64_t bytes = codec_compress(&log->codec, image.data, image_bytes, output);
         if (bytes > 0) {
             image = (struct wal_piece){output, bytes};

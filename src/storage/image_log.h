@@ -20,8 +20,8 @@ struct image_log {
 };
 
 /* Call image_log_close even if this fails. */
-MUST_CHECK int image_log_open(struct image_log *log, struct wal *wal, int64_t most_pages,
-                              struct error *error);
+MUST_CHECK int image_log_open(struct image_log *log, struct wal *wal, enum compression compression,
+                              int64_t most_pages, struct error *error);
 
 /* One record with the first `image_bytes` of each of the adjacent pages. */
 MUST_CHECK int image_log_insert(struct image_log *log, const char *pages, int64_t first_page,

@@ -47,40 +47,35 @@ static void set_entry(struct index_body *body, int64_t position, uint64_t id)
     memcpy(body->entries + position * ENTRY_BYTES + sizeof page, &row, sizeof row);
 }
 
-int64_t index_fewest_pages(const struct settings *settings)
+int64_t index_fewest_pages(int64_t rows, int64_t page_bytes)
 {
-    return divide_up(settings->size_pages * settings->rows_per_page,
-                     most_entries(settings->page_bytes));
+    return divide_up(rows, most_entries(page_bytes));
 }
 
-void index_layout_init(struct index_layout *layout, const struct settings *settings)
+void index_layout_init(struct index_layout *layout, struct index_config config)
 {
-    *layout = (struct index_layout){
-        .rows = settings->size_pages * settings->rows_per_page,
-        .rows_per_page = settings->rows_per_page,
-        .pages = settings->index_pages,
-        .shuffled = settings->index_order == INDEX_ORDER_RANDOM,
-    };
-    permutation_init(&layout->order, layout->rows, (uint64_t)settings->seed);
+    layout->config = config;
+    permutation_init(&layout->order, config.rows, config.seed);
 }
 
 void index_furnish(void *context, void *page, int64_t page_number)
 {
     const struct index_layout *layout = context;
+    const struct index_config *config = &layout->config;
     struct index_body *body = (struct index_body *)page_body(page);
     /* The first pages take one more each, until the remainder is used up. */
-    int64_t remainder = layout->rows % layout->pages;
-    int64_t first = page_number * (layout->rows / layout->pages) + smaller(page_number, remainder);
-    int64_t count = layout->rows / layout->pages + (page_number < remainder);
+    int64_t remainder = config->rows % config->pages;
+    int64_t first = page_number * (config->rows / config->pages) + smaller(page_number, remainder);
+    int64_t count = config->rows / config->pages + (page_number < remainder);
 
     body->salt = random_mix(body->salt + (uint64_t)page_number);
     body->entry_count = (uint64_t)count;
     for (int64_t position = 0; position < count; position++) {
         int64_t row =
-            layout->shuffled ? permutation_at(&layout->order, first + position) : first + position;
+            config->shuffled ? permutation_at(&layout->order, first + position) : first + position;
         set_entry(
             body, position,
-            (uint64_t)(row / layout->rows_per_page << 16 | (row % layout->rows_per_page + 1)));
+            (uint64_t)(row / config->rows_per_page << 16 | (row % config->rows_per_page + 1)));
     }
 }
 

@@ -2,20 +2,24 @@
 #pragma once
 
 #include "src/base/random.h"
-#include "src/settings/settings.h"
 #include "src/storage/dead_store.h"
 
-struct index_layout {
+struct index_config {
     int64_t rows, rows_per_page; /* of the heap */
     int64_t pages;               /* of the index */
     bool shuffled;
+    uint64_t seed;
+};
+
+struct index_layout {
+    struct index_config config;
     struct permutation order;
 };
 
-/* The fewest index pages that hold the heap's rows. */
-int64_t index_fewest_pages(const struct settings *settings);
+/* The fewest index pages that hold so many rows. */
+int64_t index_fewest_pages(int64_t rows, int64_t page_bytes);
 
-void index_layout_init(struct index_layout *layout, const struct settings *settings);
+void index_layout_init(struct index_layout *layout, struct index_config config);
 
 /* Puts its share of the entries into a fresh page. A `furnish` hook for heap_write. */
 void index_furnish(void *layout, void *page, int64_t page_number);

@@ -9,7 +9,7 @@
 
 #include "src/base/random.h"
 #include "src/base/text.h"
-#include "src/settings/options.h"
+#include "src/base/units.h"
 #include "src/storage/row_filler.h"
 
 #define SECTOR_BYTES 512
@@ -77,7 +77,6 @@ bool page_checksum_matches(const void *page, int64_t page_bytes)
 
 bool page_read_format(const void *bytes, size_t byte_count, struct heap_format *format)
 {
-    const struct option_row *limits = &options[OPTION_PAGE_SIZE];
     struct page_header header;
 
     if (byte_count < sizeof header)
@@ -85,8 +84,9 @@ bool page_read_format(const void *bytes, size_t byte_count, struct heap_format *
     memcpy(&header, bytes, sizeof header);
     int64_t page_bytes = le32toh(header.page_bytes);
     if (le64toh(header.magic) != PAGE_MAGIC || le16toh(header.version) != PAGE_FORMAT_VERSION ||
-        header.state > HEAP_COMPLETE || header.fill > FILL_ROWS || page_bytes < limits->minimum ||
-        page_bytes > limits->maximum || (page_bytes & (page_bytes - 1)) != 0 ||
+        header.state > HEAP_COMPLETE || header.fill > FILL_ROWS ||
+        page_bytes < SMALLEST_PAGE_BYTES || page_bytes > LARGEST_PAGE_BYTES ||
+        (page_bytes & (page_bytes - 1)) != 0 ||
         le64toh(header.heap_pages) > (uint64_t)(LARGEST_SIZE_BYTES / page_bytes))
         return false;
     *format = (struct heap_format){

@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "src/base/error.h"
+#include "src/storage/choices.h"
 
 #define PAGE_MAGIC UINT64_C(0x0050414548424f49) /* "IOBHEAP" */
 #define PAGE_FORMAT_VERSION 1

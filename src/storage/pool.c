@@ -56,8 +56,7 @@ static int flush_wal_for(struct pool *pool, const struct buffer *buffer, int64_t
 {
     if (!pool->wal)
         return 0;
-    int64_t lsn = pool->settings->evict_flush == EVICT_FLUSH_ALWAYS ? pool->wal->inserted_lsn
-                                                                    : page_lsn(buffer->page);
+    int64_t lsn = pool->config.flushes_whole_wal ? pool->wal->inserted_lsn : page_lsn(buffer->page);
     if (wal_is_durable(pool->wal, lsn))
         return 0;
     if (lsn > pool->wal->inserted_lsn)
@@ -158,14 +157,14 @@ int64_t pool_memory_bytes(int64_t buffer_count, int64_t page_bytes)
     return buffer_count * (page_bytes + (int64_t)(sizeof(struct buffer) + 2 * sizeof(void *)));
 }
 
-int pool_open(struct pool **opened, int64_t buffer_count, struct wal *wal,
-              const struct settings *settings, struct error *error)
+int pool_open(struct pool **opened, struct pool_config config, struct wal *wal, struct error *error)
 {
+    int64_t buffer_count = config.buffer_count;
     struct pool *pool = calloc(1, sizeof *pool);
 
     if (!pool)
         return error_no_memory(error, "the buffer pool");
-    pool->settings = settings;
+    pool->config = config;
     pool->wal = wal;
     pool->buffer_count = buffer_count;
     pthread_mutex_init(&pool->lock, NULL);
@@ -176,15 +175,15 @@ int pool_open(struct pool **opened, int64_t buffer_count, struct wal *wal,
     pool->chains = calloc(pool->chain_mask + 1, sizeof(struct buffer *));
     pool->buffers = calloc((size_t)buffer_count, sizeof *pool->buffers);
 
-    int status = pool->chains && pool->buffers
-                     ? memory_map(&pool->pages, buffer_count * settings->page_bytes,
-                                  "the buffer pool", error)
-                     : error_no_memory(error, "the buffer pool");
+    int status =
+        pool->chains && pool->buffers
+            ? memory_map(&pool->pages, buffer_count * config.page_bytes, "the buffer pool", error)
+            : error_no_memory(error, "the buffer pool");
     for (int64_t index = buffer_count - 1; index >= 0 && status == 0; index--) {
-        pool->buffers[index].page = pool->pages.start + index * settings->page_bytes;
+        pool->buffers[index].page = pool->pages.start + index * config.page_bytes;
         add_free(pool, &pool->buffers[index]);
     }
-    if (status == 0 && settings->ring_policy == POLICY_HANDOFF)
+    if (status == 0 && config.ring_policy == POLICY_HANDOFF)
         status = thread_start(&pool->writer, run_writer, pool, "the page writer", error);
     if (status < 0)
         return first_failure(status, pool_close(pool, true, error));
@@ -355,19 +354,6 @@ void pool_count_writes(struct pool *pool, const struct relation *relation, int64
     pthread_mutex_lock(&pool->lock);
     pool->stats.writes[relation->role] += pages;
     pthread_mutex_unlock(&pool->lock);
-}
-
-void pool_stats_add(struct pool_stats *into, const struct pool_stats *from)
-{
-    for (int role = 0; role < RELATION_COUNT; role++) {
-        into->hits[role] += from->hits[role];
-        into->reads[role] += from->reads[role];
-        into->writes[role] += from->writes[role];
-    }
-    into->evictions += from->evictions;
-    into->evict_writes += from->evict_writes;
-    into->stalls += from->stalls;
-    into->stall_ns += from->stall_ns;
 }
 
 void pool_take_stats(struct pool *pool, struct pool_stats *stats)

@@ -12,13 +12,6 @@
 #include "src/storage/heap.h"
 #include "src/storage/wal.h"
 
-enum relation_role {
-    RELATION_HEAP,
-    RELATION_INDEX,
-    RELATION_HOT,
-    RELATION_COUNT,
-};
-
 struct relation {
     enum relation_role role;
     struct file file;
@@ -44,14 +37,14 @@ struct ring {
     int64_t slot_count, current;
 };
 
-struct pool_stats {
-    int64_t hits[RELATION_COUNT], reads[RELATION_COUNT], writes[RELATION_COUNT];
-    int64_t evictions, evict_writes;
-    int64_t stalls, stall_ns; /* waits for the WAL, in the way of a claim */
+struct pool_config {
+    int64_t buffer_count, page_bytes;
+    enum ring_policy ring_policy;
+    bool flushes_whole_wal; /* before each write, and not only as far as the page needs */
 };
 
 struct pool {
-    const struct settings *settings;
+    struct pool_config config;
     struct wal *wal; /* NULL if pages are not logged */
     struct memory pages;
     int64_t buffer_count;
@@ -72,8 +65,8 @@ struct pool {
 #define HIGHEST_USAGE 5
 
 /* A failure leaves nothing to close. */
-MUST_CHECK int pool_open(struct pool **pool, int64_t buffer_count, struct wal *wal,
-                         const struct settings *settings, struct error *error);
+MUST_CHECK int pool_open(struct pool **pool, struct pool_config config, struct wal *wal,
+                         struct error *error);
 
 /* The memory that so many buffers take. */
 int64_t pool_memory_bytes(int64_t buffer_count, int64_t page_bytes);
@@ -128,5 +121,3 @@ void pool_count_writes(struct pool *pool, const struct relation *relation, int64
 
 /* Adds what happened since the last call to `stats`. */
 void pool_take_stats(struct pool *pool, struct pool_stats *stats);
-
-void pool_stats_add(struct pool_stats *into, const struct pool_stats *from);

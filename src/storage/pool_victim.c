@@ -51,7 +51,7 @@ static struct buffer *take_cold(struct pool *pool)
 /* What the policy takes in place of the ring's own buffer, or NULL to use that again. */
 static struct buffer *take_instead(struct pool *pool, struct buffer *own)
 {
-    switch (pool->settings->ring_policy) {
+    switch (pool->config.ring_policy) {
     case POLICY_REJECT:
         return needs_wal_flush(pool, own) ? take_from_pool(pool) : NULL;
     case POLICY_FREE_FIRST:

@@ -10,25 +10,25 @@
  * On a huge page each request is one piece of physical memory, which the device and the copy from
  * the cache both handle faster. But io_uring counts all of it as locked, against a small limit.
  */
-static int64_t padded_buffer_bytes(const struct settings *settings, int64_t bytes)
+static int64_t padded_buffer_bytes(const struct scan_config *config, int64_t bytes)
 {
     int64_t padded_bytes = round_up(bytes, HUGE_PAGE_BYTES);
     struct rlimit limit;
 
-    if (settings->jobs > MOST_JOBS_ON_HUGE_PAGES || settings->parallel ||
-        bytes == settings->page_bytes)
+    if (config->jobs > MOST_JOBS_ON_HUGE_PAGES || config->beside_other_targets ||
+        bytes == config->queue.page_bytes)
         return bytes;
-    if (settings->driver == DRIVER_IO_URING && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
-        (rlim_t)(settings->jobs * padded_bytes) > limit.rlim_cur / 2)
+    if (config->queue.driver == &io_uring_driver && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
+        (rlim_t)(config->jobs * padded_bytes) > limit.rlim_cur / 2)
         return bytes;
     return padded_bytes;
 }
 
-struct scan_shape scan_shape_of(const struct settings *settings)
+struct scan_shape scan_shape_of(const struct scan_config *config)
 {
-    int64_t prefetch_pages = settings->prefetch_pages;
-    bool slides = settings->pattern == PATTERN_RANDOM || settings->prefetch_mode == PREFETCH_STREAM;
-    struct scan_shape shape = {.request_pages = settings->combine_pages, .batches_held = 1};
+    int64_t prefetch_pages = config->prefetch_pages;
+    bool slides = config->order == SCAN_RANDOM || config->prefetch_mode == PREFETCH_STREAM;
+    struct scan_shape shape = {.request_pages = config->combine_pages, .batches_held = 1};
 
     if (prefetch_pages > 0)
         shape.request_pages = smaller(shape.request_pages, prefetch_pages);
@@ -37,35 +37,35 @@ struct scan_shape scan_shape_of(const struct settings *settings)
         shape.batches_held = prefetch_pages / shape.request_pages;
     } else if (prefetch_pages > 0) {
         shape.batch_pages = prefetch_pages;
-        shape.batches_held = settings->prefetch_mode == PREFETCH_OVERLAP ? 2 : 1;
+        shape.batches_held = config->prefetch_mode == PREFETCH_OVERLAP ? 2 : 1;
     }
     shape.requests_per_batch = divide_up(shape.batch_pages, shape.request_pages);
 
     /* Advised pages wait in the kernel's cache, so the sync driver needs one buffer only. */
-    bool asynchronous = drivers[settings->driver]->asynchronous;
+    bool asynchronous = config->queue.driver->asynchronous;
     shape.depth = asynchronous ? shape.batches_held * shape.requests_per_batch : 1;
     shape.buffer_bytes =
-        settings->page_bytes *
+        config->queue.page_bytes *
         (asynchronous ? shape.batches_held * shape.batch_pages : shape.request_pages);
-    shape.buffer_bytes = padded_buffer_bytes(settings, shape.buffer_bytes);
+    shape.buffer_bytes = padded_buffer_bytes(config, shape.buffer_bytes);
     return shape;
 }
 
-int scan_open(struct scan *scan, struct file *file, const struct settings *settings, int64_t part,
+int scan_open(struct scan *scan, struct file *file, const struct scan_config *config, int64_t part,
               struct meter *meter, struct error *error)
 {
     *scan = (struct scan){
-        .shape = scan_shape_of(settings),
-        .pattern = settings->pattern,
-        .advises = !drivers[settings->driver]->asynchronous && settings->prefetch_pages > 0,
-        .first_page = settings->offset_pages,
-        .end_page = settings->offset_pages + settings->size_pages,
+        .shape = scan_shape_of(config),
+        .direction = config->order,
+        .advises = !config->queue.driver->asynchronous && config->prefetch_pages > 0,
+        .first_page = config->first_page,
+        .end_page = config->first_page + config->pages,
     };
     int64_t batch_pages = scan->shape.batch_pages;
     int64_t batches = divide_up(scan->end_page, batch_pages) - scan->first_page / batch_pages;
-    permutation_init(&scan->order, batches, (uint64_t)settings->seed);
-    scan->next_batch = batches * part / settings->jobs;
-    scan->end_batch = batches * (part + 1) / settings->jobs;
+    permutation_init(&scan->order, batches, config->seed);
+    scan->next_batch = batches * part / config->jobs;
+    scan->end_batch = batches * (part + 1) / config->jobs;
     scan->current_batch = scan->next_batch - 1;
 
     scan->reads = calloc((size_t)scan->shape.depth, sizeof *scan->reads);
@@ -73,8 +73,8 @@ int scan_open(struct scan *scan, struct file *file, const struct settings *setti
         return error_no_memory(error, "the scan");
     int status = memory_map(&scan->buffers, scan->shape.buffer_bytes, "read buffers", error);
     if (status == 0)
-        status =
-            io_queue_open(&scan->queue, file, settings, scan->shape.depth, &scan->buffers, error);
+        status = io_queue_open(&scan->queue, file, &config->queue, scan->shape.depth,
+                               &scan->buffers, error);
     scan->queue.meter = meter;
     return status;
 }
@@ -85,9 +85,9 @@ static void locate_batch(const struct scan *scan, int64_t batch, int64_t *first_
 {
     int64_t batch_pages = scan->shape.batch_pages;
 
-    if (scan->pattern == PATTERN_BACKWARD)
+    if (scan->direction == SCAN_BACKWARD)
         batch = (int64_t)scan->order.count - 1 - batch;
-    else if (scan->pattern == PATTERN_RANDOM)
+    else if (scan->direction == SCAN_RANDOM)
         batch = permutation_at(&scan->order, batch);
     int64_t aligned_page = round_down(scan->first_page, batch_pages) + batch * batch_pages;
     *first_page = larger(aligned_page, scan->first_page);
@@ -162,7 +162,7 @@ static int next_in_order(struct scan *scan, struct page_run *run, struct error *
             return status;
     }
     int64_t request = --scan->requests_left;
-    if (scan->pattern != PATTERN_BACKWARD)
+    if (scan->direction != SCAN_BACKWARD)
         request = (scan->current_end_page - 1 - scan->current_first_page) / shape->request_pages -
                   request;
 
@@ -193,7 +193,7 @@ static int next_to_finish(struct scan *scan, struct page_run *run, struct error 
 
 int scan_next(struct scan *scan, struct page_run *run, struct error *error)
 {
-    if (scan->pattern == PATTERN_RANDOM && !scan->advises)
+    if (scan->direction == SCAN_RANDOM && !scan->advises)
         return next_to_finish(scan, run, error);
     return next_in_order(scan, run, error);
 }

@@ -10,8 +10,26 @@
 
 #include "src/base/random.h"
 #include "src/io/io_queue.h"
+#include "src/storage/choices.h"
 
-/* How a case's settings turn into requests. */
+enum scan_order {
+    SCAN_FORWARD,
+    SCAN_BACKWARD,
+    SCAN_RANDOM,
+};
+
+struct scan_config {
+    struct queue_config queue;
+    enum scan_order order;
+    int64_t first_page, pages;
+    enum prefetch_mode prefetch_mode;
+    int64_t prefetch_pages, combine_pages;
+    int64_t jobs; /* that share the range */
+    uint64_t seed;
+    bool beside_other_targets;
+};
+
+/* How those turn into requests. */
 struct scan_shape {
     int64_t request_pages;      /* at most */
     int64_t batch_pages;        /* a random scan's batch is one request */
@@ -21,11 +39,11 @@ struct scan_shape {
     int64_t buffer_bytes;
 };
 
-struct scan_shape scan_shape_of(const struct settings *settings);
+struct scan_shape scan_shape_of(const struct scan_config *config);
 
 struct scan {
     struct scan_shape shape;
-    int64_t pattern;
+    enum scan_order direction;
     bool advises;
     int64_t first_page, end_page; /* of the whole region */
     struct permutation order;
@@ -41,8 +59,8 @@ struct scan {
     struct io_queue queue;
 };
 
-/* Takes part `part` (from 0) of settings->jobs. Call scan_close even if this fails. */
-MUST_CHECK int scan_open(struct scan *scan, struct file *file, const struct settings *settings,
+/* Takes part `part` (from 0) of config->jobs. Call scan_close even if this fails. */
+MUST_CHECK int scan_open(struct scan *scan, struct file *file, const struct scan_config *config,
                          int64_t part, struct meter *meter, struct error *error);
 
 /* Whether the scan would still ask for more than it has. */

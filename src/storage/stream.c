@@ -2,54 +2,24 @@
 
 #include <stdlib.h>
 
-#include "src/settings/postgres.h"
-
-/* The rest of a ring must be free to take the next read's pages. */
-static int64_t most_pinned_pages(const struct settings *settings)
+int stream_open(struct stream *stream, struct stream_config config, struct pool *pool,
+                struct ring *ring, struct relation *relation, struct error *error)
 {
-    int64_t limit = settings->pool_pages / 4;
-
-    if (settings->ring_pages > 0)
-        limit = smaller(limit, settings->ring_pages / 2);
-    return clamp(settings->prefetch_pages > 0 ? settings->prefetch_pages : settings->combine_pages,
-                 1, larger(1, limit));
-}
-
-int64_t stream_depth(const struct settings *settings)
-{
-    int64_t pinned = most_pinned_pages(settings);
-
-    if (settings->prefetch_pages == 0)
-        return 1;
-    if (settings->postgres != POSTGRES_NONE && !settings->given[OPTION_PREFETCH])
-        return smaller(pinned, IO_CONCURRENCY);
-    return pinned;
-}
-
-int stream_open(struct stream *stream, struct pool *pool, struct ring *ring,
-                struct relation *relation, struct error *error)
-{
-    const struct settings *settings = pool->settings;
-    int64_t pinned = most_pinned_pages(settings);
-
     *stream = (struct stream){
         .pool = pool,
         .ring = ring,
         .relation = relation,
-        .combine_pages = smaller(settings->combine_pages, pinned),
-        .most_pinned = pinned,
-        .most_reads = stream_depth(settings),
-        .looks_ahead = settings->prefetch_pages > 0,
+        .config = config,
         .upcoming_page = NO_PAGE,
     };
-    stream->entries = calloc((size_t)pinned, sizeof *stream->entries);
-    stream->reads = calloc((size_t)stream->most_reads, sizeof *stream->reads);
-    stream->vectors =
-        calloc((size_t)(stream->most_reads * stream->combine_pages), sizeof *stream->vectors);
+    stream->entries = calloc((size_t)config.most_pinned, sizeof *stream->entries);
+    stream->reads = calloc((size_t)stream->config.most_reads, sizeof *stream->reads);
+    stream->vectors = calloc((size_t)(stream->config.most_reads * stream->config.combine_pages),
+                             sizeof *stream->vectors);
     if (!stream->entries || !stream->reads || !stream->vectors)
         return error_no_memory(error, "look-ahead");
-    return io_queue_open(&stream->queue, &relation->file, settings, stream->most_reads, NULL,
-                         error);
+    return io_queue_open(&stream->queue, &relation->file, &config.queue, stream->config.most_reads,
+                         NULL, error);
 }
 
 void stream_begin(struct stream *stream, int64_t first_page, page_chooser *choose, void *context)
@@ -57,14 +27,14 @@ void stream_begin(struct stream *stream, int64_t first_page, page_chooser *choos
     stream->choose = choose;
     stream->context = context;
     stream->upcoming_page = choose(context, first_page);
-    stream->distance_pages = stream->looks_ahead ? 1 : stream->combine_pages;
+    stream->distance_pages = stream->config.looks_ahead ? 1 : stream->config.combine_pages;
     stream->last_end_page = first_page;
 }
 
 /* The sync driver reads on arrival. Until then it can only advise. */
 static int send_read(struct stream *stream, struct page_read *read, struct error *error)
 {
-    const struct settings *settings = stream->pool->settings;
+    int64_t page_bytes = stream->queue.page_bytes;
     bool continues = read->first_page == stream->last_end_page;
 
     stream->last_end_page = read->first_page + read->pages;
@@ -72,20 +42,18 @@ static int send_read(struct stream *stream, struct page_read *read, struct error
         io_queue_add(&stream->queue, read);
         return io_queue_send(&stream->queue, error);
     }
-    /* PostgreSQL leaves a sequential run to the kernel's own read-ahead. */
-    if (!stream->looks_ahead || settings->direct ||
-        (continues && settings->postgres != POSTGRES_NONE))
+    if (!stream->config.advises || (continues && !stream->config.advises_runs))
         return 0;
-    return file_advise(&stream->relation->file, read->pages * settings->page_bytes,
-                       read->first_page * settings->page_bytes, error);
+    return file_advise(&stream->relation->file, read->pages * page_bytes,
+                       read->first_page * page_bytes, error);
 }
 
 /* Pins pending pages and starts one read for them. A page that is in the pool ends the read. */
 static int start_pending(struct stream *stream, struct error *error)
 {
-    int64_t slot = (stream->first_read + stream->read_count) % stream->most_reads;
+    int64_t slot = (stream->first_read + stream->read_count) % stream->config.most_reads;
     struct page_read *read = &stream->reads[slot];
-    struct iovec *vectors = &stream->vectors[slot * stream->combine_pages];
+    struct iovec *vectors = &stream->vectors[slot * stream->config.combine_pages];
     int found = 0;
 
     *read =
@@ -96,7 +64,7 @@ static int start_pending(struct stream *stream, struct error *error)
                            CLAIM_TO_READ, &buffer, error);
         if (found < 0)
             return found;
-        stream->entries[(stream->first_entry + stream->pinned++) % stream->most_pinned] =
+        stream->entries[(stream->first_entry + stream->pinned++) % stream->config.most_pinned] =
             (struct stream_entry){buffer, !found && read->pages == 0 ? read : NULL, found};
         if (!found)
             vectors[read->pages++] = (struct iovec){buffer->page, (size_t)stream->queue.page_bytes};
@@ -114,12 +82,12 @@ static int look_ahead(struct stream *stream, struct error *error)
 {
     int status = 0;
 
-    while (status == 0 && stream->read_count < stream->most_reads) {
+    while (status == 0 && stream->read_count < stream->config.most_reads) {
         bool adjoins = stream->pending_pages == 0 ||
                        stream->upcoming_page == stream->pending_first_page + stream->pending_pages;
         bool has_room = stream->pinned + stream->pending_pages < stream->distance_pages;
 
-        if (stream->pending_pages == stream->combine_pages || !adjoins) {
+        if (stream->pending_pages == stream->config.combine_pages || !adjoins) {
             status = start_pending(stream, error);
         } else if (has_room && stream->upcoming_page != NO_PAGE) {
             if (stream->pending_pages++ == 0)
@@ -137,7 +105,7 @@ static int look_ahead(struct stream *stream, struct error *error)
 static int take_oldest(struct stream *stream, struct stream_entry *entry, struct error *error)
 {
     *entry = stream->entries[stream->first_entry];
-    stream->first_entry = (stream->first_entry + 1) % stream->most_pinned;
+    stream->first_entry = (stream->first_entry + 1) % stream->config.most_pinned;
     stream->pinned--;
 
     if (entry->read) {
@@ -146,10 +114,11 @@ static int take_oldest(struct stream *stream, struct stream_entry *entry, struct
         int status = io_queue_await(&stream->queue, entry->read, error);
         if (status < 0)
             return status;
-        stream->first_read = (stream->first_read + 1) % stream->most_reads;
+        stream->first_read = (stream->first_read + 1) % stream->config.most_reads;
         stream->read_count--;
-        stream->distance_pages = smaller(2 * stream->distance_pages, stream->most_pinned);
-    } else if (entry->was_hit && stream->looks_ahead) {
+        stream->distance_pages = smaller(2 * stream->distance_pages, stream->config.most_pinned);
+    } else if (entry->was_hit && stream->config.looks_ahead &&
+               !stream->config.keeps_distance_on_hits) {
         stream->distance_pages = larger(1, stream->distance_pages - 1);
     }
     return entry->was_hit ? 0 : buffer_check(entry->buffer, error);
@@ -163,7 +132,7 @@ int stream_next(struct stream *stream, struct buffer **buffer, struct error *err
     if (status == 0)
         status = take_oldest(stream, &entry, error);
     /* The next read starts before the caller has changed, or logged, this page. */
-    if (status == 0 && stream->looks_ahead)
+    if (status == 0 && stream->config.looks_ahead)
         status = look_ahead(stream, error);
     if (status < 0)
         return status;

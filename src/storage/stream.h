@@ -13,6 +13,15 @@
 /* The first wanted page from `page_number` on, or NO_PAGE. */
 typedef int64_t page_chooser(void *context, int64_t page_number);
 
+struct stream_config {
+    struct queue_config queue;
+    int64_t combine_pages, most_pinned, most_reads;
+    bool looks_ahead;
+    bool advises;      /* a driver that cannot read ahead gives the kernel advice */
+    bool advises_runs; /* also where a read continues the last, and the kernel reads ahead itself */
+    bool keeps_distance_on_hits;
+};
+
 struct stream_entry {
     struct buffer *buffer;
     struct page_read *read; /* on the first page of a read */
@@ -25,8 +34,7 @@ struct stream {
     struct ring *ring;
     struct relation *relation;
     struct io_queue queue;
-    int64_t combine_pages, most_pinned, most_reads;
-    bool looks_ahead;
+    struct stream_config config;
 
     page_chooser *choose;
     void *context;
@@ -43,12 +51,9 @@ struct stream {
     int64_t first_read, read_count;
 };
 
-/* The most requests that a case's stream has in flight. */
-int64_t stream_depth(const struct settings *settings);
-
 /* Call stream_close even if this fails. */
-MUST_CHECK int stream_open(struct stream *stream, struct pool *pool, struct ring *ring,
-                           struct relation *relation, struct error *error);
+MUST_CHECK int stream_open(struct stream *stream, struct stream_config config, struct pool *pool,
+                           struct ring *ring, struct relation *relation, struct error *error);
 
 /* Starts a new series. The last one must have been read to its end. */
 void stream_begin(struct stream *stream, int64_t first_page, page_chooser *choose, void *context);

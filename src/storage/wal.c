@@ -12,13 +12,13 @@
 #define WRITER_DELAY_NS (200 * NS_PER_MS)
 
 int wal_open(struct wal **opened, const struct place *place, int recycled_count, int64_t start_lsn,
-             const struct settings *settings, struct error *error)
+             struct wal_config config, struct error *error)
 {
     struct wal *wal = calloc(1, sizeof *wal);
 
     if (!wal)
         return error_no_memory(error, "the WAL");
-    wal->settings = settings;
+    wal->config = config;
     wal->inserted_lsn = wal->written_lsn = wal->flushed_lsn = start_lsn;
     wal->start_lsn = wal->counted_lsn = start_lsn;
     wal->random_state = random_fresh_seed();
@@ -26,10 +26,10 @@ int wal_open(struct wal **opened, const struct place *place, int recycled_count,
     pthread_mutex_init(&wal->lock, NULL);
     pthread_cond_init(&wal->turn_over, NULL);
 
-    int status = wal_files_open(&wal->files, place, recycled_count, settings, error);
+    int status = wal_files_open(&wal->files, place, recycled_count, &config, error);
     /* One page more, for the copy of a page that is still filling. */
     if (status == 0)
-        status = memory_map(&wal->buffers, (settings->wal_buffer_pages + 1) * settings->page_bytes,
+        status = memory_map(&wal->buffers, (wal->config.buffer_pages + 1) * wal->config.page_bytes,
                             "WAL buffers", error);
     if (status < 0)
         return first_failure(status, wal_close(wal, error));
@@ -76,7 +76,7 @@ static int sync_written(struct wal *wal, struct error *error)
         wal_files_locate(&wal->files, lsn - 1 - wal->start_lsn, &file, &offset_bytes, error);
     int64_t started_ns = clock_now_ns();
     if (status == 0)
-        status = file_sync(file, wal->settings->sync_method == SYNC_FDATASYNC, error);
+        status = file_sync(file, wal->config.sync_method == SYNC_FDATASYNC, error);
     if (status < 0)
         return status;
     record_time(wal, started_ns, 0, true);
@@ -87,8 +87,8 @@ static int sync_written(struct wal *wal, struct error *error)
 /* Others may be inserting into the last page, so it is written from a copy with a zero tail. */
 static struct iovec copy_filling_page(struct wal *wal, int64_t page_lsn, int64_t used_bytes)
 {
-    int64_t page_bytes = wal->settings->page_bytes;
-    char *copy = wal->buffers.start + wal->settings->wal_buffer_pages * page_bytes;
+    int64_t page_bytes = wal->config.page_bytes;
+    char *copy = wal->buffers.start + wal->config.buffer_pages * page_bytes;
 
     memcpy(copy, wal_buffer_at(wal, page_lsn), (size_t)used_bytes);
     memset(copy + used_bytes, 0, (size_t)(page_bytes - used_bytes));
@@ -99,11 +99,11 @@ static struct iovec copy_filling_page(struct wal *wal, int64_t page_lsn, int64_t
 /* One write, from where the last one ended up to `end_lsn` in the same segment. */
 static int write_run(struct wal *wal, int64_t end_lsn, struct error *error)
 {
-    const struct settings *settings = wal->settings;
-    int64_t unit_bytes = wal_writes_whole_pages(settings) ? settings->page_bytes : 1;
+
+    int64_t unit_bytes = wal->config.writes_whole_pages ? wal->config.page_bytes : 1;
     int64_t first_lsn = round_down(wal->written_lsn, unit_bytes);
     int64_t whole_end_lsn = round_down(end_lsn, unit_bytes);
-    char *ring_end = wal->buffers.start + settings->wal_buffer_pages * settings->page_bytes;
+    char *ring_end = wal->buffers.start + wal->config.buffer_pages * wal->config.page_bytes;
     struct iovec vectors[3]; /* up to the ring's end, from its start, and the filling page */
     int count = 0;
 
@@ -127,7 +127,7 @@ static int write_run(struct wal *wal, int64_t end_lsn, struct error *error)
         return status;
 
     bool synchronous =
-        settings->sync_method == SYNC_OPEN_DATASYNC || settings->sync_method == SYNC_OPEN_SYNC;
+        wal->config.sync_method == SYNC_OPEN_DATASYNC || wal->config.sync_method == SYNC_OPEN_SYNC;
     record_time(wal, started_ns, round_up(end_lsn, unit_bytes) - first_lsn, synchronous);
     wal->written_lsn = end_lsn;
     if (synchronous)
@@ -137,13 +137,11 @@ static int write_run(struct wal *wal, int64_t end_lsn, struct error *error)
 
 static int write_out(struct wal *wal, int64_t end_lsn, bool sync, struct error *error)
 {
-    /* Exact appends to one growing file know of no segments. */
-    bool segmented = wal->settings->wal_init != WAL_APPEND || wal->settings->flush == FLUSH_SEGMENT;
     int status = 0;
 
     while (status == 0 && wal->written_lsn < end_lsn) {
         int64_t segment_end_lsn =
-            segmented ? round_up(wal->written_lsn + 1, WAL_SEGMENT_BYTES) : INT64_MAX;
+            wal->config.segmented ? round_up(wal->written_lsn + 1, WAL_SEGMENT_BYTES) : INT64_MAX;
         status = write_run(wal, smaller(end_lsn, segment_end_lsn), error);
         if (status == 0 && wal->written_lsn == segment_end_lsn)
             status = sync_written(wal, error);
@@ -217,13 +215,13 @@ int wal_switch_segment(struct wal *wal, struct error *error)
     return end_turn(wal, status, error);
 }
 
-int wal_commit(struct wal *wal, uint64_t subject, int64_t *latency_ns, struct error *error)
+int wal_commit(struct wal *wal, uint64_t subject, int64_t bytes, int64_t *latency_ns,
+               struct error *error)
 {
     int64_t started_ns = clock_now_ns();
     int64_t lsn;
 
-    int status =
-        wal_insert_small(wal, WAL_RECORD_COMMIT, subject, wal->settings->record_bytes, &lsn, error);
+    int status = wal_insert_small(wal, WAL_RECORD_COMMIT, subject, bytes, &lsn, error);
     if (status == 0)
         status = wal_flush(wal, lsn, error);
     if (status < 0)
@@ -246,7 +244,7 @@ static void *run_writer(void *argument)
     int status = 0;
 
     while (status >= 0 && thread_sleep_until(&wal->writer, clock_now_ns() + WRITER_DELAY_NS)) {
-        int64_t lsn = round_down(wal->inserted_lsn, wal->settings->page_bytes);
+        int64_t lsn = round_down(wal->inserted_lsn, wal->config.page_bytes);
         status = take_turn(wal, &wal->flushed_lsn, lsn, &error);
         if (status > 0)
             status = end_turn(wal, write_out(wal, lsn, true, &error), &error);
@@ -257,15 +255,6 @@ static void *run_writer(void *argument)
 int wal_start_writer(struct wal *wal, struct error *error)
 {
     return thread_start(&wal->writer, run_writer, wal, "the WAL writer", error);
-}
-
-void wal_stats_add(struct wal_stats *into, const struct wal_stats *from)
-{
-    into->inserted_bytes += from->inserted_bytes;
-    into->written_bytes += from->written_bytes;
-    histogram_merge(&into->writes, &from->writes);
-    histogram_merge(&into->syncs, &from->syncs);
-    histogram_merge(&into->commits, &from->commits);
 }
 
 void wal_take_stats(struct wal *wal, struct wal_stats *stats)

@@ -12,7 +12,7 @@
 
 #include "src/base/memory.h"
 #include "src/base/thread.h"
-#include "src/measure/histogram.h"
+#include "src/measure/counts.h"
 #include "src/storage/wal_files.h"
 
 #define WAL_MAGIC UINT64_C(0x00314c4157424f49) /* "IOBWAL1" */
@@ -49,13 +49,8 @@ struct wal_record {
     int64_t piece_count;
 };
 
-struct wal_stats {
-    int64_t inserted_bytes, written_bytes;
-    struct histogram writes, syncs, commits;
-};
-
 struct wal {
-    const struct settings *settings;
+    struct wal_config config;
     int64_t start_lsn; /* a multiple of the segment size */
     struct memory buffers;
     struct thread writer;
@@ -79,7 +74,7 @@ struct wal {
 
 /* A failure leaves nothing to close. */
 MUST_CHECK int wal_open(struct wal **wal, const struct place *place, int recycled_count,
-                        int64_t start_lsn, const struct settings *settings, struct error *error);
+                        int64_t start_lsn, struct wal_config config, struct error *error);
 
 /* Drops what is not written yet. Returns the log's failure, if it has one. Harmless on NULL. */
 MUST_CHECK int wal_close(struct wal *wal, struct error *error);
@@ -105,7 +100,7 @@ static inline bool wal_is_durable(struct wal *wal, int64_t lsn)
 MUST_CHECK int wal_flush(struct wal *wal, int64_t lsn, struct error *error);
 
 /* Logs a commit record and waits until it is durable. */
-MUST_CHECK int wal_commit(struct wal *wal, uint64_t subject, int64_t *latency_ns,
+MUST_CHECK int wal_commit(struct wal *wal, uint64_t subject, int64_t bytes, int64_t *latency_ns,
                           struct error *error);
 
 /* Starts PostgreSQL's WAL writer. thread_finish(&wal->writer) stops it. */
@@ -113,8 +108,6 @@ MUST_CHECK int wal_start_writer(struct wal *wal, struct error *error);
 
 /* Adds what happened since the last call to `stats`. */
 void wal_take_stats(struct wal *wal, struct wal_stats *stats);
-
-void wal_stats_add(struct wal_stats *into, const struct wal_stats *from);
 
 /* The bytes of log that so many records take, with their headers and the pages'. */
 int64_t wal_bytes_for(int64_t records, int64_t record_bytes, int64_t page_bytes);

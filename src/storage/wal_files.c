@@ -70,19 +70,16 @@ static int load_into_cache(const struct place *segment, struct error *error)
     return status;
 }
 
-static int open_recycled(struct wal_files *files, int index, const struct settings *settings,
+static int open_recycled(struct wal_files *files, int index, const struct wal_config *config,
                          struct error *error)
 {
     struct place segment = recycled_place(&files->place, index);
     struct file *file = &files->files[index];
-    bool only_aligned_appends = settings->pattern == PATTERN_WAL && settings->clients == 0 &&
-                                settings->flush == FLUSH_BATCH &&
-                                settings->page_bytes >= sysconf(_SC_PAGESIZE);
 
     int status = file_open(file, &segment, files->open_flags, error);
     if (status < 0)
         return status;
-    if (!wal_writes_whole_pages(settings) && !only_aligned_appends)
+    if (!config->writes_whole_pages && !config->only_aligned_appends)
         return load_into_cache(&segment, error);
     /* Each case starts alike, and a direct write has no cached pages to throw out. */
     posix_fadvise(file->fd, segment.base_bytes, WAL_SEGMENT_BYTES, POSIX_FADV_DONTNEED);
@@ -97,16 +94,16 @@ static int sync_folder(const struct scratch *scratch, struct error *error)
 }
 
 int wal_files_open(struct wal_files *files, const struct place *place, int recycled_count,
-                   const struct settings *settings, struct error *error)
+                   const struct wal_config *config, struct error *error)
 {
     int status = 0;
 
     *files = (struct wal_files){
         .place = *place,
-        .init = settings->wal_init,
-        .open_flags = O_WRONLY | (settings->direct ? O_DIRECT : 0) |
-                      (settings->sync_method == SYNC_OPEN_DATASYNC ? O_DSYNC : 0) |
-                      (settings->sync_method == SYNC_OPEN_SYNC ? O_SYNC : 0),
+        .init = config->init,
+        .open_flags = O_WRONLY | (config->direct ? O_DIRECT : 0) |
+                      (config->sync_method == SYNC_OPEN_DATASYNC ? O_DSYNC : 0) |
+                      (config->sync_method == SYNC_OPEN_SYNC ? O_SYNC : 0),
         .recycled_count = recycled_count,
     };
     for (int index = 0; index < MOST_RECYCLED_SEGMENTS; index++)
@@ -114,7 +111,7 @@ int wal_files_open(struct wal_files *files, const struct place *place, int recyc
 
     if (files->init == WAL_RECYCLED) {
         for (int index = 0; index < recycled_count && status == 0; index++)
-            status = open_recycled(files, index, settings, error);
+            status = open_recycled(files, index, config, error);
     } else if (files->init == WAL_APPEND) {
         struct place growing = growing_place(place, files->segments_made++);
         status = file_open(&files->files[0], &growing, files->open_flags | O_CREAT, error);

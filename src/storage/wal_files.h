@@ -2,8 +2,20 @@
 #pragma once
 
 #include "src/io/file.h"
+#include "src/storage/choices.h"
 
 #define MOST_RECYCLED_SEGMENTS 4
+
+struct wal_config {
+    int64_t page_bytes, buffer_pages;
+    enum sync_method sync_method;
+    enum wal_init init;
+    bool direct;
+    bool segmented;            /* false for exact appends to one growing file */
+    bool writes_whole_pages;   /* and not just the new bytes */
+    bool overflows_by_page;    /* full buffers make an inserter write only the page it needs */
+    bool only_aligned_appends; /* so no write changes a part of a block */
+};
 
 struct wal_files {
     struct place place; /* a scratch folder, or a range of a device */
@@ -18,15 +30,9 @@ struct wal_files {
 MUST_CHECK int wal_files_prepare(const struct place *place, int first, int end,
                                  _Atomic int64_t *done_bytes, struct error *error);
 
-/* Whether flushes write whole pages, and not just the new bytes. */
-static inline bool wal_writes_whole_pages(const struct settings *settings)
-{
-    return settings->direct || settings->postgres != POSTGRES_NONE;
-}
-
 /* Call wal_files_close even if this fails. */
 MUST_CHECK int wal_files_open(struct wal_files *files, const struct place *place,
-                              int recycled_count, const struct settings *settings,
+                              int recycled_count, const struct wal_config *config,
                               struct error *error);
 
 /*

@@ -18,16 +18,16 @@ struct insertion {
 static int begin_page(struct insertion *insertion, struct error *error)
 {
     struct wal *wal = insertion->wal;
-    const struct settings *settings = wal->settings;
+
     int64_t reused_end_lsn =
-        insertion->lsn - (settings->wal_buffer_pages - 1) * settings->page_bytes;
+        insertion->lsn - (wal->config.buffer_pages - 1) * wal->config.page_bytes;
 
     if (wal->written_lsn < reused_end_lsn) {
         /* PostgreSQL writes only the page that it needs, so an overflow is a run of single pages.
          */
         wal->inserted_lsn = insertion->lsn;
-        int status = wal_write(
-            wal, settings->postgres != POSTGRES_NONE ? reused_end_lsn : insertion->lsn, error);
+        int status =
+            wal_write(wal, wal->config.overflows_by_page ? reused_end_lsn : insertion->lsn, error);
         if (status < 0)
             return status;
     }
@@ -35,7 +35,7 @@ static int begin_page(struct insertion *insertion, struct error *error)
         .magic = htole64(WAL_MAGIC),
         .lsn = htole64((uint64_t)insertion->lsn),
         .carry_bytes = htole32((uint32_t)insertion->carry_bytes),
-        .used_bytes = htole32((uint32_t)settings->page_bytes),
+        .used_bytes = htole32((uint32_t)wal->config.page_bytes),
     };
     insertion->lsn += PAGE_HEADER_BYTES;
     return 0;
@@ -44,7 +44,7 @@ static int begin_page(struct insertion *insertion, struct error *error)
 static int copy_piece(struct insertion *insertion, struct wal_piece piece, struct error *error)
 {
     struct wal *wal = insertion->wal;
-    int64_t page_bytes = wal->settings->page_bytes;
+    int64_t page_bytes = wal->config.page_bytes;
 
     for (int64_t done = 0; done < piece.bytes;) {
         int status = insertion->lsn % page_bytes == 0 ? begin_page(insertion, error) : 0;
@@ -70,7 +70,7 @@ static int insert_locked(struct wal *wal, const struct wal_record *record, struc
 
     for (int64_t index = 0; index < record->piece_count; index++)
         bytes += record->pieces[index].bytes;
-    int status = insertion.lsn % wal->settings->page_bytes == 0 ? begin_page(&insertion, error) : 0;
+    int status = insertion.lsn % wal->config.page_bytes == 0 ? begin_page(&insertion, error) : 0;
     insertion.carry_bytes = round_up(bytes, WAL_RECORD_ALIGNMENT);
 
     /* Masked by its position, or a log of small records would compress. */
@@ -109,7 +109,7 @@ int wal_insert_small(struct wal *wal, enum wal_record_kind kind, uint64_t subjec
 /* Only other clients' commits leave the log in the middle of a page. */
 static int pad_to_page(struct wal *wal, struct error *error)
 {
-    int64_t page_bytes = wal->settings->page_bytes;
+    int64_t page_bytes = wal->config.page_bytes;
     int64_t room_bytes = round_up(wal->inserted_lsn, page_bytes) - wal->inserted_lsn;
 
     if (room_bytes == 0)
@@ -123,14 +123,14 @@ static int pad_to_page(struct wal *wal, struct error *error)
 int wal_insert_pages(struct wal *wal, const void *data, int64_t pages, int64_t *lsn,
                      struct error *error)
 {
-    int64_t page_bytes = wal->settings->page_bytes;
+    int64_t page_bytes = wal->config.page_bytes;
     struct wal_piece content = {data,
                                 pages * (page_bytes - PAGE_HEADER_BYTES) - WAL_RECORD_HEADER_BYTES};
 
     pthread_mutex_lock(&wal->insert_lock);
     int status = pad_to_page(wal, error);
     /* An append across two segments would be two writes and two syncs. */
-    if (status == 0 && wal->settings->wal_init != WAL_APPEND &&
+    if (status == 0 && wal->config.init != WAL_APPEND &&
         wal->inserted_lsn % WAL_SEGMENT_BYTES + pages * page_bytes > WAL_SEGMENT_BYTES)
         status = wal_switch_segment(wal, error);
     if (status == 0)

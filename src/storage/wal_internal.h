@@ -5,8 +5,8 @@
 
 static inline char *wal_buffer_at(const struct wal *wal, int64_t lsn)
 {
-    const struct settings *settings = wal->settings;
-    int64_t ring_bytes = settings->wal_buffer_pages * settings->page_bytes;
+
+    int64_t ring_bytes = wal->config.buffer_pages * wal->config.page_bytes;
 
     return wal->buffers.start + (lsn - wal->start_lsn) % ring_bytes;
 }

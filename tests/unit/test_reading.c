@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "src/settings/configs.h"
 #include "src/storage/scan.h"
 #include "tests/unit/unit.h"
 
@@ -193,14 +194,15 @@ static void run_job(const struct settings *settings, int64_t job, int64_t *deliv
     int status;
 
     memset(&meter, 0, sizeof meter);
-    assert_int_equal(file_open_for_case(&file, &place, O_RDONLY, settings, &error), 0);
-    assert_int_equal(scan_open(&scan, &file, settings, job, &meter, &error), 0);
+    assert_int_equal(file_open_for_case(&file, &place, O_RDONLY, access_of(settings), &error), 0);
+    struct scan_config config = scan_config_of(settings, settings->pattern);
+    assert_int_equal(scan_open(&scan, &file, &config, job, &meter, &error), 0);
     while ((status = scan_next(&scan, &run, &error)) > 0) {
         assert_in_range(run.pages, 1, settings->combine_pages);
         assert_true(*count + run.pages <= settings->size_pages);
         assert_true(scan.queue.outstanding <= 2 * larger(1, settings->prefetch_pages));
         for (int64_t step = 0; step < run.pages; step++) {
-            int64_t index = settings->pattern == PATTERN_BACKWARD ? run.pages - 1 - step : step;
+            int64_t index = settings->pattern == SCAN_BACKWARD ? run.pages - 1 - step : step;
             assert_holds_page(run.data + index * PAGE_BYTES, run.first_page + index);
             delivered[(*count)++] = run.first_page + index;
         }
@@ -231,9 +233,9 @@ static void test_each_page_is_delivered_once_and_in_order(void **state)
         for (int64_t index = 0; index < count; index++) {
             assert_in_range(delivered[index], first_page, last_page);
             assert_int_equal(seen[delivered[index]]++, 0);
-            if (settings.pattern == PATTERN_FORWARD)
+            if (settings.pattern == SCAN_FORWARD)
                 assert_int_equal(delivered[index], first_page + index);
-            if (settings.pattern == PATTERN_BACKWARD)
+            if (settings.pattern == SCAN_BACKWARD)
                 assert_int_equal(delivered[index], last_page - index);
         }
     }

@@ -68,7 +68,8 @@ static void play(const struct scene *scene)
     assert_int_equal(profile_parse(&profile, "my.ini", text, strlen(text), &error), 0);
     for (int run = 0; run < FEWEST_RUNS; run++) {
         result_init(&runs[run]);
-        runs[run].settings.pattern = PATTERN_WAL;
+        while (strcmp(traits_of(&runs[run].settings)->name, "wal") != 0)
+            runs[run].settings.pattern++;
         runs[run].hardware = &hardware;
         runs[run].warnings = scene->warnings;
         runs[run].figures.ops_per_s = runs[run].figures.syncs_per_s = scene->syncs_per_s[run];

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "src/host/identity/counters.h"
+#include "src/measure/counts.h"
 #include "src/measure/meter.h"
-#include "src/measure/result.h"
-#include "src/storage/pool.h"
 
 /* The kernel's side of the story: a reading, or a sum of differences. -1 is unknown. */
 struct kernel_account {
@@ -34,12 +33,4 @@ void kernel_account_add_span(struct kernel_account *sum, const struct kernel_acc
 
 void phase_add(struct phase *into, const struct phase *from);
 
-/* By our own count: pages of the heap, the index and the hot set, and no WAL. */
-int64_t phase_bytes_read(const struct phase *phase, const struct settings *settings);
-int64_t phase_data_bytes_written(const struct phase *phase, const struct settings *settings);
-
-/*
- * Fills in the figures that apply to the result's settings. `heap_pages` is how many different heap
- * pages the case covered.
- */
-void phase_figures(const struct phase *phase, int64_t heap_pages, struct result *result);
+#define MOST_PHASES 6

@@ -5,7 +5,7 @@
 
 #include "src/base/units.h"
 #include "src/host/identity/hardware.h"
-#include "src/settings/settings.h"
+#include "src/settings/traits.h"
 
 enum result_status {
     STATUS_OK,

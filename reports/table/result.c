@@ -1,4 +1,4 @@
-#include "src/measure/result.h"
+#include "reports/table/result.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,0 +1,25 @@
+/* What the pool and the WAL count. */
+#pragma once
+
+#include "src/measure/histogram.h"
+
+enum relation_role {
+    RELATION_HEAP,
+    RELATION_INDEX,
+    RELATION_HOT,
+    RELATION_COUNT,
+};
+
+struct pool_stats {
+    int64_t hits[RELATION_COUNT], reads[RELATION_COUNT], writes[RELATION_COUNT];
+    int64_t evictions, evict_writes;
+    int64_t stalls, stall_ns; /* waits for the WAL, in the way of a claim */
+};
+
+struct wal_stats {
+    int64_t inserted_bytes, written_bytes;
+    struct histogram writes, syncs, commits;
+};
+
+void pool_stats_add(struct pool_stats *into, const struct pool_stats *from);
+void wal_stats_add(struct wal_stats *into, const struct wal_stats *from);

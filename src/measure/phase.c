@@ -1,0 +1,58 @@
+#include "src/measure/phase.h"
+
+#include <string.h>
+
+void kernel_account_read(struct kernel_account *account, const struct hardware *hardware,
+                         const struct hardware *wal_hardware)
+{
+    device_counters_read(&hardware->device, &account->device);
+    if (wal_hardware)
+        device_counters_read(&wal_hardware->device, &account->wal_device);
+    else
+        memset(&account->wal_device, -1, sizeof account->wal_device);
+    process_counters_read(&account->process);
+}
+
+/* An account is nothing but int64_t counters. Once unknown, a sum stays unknown. */
+static void kernel_account_add(struct kernel_account *sum, const struct kernel_account *part)
+{
+    int64_t sums[sizeof *sum / sizeof(int64_t)];
+    int64_t parts[COUNT_OF(sums)];
+
+    memcpy(sums, sum, sizeof sums);
+    memcpy(parts, part, sizeof parts);
+    for (size_t index = 0; index < COUNT_OF(sums); index++)
+        sums[index] = sums[index] < 0 || parts[index] < 0 ? -1 : sums[index] + parts[index];
+    memcpy(sum, sums, sizeof sums);
+}
+
+static int64_t growth(int64_t before, int64_t after)
+{
+    return before < 0 || after < 0 ? -1 : after - before;
+}
+
+void kernel_account_add_span(struct kernel_account *sum, const struct kernel_account *before,
+                             const struct kernel_account *after)
+{
+    struct kernel_account span = {
+        .device = device_counters_since(&before->device, &after->device),
+        .wal_device = device_counters_since(&before->wal_device, &after->wal_device),
+        .process = {growth(before->process.user_ns, after->process.user_ns),
+                    growth(before->process.system_ns, after->process.system_ns),
+                    growth(before->process.read_bytes, after->process.read_bytes),
+                    growth(before->process.write_bytes, after->process.write_bytes)},
+    };
+    kernel_account_add(sum, &span);
+}
+
+void phase_add(struct phase *into, const struct phase *from)
+{
+    into->elapsed_ns += from->elapsed_ns;
+    into->busy_ns += from->busy_ns;
+    into->readers = larger(into->readers, from->readers);
+    tally_add(&into->tally, from->tally, 1);
+    histogram_merge(&into->latency, &from->latency);
+    wal_stats_add(&into->wal, &from->wal);
+    pool_stats_add(&into->pool, &from->pool);
+    kernel_account_add(&into->kernel, &from->kernel);
+}

@@ -1,0 +1,35 @@
+/* What differs between PostgreSQL's versions. Other code asks for a fact, never for a number. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The same in every version. */
+#define RING_CAP_DIVISOR 8         /* a ring is at most this part of shared_buffers */
+#define TRUNCATION_WINDOW_PAGES 32 /* of the backward scan */
+
+struct postgres_version {
+    const char *name;
+    bool is_server; /* false for "none": the bare I/O, without a server's habits */
+
+    int64_t vacuum_ring_bytes;
+    int64_t combine_bytes;  /* io_combine_limit; 0 if each page is read alone */
+    int64_t io_concurrency; /* effective_io_concurrency */
+    int64_t maintenance_io_concurrency;
+    bool has_io_method;          /* reads are asynchronous, and vacuum looks ahead too */
+    bool keeps_distance_on_hits; /* a read stream does not look less far for a cached page */
+    bool lacks_free_list;        /* every buffer comes from the clock sweep */
+
+    bool checksums;                /* initdb turns them on */
+    bool extends_in_bulk;          /* by up to 64 pages, with fallocate */
+    bool has_radix_store;          /* for dead tuple ids */
+    int64_t index_batch_pages;     /* in one WAL record of an index build */
+    bool syncs_new_index;          /* itself, and does not leave that to a checkpoint */
+    bool wakes_wal_writer_by_page; /* an asynchronous commit does, once a page is full */
+};
+
+/* In the order of --postgres, with "none" first. NULL past the last. */
+const struct postgres_version *postgres_version_at(int64_t index);
+
+/* The index of the version that advice is for, unless the user names another. */
+int64_t postgres_usual_version(void);

@@ -1,0 +1,101 @@
+#include "src/settings/configs.h"
+
+#include <unistd.h>
+
+struct access access_of(const struct settings *settings)
+{
+    return (struct access){settings->direct, settings->readahead};
+}
+
+struct queue_config queue_config_of(const struct settings *settings)
+{
+    return (struct queue_config){drivers[settings->driver], settings->io_workers,
+                                 settings->page_bytes};
+}
+
+struct scan_config scan_config_of(const struct settings *settings, enum scan_order order)
+{
+    return (struct scan_config){
+        .queue = queue_config_of(settings),
+        .order = order,
+        .first_page = settings->offset_pages,
+        .pages = settings->size_pages,
+        .prefetch_mode = settings->prefetch_mode,
+        .prefetch_pages = settings->prefetch_pages,
+        .combine_pages = settings->combine_pages,
+        .jobs = settings->jobs,
+        .seed = (uint64_t)settings->seed,
+        .beside_other_targets = settings->parallel,
+    };
+}
+
+/* The rest of a ring must be free to take the next read's pages. */
+static int64_t most_pinned_pages(const struct settings *settings)
+{
+    int64_t limit = settings->pool_pages / 4;
+
+    if (settings->ring_pages > 0)
+        limit = smaller(limit, settings->ring_pages / 2);
+    return clamp(settings->prefetch_pages > 0 ? settings->prefetch_pages : settings->combine_pages,
+                 1, larger(1, limit));
+}
+
+struct stream_config stream_config_of(const struct settings *settings)
+{
+    const struct postgres_version *version = postgres_of(settings);
+    int64_t pinned = most_pinned_pages(settings);
+    bool looks_ahead = settings->prefetch_pages > 0;
+    int64_t reads = looks_ahead ? pinned : 1;
+
+    if (version->is_server && !settings->given[OPTION_PREFETCH])
+        reads = smaller(reads, version->maintenance_io_concurrency);
+    return (struct stream_config){
+        .queue = queue_config_of(settings),
+        .combine_pages = smaller(settings->combine_pages, pinned),
+        .most_pinned = pinned,
+        .most_reads = reads,
+        .looks_ahead = looks_ahead,
+        .advises = looks_ahead && !settings->direct,
+        .advises_runs = !version->is_server,
+        .keeps_distance_on_hits = version->keeps_distance_on_hits,
+    };
+}
+
+struct pool_config pool_config_of(const struct settings *settings, int64_t buffer_count)
+{
+    return (struct pool_config){
+        .buffer_count = buffer_count,
+        .page_bytes = settings->page_bytes,
+        .ring_policy = settings->ring_policy,
+        .flushes_whole_wal = settings->evict_flush == EVICT_FLUSH_ALWAYS,
+    };
+}
+
+struct wal_config wal_config_of(const struct settings *settings)
+{
+    bool is_server = postgres_of(settings)->is_server;
+
+    return (struct wal_config){
+        .page_bytes = settings->page_bytes,
+        .buffer_pages = settings->wal_buffer_pages,
+        .sync_method = settings->sync_method,
+        .init = settings->wal_init,
+        .direct = settings->direct,
+        .segmented = settings->wal_init != WAL_APPEND || settings->flush == FLUSH_SEGMENT,
+        .writes_whole_pages = settings->direct || is_server,
+        .overflows_by_page = is_server,
+        .only_aligned_appends = settings_append_exactly(settings) && settings->clients == 0 &&
+                                settings->page_bytes >= sysconf(_SC_PAGESIZE),
+    };
+}
+
+struct index_config index_config_of(const struct settings *settings)
+{
+    return (struct index_config){
+        .rows = settings->size_pages * settings->rows_per_page,
+        .rows_per_page = settings->rows_per_page,
+        .pages = settings->index_pages,
+        .shuffled = settings->index_order == INDEX_ORDER_RANDOM,
+        .seed = (uint64_t)settings->seed,
+    };
+}

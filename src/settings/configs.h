@@ -1,0 +1,15 @@
+/* A case's settings as the few facts that each part of storage takes. */
+#pragma once
+
+#include "src/settings/traits.h"
+#include "src/storage/index.h"
+#include "src/storage/scan.h"
+#include "src/storage/stream.h"
+
+struct access access_of(const struct settings *settings);
+struct queue_config queue_config_of(const struct settings *settings);
+struct scan_config scan_config_of(const struct settings *settings, enum scan_order order);
+struct stream_config stream_config_of(const struct settings *settings);
+struct pool_config pool_config_of(const struct settings *settings, int64_t buffer_count);
+struct wal_config wal_config_of(const struct settings *settings);
+struct index_config index_config_of(const struct settings *settings);

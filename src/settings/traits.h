@@ -1,0 +1,107 @@
+/* What the rest of the program needs to know of a pattern. Each pattern's own file says it. */
+#pragma once
+
+#include "src/postgres/versions.h"
+#include "src/settings/settings.h"
+
+enum trait {
+    TRAIT_SCAN = 1 << 0,       /* moves heap pages straight through a driver */
+    TRAIT_POOL = 1 << 1,       /* works on pages in the buffer pool, and changes them */
+    TRAIT_LOGS = 1 << 2,       /* writes WAL, unless its table is unlogged */
+    TRAIT_BULK = 1 << 3,       /* one backend goes over a table, through a ring */
+    TRAIT_SEEKS = 1 << 4,      /* its requests are scattered over the region */
+    TRAIT_GROWS_HEAP = 1 << 5, /* makes a heap of its own */
+    TRAIT_WHOLE_JOB = 1 << 6,  /* a part of it says nothing, so it has no --time by default */
+    TRAIT_CLIENTS = 1 << 7,    /* the --clients are its work, and do not run beside it */
+    TRAIT_HEAP = TRAIT_SCAN | TRAIT_POOL,
+};
+#define EVERY_PATTERN (~0U)
+
+enum figure_kind {
+    FIGURE_PLAIN,
+    FIGURE_COUNT,
+    FIGURE_MICROSECONDS,
+    FIGURE_SECONDS,
+    FIGURE_BYTES,
+};
+
+struct shown_figure {
+    const char *column;
+    const char *title;
+    enum figure_kind kind;
+    bool optional; /* left out of a table that is too wide */
+};
+
+#define MOST_SHOWN_FIGURES 12
+
+/* Patterns that point to the same one share a table. */
+struct table_layout {
+    const char *title;
+    const char *rate_column, *rate_unit;
+    struct shown_figure figures[MOST_SHOWN_FIGURES]; /* after the rate */
+};
+
+#define OWN_OPTIONS(...) ((const enum option_id[]){__VA_ARGS__, OPTION_COUNT})
+
+struct bench_case;
+
+/* Every pointer but the first three may be NULL. */
+struct traits {
+    const char *name;
+    const char *summary; /* one line, for --help */
+    const struct table_layout *table;
+    unsigned flags;                /* of enum trait; they bring the options that name them */
+    const enum option_id *options; /* OWN_OPTIONS(...): those that it takes besides */
+
+    /* Its own defaults, after the general ones. */
+    void (*suggest)(struct settings *settings);
+    /* The defaults that follow from the size of its region, once a target has settled that. */
+    void (*resize)(struct settings *settings);
+    /* Skips the case if its settings cannot work. Called again once the region is settled. */
+    void (*check)(struct bench_case *bench_case);
+};
+
+/* In the order of --pattern. NULL past the last. The list is in bench/patterns/pattern.c. */
+const struct traits *traits_at(int64_t index);
+
+static inline const struct traits *traits_of(const struct settings *settings)
+{
+    return traits_at(settings->pattern);
+}
+
+/* Whether the case's pattern has any of these traits. */
+static inline bool has_trait(const struct settings *settings, unsigned flags)
+{
+    return (traits_of(settings)->flags & flags) != 0;
+}
+
+static inline const struct postgres_version *postgres_of(const struct settings *settings)
+{
+    return postgres_version_at(settings->postgres);
+}
+
+/* Whether the case changes anything on its target, beyond preparing a heap to read. */
+static inline bool settings_write(const struct settings *settings)
+{
+    return has_trait(settings, TRAIT_LOGS);
+}
+
+static inline bool settings_log_pages(const struct settings *settings)
+{
+    return settings->evict_flush != EVICT_FLUSH_NEVER;
+}
+
+static inline bool settings_use_wal(const struct settings *settings)
+{
+    return has_trait(settings, TRAIT_LOGS) &&
+           (settings_log_pages(settings) || settings->clients > 0);
+}
+
+/* Whether clients commit beside the pattern's own work, for as long as that takes. */
+static inline bool settings_have_bystanders(const struct settings *settings)
+{
+    return settings->clients > 0 && !has_trait(settings, TRAIT_CLIENTS);
+}
+
+/* Whether each append of whole pages is written and synced by itself. */
+bool settings_append_exactly(const struct settings *settings);
