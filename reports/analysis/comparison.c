@@ -139,7 +139,7 @@ static void judge(const struct comparison *comparison, struct case_pair *pair)
 
     pair->p99 = estimate(comparison, pair, "lat_p99_us", &repeats);
     pair->rate =
-        estimate(comparison, pair, rate_column_name(pair->cases[SIDE_BASE]->pattern), &repeats);
+        estimate(comparison, pair, pair->cases[SIDE_BASE]->traits->table->rate_column, &repeats);
 
     double change_pct = 100 * (pair->rate.ratio - 1);
     if (!ratio_is_beyond_noise(&pair->rate))

@@ -4,16 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *rate_column_name(enum pattern_id pattern)
-{
-    return pattern == PATTERN_COMMIT ? "ops_per_s" : "mib_per_s";
-}
-
-const char *rate_unit(enum pattern_id pattern)
-{
-    return pattern == PATTERN_COMMIT ? "commits/s" : "MiB/s";
-}
-
 void column_list_add_place(struct column_list *list)
 {
     column_list_add_names(list, "label host target check serial model firmware kernel filesystem "
@@ -61,7 +51,7 @@ static struct case_summary *gather_phase(struct summary *summary, const struct r
 
     if (!gathered || !rows)
         return NULL;
-    *gathered = (struct case_summary){.first = first, .rows = rows, .pattern = row_pattern(first)};
+    *gathered = (struct case_summary){.first = first, .rows = rows, .traits = row_traits(first)};
     for (int index = 0; index < count; index++) {
         if (members[index].position < 0 ||
             !row_is(&set->rows[members[index].position], "phase", phase))
@@ -76,7 +66,7 @@ static struct case_summary *gather_phase(struct summary *summary, const struct r
         gathered->failed += row_is(row, "status", "failed");
         gathered->interrupted += row_is(row, "status", "interrupted");
     }
-    gathered->rate = case_figure(summary, gathered, rate_column_name(gathered->pattern));
+    gathered->rate = case_figure(summary, gathered, gathered->traits->table->rate_column);
     return gathered;
 }
 
@@ -147,6 +137,9 @@ int summary_build(struct summary *summary, const struct row_set *set, struct err
     }
     qsort(summary->all.cases, (size_t)summary->all.count, sizeof(struct case_summary *),
           compare_first_rows);
+    identity.count = 0;
+    column_list_add_names(&identity, "pattern");
+    summary->patterns = summary_group_by(summary, summary->all, &identity);
     return 0;
 }
 
@@ -160,22 +153,14 @@ int summary_check(const struct summary *summary, struct error *error)
     return summary->arena.failed ? error_no_memory(error, "the summary") : 0;
 }
 
-struct case_selection summary_select(struct summary *summary, unsigned patterns)
+struct case_selection selection_copy(struct case_selection selection, struct arena *arena)
 {
-    const struct case_selection *all = &summary->all;
-    struct case_selection chosen = {
-        arena_array(&summary->arena, (size_t)all->count, sizeof(struct case_summary *)), 0};
+    struct case_selection copy = {
+        arena_array(arena, (size_t)selection.count, sizeof(struct case_summary *)), 0};
 
-    for (int first = 0; chosen.cases && first < all->count; first++) {
-        enum pattern_id pattern = all->cases[first]->pattern;
-        if (!(patterns & PATTERN_BIT(pattern)))
-            continue;
-        patterns &= ~PATTERN_BIT(pattern);
-        for (int index = first; index < all->count; index++)
-            if (all->cases[index]->pattern == pattern)
-                chosen.cases[chosen.count++] = all->cases[index];
-    }
-    return chosen;
+    for (; copy.cases && copy.count < selection.count; copy.count++)
+        copy.cases[copy.count] = selection.cases[copy.count];
+    return copy;
 }
 
 void selection_keep_measured(struct case_selection *selection)

@@ -9,7 +9,7 @@ struct case_summary {
     const struct row **rows; /* the repeats that are results */
     int count;
     int failed, interrupted;
-    enum pattern_id pattern;
+    const struct traits *traits;
     struct sample_summary rate; /* in the pattern's rate column */
     unsigned warnings;          /* of any repeat */
     bool capped;
@@ -22,10 +22,16 @@ struct case_selection {
     int count;
 };
 
+struct case_groups {
+    struct case_selection *groups;
+    int count;
+};
+
 struct summary {
-    struct arena arena;        /* also for whatever is built from the summary */
-    struct case_selection all; /* totals only, in the order of their first rows */
-    double *scratch;           /* room for one value of each row */
+    struct arena arena;          /* also for whatever is built from the summary */
+    struct case_selection all;   /* totals only, in the order of their first rows */
+    struct case_groups patterns; /* the same, by pattern */
+    double *scratch;             /* room for one value of each row */
 };
 
 /* The rows must outlive it. Call summary_free whatever this returns. */
@@ -36,17 +42,13 @@ void summary_free(struct summary *summary);
 /* Fails if memory ran out for anything that was built in the summary's arena. */
 MUST_CHECK int summary_check(const struct summary *summary, struct error *error);
 
-/* The cases of those patterns, one pattern after another. */
-struct case_selection summary_select(struct summary *summary, unsigned patterns);
+/* A copy of the selection, to be thinned or sorted. */
+struct case_selection selection_copy(struct case_selection selection, struct arena *arena);
 
 /* Takes out the cases that have no rate above 0. */
 void selection_keep_measured(struct case_selection *selection);
 
 /* Splits the cases by their keys into groups in the order of their first cases. */
-struct case_groups {
-    struct case_selection *groups;
-    int count;
-};
 struct case_groups summary_group(struct summary *summary, struct case_selection selection,
                                  uint64_t (*key_of)(const struct row *row, const void *context),
                                  const void *context);
@@ -58,10 +60,6 @@ struct case_groups summary_group_by(struct summary *summary, struct case_selecti
 /* A numeric column over the case's repeats. It leaves the known values in `scratch`. */
 struct sample_summary case_figure(const struct summary *summary,
                                   const struct case_summary *summarised, const char *name);
-
-/* The column by which cases of the pattern are ranked, and its unit. */
-const char *rate_column_name(enum pattern_id pattern);
-const char *rate_unit(enum pattern_id pattern);
 
 /* Whether it is the total of a case that ran to its end. */
 bool row_is_result(const struct row *row);

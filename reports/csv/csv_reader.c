@@ -158,6 +158,9 @@ static int read_word(const struct csv_reader *reader, const struct column *colum
         }
         text_append(allowed, sizeof allowed, "%s%s", index > 0 ? ", " : "", words[index]);
     }
+    /* A newer iobench has more words. */
+    if (column->source == SOURCE_OPTION)
+        return 0;
     return error_usage(error, "%s is \"%.40s\", which is none of %s", column->name, field, allowed);
 }
 

@@ -10,13 +10,10 @@
 #define MOST_LINES (MOST_SERIES * MOST_CHARTS_OF_A_KIND)
 #define MOST_POINTS 1000
 
-#define WAL PATTERN_BIT(PATTERN_WAL)
-#define COMMIT PATTERN_BIT(PATTERN_COMMIT)
-
 /* One figure against one setting. */
 struct sweep_chart {
     const char *title;
-    unsigned patterns;
+    unsigned traits, unless; /* for patterns with any of the first and none of the second */
     const char *x_column, *x_title;
     const char *y_column, *y_title;
     double y_scale;
@@ -26,23 +23,23 @@ struct sweep_chart {
 
 /* clang-format off */
 static const struct sweep_chart sweep_charts[] = {
-    {"Throughput against prefetch", SCAN_PATTERNS, "prefetch_pages", "prefetch (pages)",
+    {"Throughput against prefetch", TRAIT_SCAN, 0, "prefetch_pages", "prefetch (pages)",
      "mib_per_s", "throughput (MiB/s)", 1, NULL, "prefetch_mode"},
-    {"Throughput against prefetch", POOL_PATTERNS, "prefetch_pages", "prefetch (pages)",
+    {"Throughput against prefetch", TRAIT_POOL, 0, "prefetch_pages", "prefetch (pages)",
      "mib_per_s", "throughput (MiB/s)", 1, NULL, "prefetch_mode"},
-    {"Throughput against request size", HEAP_PATTERNS, "combine_pages", "combine (pages)",
+    {"Throughput against request size", TRAIT_HEAP, 0, "combine_pages", "combine (pages)",
      "mib_per_s", "throughput (MiB/s)", 1, NULL, NULL},
-    {"Time against ring size", POOL_PATTERNS, "ring_pages", "ring size",
+    {"Time against ring size", TRAIT_POOL, 0, "ring_pages", "ring size",
      "seconds", "time (s)", 1, "time (s/GiB)", "ring_policy"},
-    {"WAL syncs against ring size", POOL_PATTERNS, "ring_pages", "ring size",
+    {"WAL syncs against ring size", TRAIT_POOL, 0, "ring_pages", "ring size",
      "wal_syncs", "WAL syncs", 1, "WAL syncs/GiB", "ring_policy"},
-    {"WAL rate against batch", WAL, "batch_pages", "batch (pages)",
+    {"WAL rate against batch", TRAIT_LOGS, TRAIT_POOL, "batch_pages", "batch (pages)",
      "mib_per_s", "WAL rate (MiB/s)", 1, NULL, NULL},
-    {"Commit latency against batch", WAL, "batch_pages", "batch (pages)",
+    {"Commit latency against batch", TRAIT_LOGS, TRAIT_POOL, "batch_pages", "batch (pages)",
      "lat_p99_us", "p99 latency (ms)", 1e-3, NULL, NULL},
-    {"Commit rate against clients", COMMIT, "clients", "clients",
+    {"Commit rate against clients", TRAIT_CLIENTS, 0, "clients", "clients",
      "ops_per_s", "commits/s", 1, NULL, NULL},
-    {"Commit latency against clients", COMMIT, "clients", "clients",
+    {"Commit latency against clients", TRAIT_CLIENTS, 0, "clients", "clients",
      "lat_p99_us", "p99 latency (ms)", 1e-3, NULL, NULL},
 };
 /* clang-format on */
@@ -205,11 +202,18 @@ static void add_sweep_lines(struct summary *summary, const struct sweep_chart *s
 static int write_sweep(struct text_buffer *out, struct summary *summary,
                        const struct sweep_chart *sweep)
 {
-    struct case_selection selection = summary_select(summary, sweep->patterns);
+    struct case_selection selection = selection_copy(summary->all, &summary->arena);
     struct column_list alike = {0};
     struct lines lines = {0}, points = {0};
     bool per_gib = false;
+    int kept = 0;
 
+    for (int index = 0; index < selection.count; index++) {
+        unsigned flags = selection.cases[index]->traits->flags;
+        if ((flags & sweep->traits) && !(flags & sweep->unless))
+            selection.cases[kept++] = selection.cases[index];
+    }
+    selection.count = kept;
     selection_keep_measured(&selection);
     for (int index = 0; index < selection.count; index++)
         per_gib |= sweep->y_title_per_gib && selection.cases[index]->capped;
@@ -252,9 +256,10 @@ static void add_bar(struct bar_chart *chart, struct summary *summary,
     chart->bars[chart->bar_count++].name = name;
 }
 
-static int write_phases(struct text_buffer *out, struct summary *summary, enum pattern_id pattern)
+static int write_phases(struct text_buffer *out, struct summary *summary,
+                        struct case_selection cases)
 {
-    struct case_selection all = summary_select(summary, PATTERN_BIT(pattern));
+    struct case_selection all = selection_copy(cases, &summary->arena);
     struct case_selection phased = {all.cases, 0};
     struct column_list naming;
 
@@ -267,7 +272,7 @@ static int write_phases(struct text_buffer *out, struct summary *summary, enum p
     find_naming(&naming, phased, NULL, &summary->arena);
     for (int first = 0; first < phased.count; first += MOST_BARS) {
         struct bar_chart chart = {.title = arena_format(&summary->arena, "Phases of %s",
-                                                        option_choice(OPTION_PATTERN, pattern)),
+                                                        row_text(cases.cases[0]->first, "pattern")),
                                   .x_title = "time (s)",
                                   .caption = shared_label(phased)};
         for (int index = first; index < phased.count && index < first + MOST_BARS; index++)
@@ -279,7 +284,7 @@ static int write_phases(struct text_buffer *out, struct summary *summary, enum p
 }
 
 static int write_percentiles(struct text_buffer *out, struct summary *summary,
-                             enum pattern_id pattern)
+                             struct case_selection cases)
 {
     static const struct {
         const char *column, *label;
@@ -287,7 +292,7 @@ static int write_percentiles(struct text_buffer *out, struct summary *summary,
                        {"lat_p99_us", "p99"},
                        {"lat_p999_us", "p99.9"},
                        {"lat_max_us", "max"}};
-    struct case_selection selection = summary_select(summary, PATTERN_BIT(pattern));
+    struct case_selection selection = selection_copy(cases, &summary->arena);
     struct lines lines = {0};
 
     selection_keep_measured(&selection);
@@ -306,7 +311,7 @@ static int write_percentiles(struct text_buffer *out, struct summary *summary,
         add_line(&lines, series, selection.cases[index]);
     }
     struct line_chart chart = {arena_format(&summary->arena, "Latency percentiles of %s",
-                                            option_choice(OPTION_PATTERN, pattern)),
+                                            row_text(cases.cases[0]->first, "pattern")),
                                "percentile", "latency (ms)", .x_scale = X_DOUBLING};
     return write_lines(out, chart, &lines, NULL, &summary->arena);
 }
@@ -322,7 +327,7 @@ static struct chart_series series_over_time(const struct case_summary *timed, st
 
     for (int index = 0; series.points && index < timed->count; index++) {
         double seconds = row_number(timed->rows[index], "seconds");
-        double rate = row_number(timed->rows[index], rate_column_name(timed->pattern));
+        double rate = row_number(timed->rows[index], timed->traits->table->rate_column);
         if (seconds > 0 && !isnan(rate)) {
             stretch_s += seconds;
             work += rate * seconds;
@@ -338,17 +343,19 @@ static struct chart_series series_over_time(const struct case_summary *timed, st
 }
 
 static int write_over_time(struct text_buffer *out, struct summary *intervals,
-                           enum pattern_id pattern)
+                           struct case_selection cases)
 {
-    struct case_selection selection = summary_select(intervals, PATTERN_BIT(pattern));
+    struct case_selection selection = cases;
     struct arena *arena = &intervals->arena;
     struct lines lines = {0};
 
     for (int index = 0; index < selection.count; index++)
         add_line(&lines, series_over_time(selection.cases[index], arena), selection.cases[index]);
     struct line_chart chart = {
-        arena_format(arena, "Rate of %s, second by second", option_choice(OPTION_PATTERN, pattern)),
-        "timed seconds, repeats end to end", arena_format(arena, "rate (%s)", rate_unit(pattern)),
+        arena_format(arena, "Rate of %s, second by second",
+                     row_text(cases.cases[0]->first, "pattern")),
+        "timed seconds, repeats end to end",
+        arena_format(arena, "rate (%s)", cases.cases[0]->traits->table->rate_unit),
         .x_scale = X_LINEAR};
     return write_lines(out, chart, &lines, NULL, arena);
 }
@@ -359,11 +366,11 @@ int charts_write(struct text_buffer *out, struct summary *results, struct summar
 
     for (size_t index = 0; index < COUNT_OF(sweep_charts); index++)
         left_out += write_sweep(out, results, &sweep_charts[index]);
-    for (enum pattern_id pattern = 0; pattern < PATTERN_COUNT; pattern++)
-        left_out += write_phases(out, results, pattern);
-    for (enum pattern_id pattern = 0; pattern < PATTERN_COUNT; pattern++)
-        left_out += write_percentiles(out, results, pattern);
-    for (enum pattern_id pattern = 0; pattern < PATTERN_COUNT; pattern++)
-        left_out += write_over_time(out, intervals, pattern);
+    for (int index = 0; index < results->patterns.count; index++)
+        left_out += write_phases(out, results, results->patterns.groups[index]);
+    for (int index = 0; index < results->patterns.count; index++)
+        left_out += write_percentiles(out, results, results->patterns.groups[index]);
+    for (int index = 0; index < intervals->patterns.count; index++)
+        left_out += write_over_time(out, intervals, intervals->patterns.groups[index]);
     return left_out;
 }

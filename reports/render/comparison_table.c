@@ -92,14 +92,14 @@ static void find_naming(struct column_list *naming, struct comparison *compariso
 }
 
 static void add_case_names(struct grid *grid, struct comparison *comparison,
-                           enum pattern_id pattern)
+                           const struct traits *pattern)
 {
     struct case_selection paired = {
         arena_array(grid->arena, (size_t)grid->row_count, sizeof(struct case_summary *)), 0};
     struct column_list needed, naming = {0};
 
     for (int index = 0; paired.cases && index < grid->row_count; index++)
-        if (comparison->pairs[index].cases[SIDE_NEW]->pattern == pattern)
+        if (comparison->pairs[index].cases[SIDE_NEW]->traits == pattern)
             paired.cases[paired.count++] = comparison->pairs[index].cases[SIDE_NEW];
     find_naming(&needed, comparison, paired);
     variation_keep_needed(&needed, paired, grid->arena);
@@ -108,7 +108,7 @@ static void add_case_names(struct grid *grid, struct comparison *comparison,
 
     for (int index = 0; index < grid->row_count; index++) {
         const struct case_summary *newer = comparison->pairs[index].cases[SIDE_NEW];
-        if (newer->pattern == pattern)
+        if (newer->traits == pattern)
             grid_set(grid, index, variation_describe(&naming, newer->first, grid->arena));
     }
 }
@@ -120,8 +120,9 @@ static void write_pairs(struct text_buffer *out, struct comparison *comparison, 
     if (grid.row_count == 0)
         return;
     grid_add_column(&grid, "case", GRID_WHOLE_TEXT);
-    for (enum pattern_id pattern = 0; pattern < PATTERN_COUNT; pattern++)
-        add_case_names(&grid, comparison, pattern);
+    const struct case_groups *patterns = &comparison->sides[SIDE_NEW].patterns;
+    for (int index = 0; index < patterns->count; index++)
+        add_case_names(&grid, comparison, patterns->groups[index].cases[0]->traits);
     add_outcomes(&grid, comparison);
     grid_write_text(out, &grid, width);
     text_buffer_add(out,
@@ -130,7 +131,7 @@ static void write_pairs(struct text_buffer *out, struct comparison *comparison, 
 }
 
 /* Both sides' cases of the pattern, so that a description shows why one found no partner. */
-static struct case_selection both_sides(struct comparison *comparison, enum pattern_id pattern)
+static struct case_selection both_sides(struct comparison *comparison, const struct traits *pattern)
 {
     size_t room = (size_t)comparison->sides[SIDE_BASE].all.count +
                   (size_t)comparison->sides[SIDE_NEW].all.count;
@@ -139,7 +140,7 @@ static struct case_selection both_sides(struct comparison *comparison, enum patt
 
     for (enum side side = 0; both.cases && side < SIDE_COUNT; side++)
         for (int index = 0; index < comparison->sides[side].all.count; index++)
-            if (comparison->sides[side].all.cases[index]->pattern == pattern)
+            if (comparison->sides[side].all.cases[index]->traits == pattern)
                 both.cases[both.count++] = comparison->sides[side].all.cases[index];
     return both;
 }
@@ -157,7 +158,9 @@ static void write_unmatched(struct text_buffer *out, struct comparison *comparis
 
     if (comparison_unmatched_count(comparison) == 0)
         return;
-    for (enum pattern_id pattern = 0; pattern < PATTERN_COUNT; pattern++) {
+    for (int number = 0; number == 0 || traits_at(number - 1); number++) {
+        const struct traits *pattern =
+            traits_at(number) ? traits_at(number) : row_traits(&(struct row){0});
         struct column_list shown;
 
         find_naming(&shown, comparison, both_sides(comparison, pattern));
@@ -165,7 +168,7 @@ static void write_unmatched(struct text_buffer *out, struct comparison *comparis
             for (int index = 0; index < comparison->sides[side].all.count; index++) {
                 const struct case_summary *candidate = comparison->sides[side].all.cases[index];
                 int partner = comparison->partners[side][index];
-                if (candidate->pattern != pattern || partner >= 0)
+                if (candidate->traits != pattern || partner >= 0)
                     continue;
                 if (count++ == 0)
                     text_buffer_format(out, "%sUnmatched cases\n", out->length > 0 ? "\n" : "");

@@ -196,7 +196,7 @@ static void write_tables(struct text_buffer *out, struct summary *summary)
 
     if (summary->all.count > 0)
         write_element(out, "h2", "Results");
-    for (unsigned remaining = ALL_PATTERNS; summary_next_section(summary, &remaining, &section);) {
+    for (int next = 0; summary_next_section(summary, &next, &section);) {
         write_element(out, "h3", section.title);
         grid_write_html(out, &section.grid, MOST_TABLE_ROWS);
         if (*section.footnote)

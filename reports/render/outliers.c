@@ -52,7 +52,7 @@ static void mark_among(struct summary *summary, struct case_selection peers)
 
 void outliers_mark(struct summary *summary)
 {
-    struct case_selection measured = summary_select(summary, ALL_PATTERNS);
+    struct case_selection measured = selection_copy(summary->all, &summary->arena);
     struct column_list alike = {0};
 
     selection_keep_measured(&measured);
@@ -70,8 +70,8 @@ int outliers_describe(struct text_buffer *out, struct summary *summary)
 {
     int count = 0;
 
-    for (enum pattern_id pattern = 0; pattern < PATTERN_COUNT; pattern++) {
-        struct case_selection selection = summary_select(summary, PATTERN_BIT(pattern));
+    for (int pattern = 0; pattern < summary->patterns.count; pattern++) {
+        struct case_selection selection = summary->patterns.groups[pattern];
         struct column_list drive = {0}, settings = {0};
 
         column_list_add_names(&drive, "host target serial");

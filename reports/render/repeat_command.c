@@ -173,7 +173,7 @@ static void give_every_option(struct draft *draft, struct case_selection single)
 static bool wrote_to_device(const struct row *row)
 {
     return *row_text(row, "device") && !*row_text(row, "filesystem") &&
-           ((PATTERN_BIT(row_pattern(row)) & WRITING_PATTERNS) || *row_text(row, "fill"));
+           ((row_traits(row)->flags & TRAIT_LOGS) || *row_text(row, "fill"));
 }
 
 static void add_targets(struct text_buffer *line, struct case_selection all_targets)

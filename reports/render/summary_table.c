@@ -6,53 +6,6 @@
 #include "reports/analysis/variation.h"
 #include "src/base/text.h"
 
-/* clang-format off */
-static const struct section_layout {
-    unsigned patterns;
-    const char *title;
-    struct shown_figure figures[MOST_SHOWN_FIGURES]; /* after the rate */
-} layouts[] = {
-    {SCAN_PATTERNS, "Reads", {
-        {"ops_per_s", "reads/s", FIGURE_PLAIN, true},
-        {"lat_p50_us", "p50", FIGURE_MICROSECONDS, false},
-        {"lat_p99_us", "p99", FIGURE_MICROSECONDS, false},
-        {"lat_max_us", "max", FIGURE_MICROSECONDS, true},
-        {"depth_mean", "depth", FIGURE_PLAIN, true}}},
-    {PATTERN_BIT(PATTERN_RING), "Ring eviction", {
-        {"seconds", "time", FIGURE_SECONDS, false},
-        {"wal_syncs", "syncs", FIGURE_COUNT, false},
-        {"stall_seconds", "stalled", FIGURE_SECONDS, false},
-        {"commit_p99_us", "commit p99", FIGURE_MICROSECONDS, false},
-        {"hot_hit_pct", "hot hit %", FIGURE_PLAIN, false},
-        {"sync_p99_us", "sync p99", FIGURE_MICROSECONDS, true},
-        {"checkpoint_seconds", "checkpoint", FIGURE_SECONDS, true}}},
-    {PATTERN_BIT(PATTERN_WAL), "WAL appends", {
-        {"syncs_per_s", "syncs/s", FIGURE_PLAIN, false},
-        {"lat_p50_us", "p50", FIGURE_MICROSECONDS, true},
-        {"lat_p99_us", "p99", FIGURE_MICROSECONDS, true},
-        {"sync_p50_us", "sync p50", FIGURE_MICROSECONDS, false},
-        {"sync_p99_us", "sync p99", FIGURE_MICROSECONDS, false},
-        {"commit_p99_us", "commit p99", FIGURE_MICROSECONDS, false},
-        {"write_p50_us", "write p50", FIGURE_MICROSECONDS, true}}},
-    {PATTERN_BIT(PATTERN_COMMIT), "Commits", {
-        {"syncs_per_s", "syncs/s", FIGURE_PLAIN, false},
-        {"lat_p50_us", "p50", FIGURE_MICROSECONDS, false},
-        {"lat_p99_us", "p99", FIGURE_MICROSECONDS, false},
-        {"sync_p50_us", "sync p50", FIGURE_MICROSECONDS, true},
-        {"sync_p99_us", "sync p99", FIGURE_MICROSECONDS, false}}},
-    {PATTERN_BIT(PATTERN_LOAD) | PATTERN_BIT(PATTERN_VACUUM), "Load and vacuum", {
-        {"seconds", "time", FIGURE_SECONDS, false},
-        {"wal_bytes", "WAL", FIGURE_BYTES, false},
-        {"wal_syncs", "syncs", FIGURE_COUNT, false},
-        {"commit_p99_us", "commit p99", FIGURE_MICROSECONDS, false},
-        {"hot_hit_pct", "hot hit %", FIGURE_PLAIN, false},
-        {"index_passes", "passes", FIGURE_COUNT, true},
-        {"reads_per_page", "reads/pg", FIGURE_PLAIN, true},
-        {"writes_per_page", "writes/pg", FIGURE_PLAIN, true},
-        {"stall_seconds", "stalled", FIGURE_SECONDS, true}}},
-};
-/* clang-format on */
-
 /* The lines of a section: each case's total, and then its phases. */
 static struct case_selection with_phases(struct case_selection selection, struct arena *arena)
 {
@@ -103,7 +56,7 @@ static void add_rates(struct grid *grid, struct case_selection lines)
     struct short_text text;
     bool repeated = false;
 
-    grid_add_column(grid, rate_unit(lines.cases[0]->pattern), GRID_NUMBER);
+    grid_add_column(grid, lines.cases[0]->traits->table->rate_unit, GRID_NUMBER);
     for (int index = 0; index < lines.count; index++) {
         const struct sample_summary *rate = &lines.cases[index]->rate;
         grid_set(grid, index, rate->count > 0 ? figure_text(rate->median).text : "-");
@@ -121,23 +74,27 @@ static void add_rates(struct grid *grid, struct case_selection lines)
     }
 }
 
+/* The cases of one pattern stand together. */
 static void add_ratios(struct grid *grid, struct case_selection lines)
 {
-    double first_rates[PATTERN_COUNT] = {0};
-    int case_counts[PATTERN_COUNT] = {0};
-
-    for (int index = 0; index < lines.count; index++)
-        case_counts[lines.cases[index]->pattern] += is_total(lines.cases[index]);
     grid_add_column(grid, "ratio", GRID_NUMBER);
-    for (int index = 0; index < lines.count; index++) {
-        const struct case_summary *line = lines.cases[index];
-        if (!is_total(line) || !(line->rate.median > 0) || case_counts[line->pattern] < 2)
-            continue;
-        if (first_rates[line->pattern] == 0)
-            first_rates[line->pattern] = line->rate.median;
-        struct short_text ratio = figure_text(line->rate.median / first_rates[line->pattern]);
-        text_append(ratio.text, sizeof ratio.text, "x");
-        grid_set(grid, index, ratio.text);
+    for (int start = 0, end; start < lines.count; start = end) {
+        const char *pattern = row_text(lines.cases[start]->first, "pattern");
+        double first_rate = 0;
+        int cases = 0;
+
+        for (end = start; end < lines.count && row_is(lines.cases[end]->first, "pattern", pattern);
+             end++)
+            cases += is_total(lines.cases[end]);
+        for (int index = start; cases > 1 && index < end; index++) {
+            const struct case_summary *line = lines.cases[index];
+            if (!is_total(line) || !(line->rate.median > 0))
+                continue;
+            first_rate = first_rate > 0 ? first_rate : line->rate.median;
+            struct short_text ratio = figure_text(line->rate.median / first_rate);
+            text_append(ratio.text, sizeof ratio.text, "x");
+            grid_set(grid, index, ratio.text);
+        }
     }
 }
 
@@ -189,7 +146,7 @@ static void add_notes(struct grid *grid, struct case_selection lines)
     }
 }
 
-static void fill_grid(struct summary *summary, const struct section_layout *layout,
+static void fill_grid(struct summary *summary, const struct table_layout *layout,
                       const struct column_list *shown, struct case_selection lines,
                       struct grid *grid)
 {
@@ -200,7 +157,8 @@ static void fill_grid(struct summary *summary, const struct section_layout *layo
     add_phases(grid, lines);
     add_rates(grid, lines);
     add_ratios(grid, lines);
-    for (const struct shown_figure *figure = layout->figures; figure->column; figure++) {
+    for (const struct shown_figure *figure = layout->figures;
+         figure < layout->figures + MOST_SHOWN_FIGURES && figure->column; figure++) {
         grid_add_column(grid, figure->title, figure->optional ? GRID_OPTIONAL_NUMBER : GRID_NUMBER);
         for (int index = 0; index < lines.count; index++)
             grid_set(grid, index,
@@ -245,25 +203,41 @@ static void tighten(struct grid *grid)
     }
 }
 
-bool summary_next_section(struct summary *summary, unsigned *remaining,
-                          struct table_section *section)
+static const struct table_layout *layout_of_pattern(const struct summary *summary, int pattern)
 {
-    const struct section_layout *layout = layouts;
-    struct column_list varying, shown = {0};
+    return summary->patterns.groups[pattern].cases[0]->traits->table;
+}
+
+static bool begins_section(const struct summary *summary, int pattern)
+{
     int first = 0;
 
-    while (first < summary->all.count &&
-           !(*remaining & PATTERN_BIT(summary->all.cases[first]->pattern)))
+    while (layout_of_pattern(summary, first) != layout_of_pattern(summary, pattern))
         first++;
-    if (first == summary->all.count)
+    return first == pattern;
+}
+
+bool summary_next_section(struct summary *summary, int *next, struct table_section *section)
+{
+    struct column_list varying, shown = {0};
+
+    while (*next < summary->patterns.count && !begins_section(summary, *next))
+        ++*next;
+    if (*next == summary->patterns.count)
         return false;
-    while (!(layout->patterns & PATTERN_BIT(summary->all.cases[first]->pattern)))
-        layout++;
-    *remaining &= ~layout->patterns;
+    const struct table_layout *layout = layout_of_pattern(summary, (*next)++);
 
     section->title = layout->title;
     section->footnote = "";
-    section->selection = summary_select(summary, layout->patterns);
+    section->selection = selection_copy(summary->all, &summary->arena);
+    section->selection.count = 0;
+    for (int pattern = 0; section->selection.cases && pattern < summary->patterns.count;
+         pattern++) {
+        struct case_selection cases = summary->patterns.groups[pattern];
+        for (int index = 0; layout_of_pattern(summary, pattern) == layout && index < cases.count;
+             index++)
+            section->selection.cases[section->selection.count++] = cases.cases[index];
+    }
     variation_find(&varying, section->selection, &summary->arena);
     column_list_add_names(&shown, "pattern");
     column_list_add_all(&shown, &varying);
@@ -283,7 +257,7 @@ void summary_write_table(struct text_buffer *out, struct summary *summary, int w
 {
     struct table_section section;
 
-    for (unsigned remaining = ALL_PATTERNS; summary_next_section(summary, &remaining, &section);) {
+    for (int next = 0; summary_next_section(summary, &next, &section);) {
         text_buffer_add(out, out->length > 0 ? "\n" : "");
         grid_write_text(out, &section.grid, width);
         if (*section.footnote)

@@ -13,11 +13,10 @@ struct table_section {
 };
 
 /*
- * Builds the next section, in the order of the cases. Start `remaining` at ALL_PATTERNS. Returns
+ * Builds the next section, in the order of the cases. Start `next` at 0. Returns
  * false when none is left.
  */
-bool summary_next_section(struct summary *summary, unsigned *remaining,
-                          struct table_section *section);
+bool summary_next_section(struct summary *summary, int *next, struct table_section *section);
 
 /* Every section, for a terminal. Memory that runs out shows in summary_check and buffer_check. */
 void summary_write_table(struct text_buffer *out, struct summary *summary, int width);

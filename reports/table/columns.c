@@ -10,7 +10,7 @@
 #include "reports/table/column_table.h"
 #include "src/base/text.h"
 
-#define NAME_SLOTS 1024
+#define NAME_SLOTS 2048
 
 /* Built once, because the case columns come from the option table. */
 static struct {

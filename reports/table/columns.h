@@ -9,7 +9,7 @@
 /* Raised only when a column changes its meaning. New columns need no new version. */
 #define RESULTS_FORMAT_VERSION 1
 
-#define MOST_COLUMNS 200
+#define MOST_COLUMNS 400
 
 /* The phase of a row that holds one of `qualify`'s conclusions, and no case or measurement. */
 #define PHASE_VERDICT "verdict"
@@ -79,7 +79,7 @@ static inline bool column_is_numeric(const struct column *column)
 double column_number(const struct column *column, const struct result *result);
 
 struct cell_buffer {
-    char text[256];
+    char text[512];
 };
 
 /* The result's cell; empty if unknown. It lies in `buffer` or lives as long as the result. */

@@ -28,14 +28,24 @@ bool row_is(const struct row *row, const char *name, const char *text)
     return strcmp(row_text(row, name), text) == 0;
 }
 
-enum pattern_id row_pattern(const struct row *row)
+const struct traits *row_traits(const struct row *row)
 {
-    const char *cell = row_text(row, "pattern");
-    enum pattern_id pattern = 0;
+    static const struct table_layout general_table = {
+        .title = "Other patterns",
+        .rate_column = "ops_per_s",
+        .rate_unit = "ops/s",
+        .figures = {{"mib_per_s", "MiB/s", FIGURE_PLAIN, false},
+                    {"seconds", "time", FIGURE_SECONDS, false},
+                    {"lat_p50_us", "p50", FIGURE_MICROSECONDS, true},
+                    {"lat_p99_us", "p99", FIGURE_MICROSECONDS, false}},
+    };
+    static const struct traits unknown = {.name = "", .summary = "", .table = &general_table};
+    const char *name = row_text(row, "pattern");
 
-    while (pattern < PATTERN_COUNT && strcmp(cell, option_choice(OPTION_PATTERN, pattern)) != 0)
-        pattern++;
-    return pattern;
+    for (int index = 0; traits_at(index); index++)
+        if (strcmp(traits_at(index)->name, name) == 0)
+            return traits_at(index);
+    return &unknown;
 }
 
 unsigned row_warnings(const struct row *row)

@@ -9,7 +9,6 @@
 
 #include "reports/table/arena.h"
 #include "reports/table/columns.h"
-#include "reports/table/pattern_sets.h"
 
 #define MOST_FILE_COLUMNS 1000
 #define MOST_ROWS 500000
@@ -30,8 +29,8 @@ const char *row_text(const struct row *row, const char *name);
 double row_number(const struct row *row, const char *name);
 bool row_is(const struct row *row, const char *name, const char *text);
 
-/* PATTERN_COUNT if the cell is empty. */
-enum pattern_id row_pattern(const struct row *row);
+/* The traits of its pattern. One that we do not know has no name, no flags and a general table. */
+const struct traits *row_traits(const struct row *row);
 
 /* Its `warnings` as WARNING_BITs. */
 unsigned row_warnings(const struct row *row);
