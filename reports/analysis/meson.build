@@ -1,5 +1,6 @@
 library_sources += files(
   'comparison.c',
+  'peers.c',
   'summary.c',
   'variation.c',
   'verdicts.c',
