@@ -6,6 +6,9 @@ from pathlib import Path
 SOURCE_ROOT = Path(__file__).resolve().parents[2]
 IOBENCH = Path(os.environ.get("IOBENCH", SOURCE_ROOT / "build/iobench")).resolve()
 
+# Those of the build that IOBENCH is in. An older IOBENCH needs FIXTURES=build/tests/fixtures.
+FIXTURES = Path(os.environ.get("FIXTURES", IOBENCH.parent / "tests/fixtures")).resolve()
+
 # /tmp is often a tmpfs, where no I/O is real.
 SCRATCH_ROOT = Path(os.environ.get("TMPDIR", "/var/tmp"))
 
@@ -16,8 +19,8 @@ PAGE = 8 * KB
 
 
 def built_fixture(name: str) -> Path:
-    """A program or library of tests/fixtures/meson.build, from the build that IOBENCH is in."""
-    path = IOBENCH.parent / "tests/fixtures" / name
+    """A program or library of tests/fixtures/meson.build."""
+    path = FIXTURES / name
     if not path.exists():
         raise FileNotFoundError(f"{path} is not built: ./dev test installs what it needs")
     return path

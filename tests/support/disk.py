@@ -10,8 +10,8 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -19,8 +19,9 @@ from tests.support.build import KB, MB, SCRATCH_ROOT, built_fixture
 from tests.support.loop import BlockDevice
 from tests.support.mounts import enter_private_mounts, system
 
-Operation = Literal["read", "write", "flush"]
-OPERATIONS: tuple[Operation, ...] = ("read", "write", "flush")
+Operation = Literal["read", "write", "flush", "loss"]
+OPERATIONS: tuple[Operation, ...] = ("read", "write", "flush", "loss")
+REQUESTS = OPERATIONS[:3]  # a loss is what a power cut dropped
 BLOCK = 4 * KB
 RECORD_ENTRY = struct.Struct("=QQIIII")  # struct record_entry in disk.c
 
@@ -35,10 +36,19 @@ class Speed:
     flush_ms: float = 0
     stall_every_flushes: int = 0  # every Nth flush takes stall_ms longer
     stall_ms: float = 0
+    # A write cache that fills. Sizes are in MB of 2^20 bytes, as in iobench.
+    cache_mb: float = 0  # written at mb_per_s; what follows, as below
+    full_mb_per_s: float = 0  # the rate once it is full
+    band_mb: float = 0  # once it is full, each band that is begun stalls the disk, as if shingled
+    band_ms: float = 0
+    cache_rest_s: float = 0  # this long without a write empties it; 0 is never
+    cache_counts_reads: bool = False  # reads fill it too, as they use up burst credit
 
 
 UNLIMITED = Speed()
 ROTATING = Speed(seek_ms=5.6, mb_per_s=100, flush_ms=11)
+CACHE_CLIFF = Speed(mb_per_s=200, flush_ms=1, cache_mb=64, full_mb_per_s=30, cache_rest_s=5)
+SHINGLED = replace(ROTATING, cache_mb=64, band_mb=16, band_ms=1500, cache_rest_s=30)
 
 
 @dataclass(frozen=True)
@@ -70,6 +80,10 @@ def parse_record(data: bytes) -> Iterator[Request]:
         yield Request(OPERATIONS[operation], offset, length, bool(succeeded), arrival_s, heads)
 
 
+def mask_of(operations: tuple[Operation, ...]) -> int:
+    return sum(1 << OPERATIONS.index(operation) for operation in operations or REQUESTS)
+
+
 def memory_file(name: str) -> BinaryIO:
     return open(os.memfd_create(name), "r+b", buffering=0)
 
@@ -79,7 +93,7 @@ def path_of(file: BinaryIO) -> Path:
 
 
 class TestDisk(BlockDevice):
-    """A blank disk. It is sparse and kept in memory, so only what is written takes room."""
+    """A blank disk. It is sparse and kept in memory, so even 20 TB take no room."""
 
     __test__ = False  # pytest would take the name for a test's
 
@@ -98,9 +112,11 @@ class TestDisk(BlockDevice):
             self._image = stack.enter_context(memory_file("image"))
             self._image.truncate(size)
             self._record = stack.enter_context(memory_file("record"))
+            self._clock = stack.enter_context(memory_file("clock"))
+            self._clock.truncate(8)
             with tempfile.NamedTemporaryFile(prefix="test-disk-", dir=SCRATCH_ROOT) as mount_file:
                 self._start_server(stack, mount_file.name)
-                self._set(head_bytes=min(head_bytes, BLOCK))
+                self._set(head_bytes=min(head_bytes, BLOCK), sector_bytes=sector_bytes)
                 try:
                     with open(mount_file.name, "r+b", buffering=0) as backing:
                         super().__init__(backing.fileno(), sector_bytes)
@@ -113,7 +129,7 @@ class TestDisk(BlockDevice):
         self.clear()
 
     def _start_server(self, stack: ExitStack, mount_file: str) -> None:
-        files = [path_of(self._image), path_of(self._record)]
+        files = [path_of(self._image), path_of(self._record), self.clock]
         server = subprocess.Popen(
             [built_fixture("test_disk"), mount_file, *files],
             stdin=subprocess.PIPE,
@@ -138,10 +154,11 @@ class TestDisk(BlockDevice):
         # Closing writes out the device's dirty pages, which need not take long.
         with suppress(BrokenPipeError, ValueError):
             self._set(request_ns=0, seek_ns=0, bytes_per_s=0, flush_ns=0, stall_ns=0)
+            self._set(cache_bytes=0, pause_countdown=0, flaw_count=0, hold_countdown=0, held=0)
         super().close()
 
     def set_speed(self, speed: Speed) -> None:
-        """Takes effect at once. The disk reports itself as rotational if it seeks."""
+        """Takes effect at once, with an empty cache. A disk that seeks says that it rotates."""
         self.set_queue("rotational", int(speed.seek_ms > 0))
         self._set(
             request_ns=speed.request_ms * 1e6,
@@ -151,6 +168,13 @@ class TestDisk(BlockDevice):
             stall_every_flushes=speed.stall_every_flushes,
             stall_ns=speed.stall_ms * 1e6,
             slower_pct=0,
+            cache_bytes=speed.cache_mb * MB,
+            cache_operations=mask_of(("read", "write") if speed.cache_counts_reads else ("write",)),
+            cache_rest_ns=speed.cache_rest_s * 1e9,
+            cache_used_bytes=0,
+            full_bytes_per_s=speed.full_mb_per_s * 1e6,
+            band_bytes=speed.band_mb * MB,
+            band_ns=speed.band_ms * 1e6,
         )
 
     def slow_down(self, factor: float = 2, after_s: float = 0) -> None:
@@ -169,7 +193,7 @@ class TestDisk(BlockDevice):
         self._send("")
         self._record.seek(self._record_start)
         everything = parse_record(self._record.read())
-        return [one for one in everything if not operations or one.operation in operations]
+        return [one for one in everything if one.operation in (operations or REQUESTS)]
 
     def clear(self) -> None:
         """Starts the record afresh. The disk must be idle."""
@@ -181,25 +205,88 @@ class TestDisk(BlockDevice):
 
         The kernel repeats a failed read-ahead, so a buffered reader may never see one failure.
         """
-        mask = sum(1 << OPERATIONS.index(operation) for operation in operations or OPERATIONS)
-        self._set(fail_operations=mask, fail_forever=forever, fail_countdown=nth)
+        self._set(fail_operations=mask_of(operations), fail_forever=forever, fail_countdown=nth)
 
-    def spoil(self, offset: int, length: int = 512) -> None:
-        """Gives EIO to every read and write that touches this range."""
-        self._set(bad_offset=offset, bad_length=length)
+    def stall(self, *operations: Operation, nth: int = 1, seconds: float) -> None:
+        """Makes the Nth request from now of those operations (or any) take that much longer."""
+        self._set(pause_operations=mask_of(operations), pause_ns=seconds * 1e9, pause_countdown=nth)
 
-    def cut_power(self, nth: int = 0, spare_below: int = 0, after_flushes: int = 0) -> None:
+    @contextmanager
+    def holding(self, after: int) -> Iterator[None]:
+        """Serves `after` more requests, and then none until the block ends."""
+        self._set(hold_countdown=after, held=after == 0)
+        try:
+            yield
+        finally:
+            self._set(hold_countdown=0, held=0)
+
+    @property
+    def in_flight(self) -> int:
+        """The requests that the kernel has sent and the disk has not answered."""
+        return sum(map(int, Path("/sys/block", self.path.name, "inflight").read_text().split()))
+
+    @property
+    def clock(self) -> Path:
+        """The sum of all delays so far, for tests/support/clock.py."""
+        return path_of(self._clock)
+
+    def skip_time(self, seconds: float) -> None:
+        """Moves that clock on, without waiting."""
+        self._set(skip_ns=seconds * 1e9)
+
+    def _add_flaw(self, operations: tuple[Operation, ...], **fields: float) -> None:
+        fields = {"fails": 0, "heals": 0, "slower_pct": 0, **fields}
+        named = {f"flaw_{name}": value for name, value in fields.items()}
+        self._set(**named, flaw_operations=mask_of(operations), add_flaw=1)
+
+    def spoil(
+        self,
+        offset: int,
+        length: int = 512,
+        *operations: Operation,
+        heals: bool = False,
+        after_ms: float = 0,
+    ) -> None:
+        """Gives EIO to those operations (or all) that touch this range. Up to 256 can be flawed.
+
+        With `heals`, a write over all of it ends that, as when a drive reallocates a sector.
+        `after_ms` is how long the disk tries before it gives up.
+        """
+        where = {"offset": offset, "length": length}
+        self._add_flaw(operations, **where, fails=1, heals=heals, extra_ns=after_ms * 1e6)
+
+    def slow_zone(
+        self, offset: int, length: int, *operations: Operation, factor: float = 1, ms: float = 0
+    ) -> None:
+        """This range takes `factor` times as long, and each request that touches it `ms` more."""
+        where = {"offset": offset, "length": length}
+        self._add_flaw(operations, **where, slower_pct=(factor - 1) * 100, extra_ns=ms * 1e6)
+
+    def wrap_at(self, real_size: int) -> None:
+        """A false capacity: addresses from here on silently lead to the start again."""
+        self._set(real_bytes=real_size)
+
+    def ignore_flushes(self, unflushed_bytes: int = 8 * MB) -> None:
+        """Flushes succeed and do nothing: a cut takes the newest writes, up to so many bytes."""
+        self._set(unflushed_bytes=unflushed_bytes)
+
+    def cut_power(
+        self, nth: int = 0, spare_below: int = 0, after_flushes: int = 0, seed: int | None = None
+    ) -> None:
         """Drops all unflushed writes and fails all requests: now, or in place of the Nth from now.
 
         Unflushed bytes before `spare_below` survive, as if the disk had chosen to write them first.
-        The count to N begins once `after_flushes` flushes have gone by.
+        The count to N begins once `after_flushes` flushes have gone by. With a `seed`, each
+        unflushed write, and the one under way, survives, is lost, or is torn between sectors.
+        requests("loss") then lists what each write lost; a later write may have covered that.
         """
         self._set(cut_spares_below=spare_below, cut_after_flushes=after_flushes)
+        self._set(cut_tears=seed is not None, cut_seed=seed or 0)
         self._set(**({"cut_countdown": nth} if nth else {"power_off": 1}))
 
     def repair(self) -> None:
-        """Restores the power and ends all failures."""
-        self._set(fail_countdown=0, bad_length=0, cut_countdown=0, power_off=0)
+        """Restores the power, and ends all failures, slow zones and stalls."""
+        self._set(fail_countdown=0, flaw_count=0, pause_countdown=0, cut_countdown=0, power_off=0)
 
     @property
     def image(self) -> Path:
