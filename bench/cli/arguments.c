@@ -38,7 +38,7 @@ static int look_up(const struct invocation *invocation, const char *word, enum o
 
     text_copy(name, (size_t)smaller(sizeof name, (int64_t)strcspn(start, "=") + 1), start);
     *id = strcmp(word, "-h") == 0 ? OPTION_HELP
-          : start == word + 2     ? option_find(name)
+          : start == word + 2     ? option_find_for(name, COMMAND_BIT(invocation->command))
                                   : OPTION_COUNT;
     if (*id == OPTION_COUNT)
         return error_usage(error, "unknown option \"%s\"; did you mean --%s? See iobench %s --help",

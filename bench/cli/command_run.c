@@ -58,22 +58,6 @@ static int plan_target(struct run *run, int target, struct error *error)
     return status < 0 ? status : cases_check_any_left(list, error);
 }
 
-/* Whether the option is for the pattern of a case that runs, and yet changes none. */
-static bool is_idle(enum option_id id, const struct case_list *list)
-{
-    bool is_for_one = false;
-
-    for (int index = 0; index < list->count; index++) {
-        const struct settings *settings = &list->cases[index].settings;
-        if (list->cases[index].skipped[0])
-            continue;
-        if (option_affects(id, settings))
-            return false;
-        is_for_one |= option_is_for(id, traits_of(settings));
-    }
-    return is_for_one;
-}
-
 /* Says where the plan departs from what was asked, and counts the steps. */
 static void review_cases(struct run *run, int target)
 {
@@ -92,14 +76,15 @@ static void review_cases(struct run *run, int target)
         }
         run->steps += bench_case->runs;
         capped |= bench_case->ring_capped;
-        unverified |= bench_case->settings.given[OPTION_VERIFY] && !bench_case->settings.verify &&
+        unverified |= settings_given(&bench_case->settings, OPTION_VERIFY) &&
+                      !bench_case->settings.verify &&
                       request_value(&run->invocation->request, OPTION_VERIFY);
     }
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
-        if (request_has(&run->invocation->request, id) && options[id].condition &&
-            is_idle(id, list))
-            console_warn("%s: --%s has no effect without %s", path, options[id].name,
-                         options[id].condition->words);
+        if (request_has(&run->invocation->request, id) &&
+            !run->invocation->request.entries[id].from_file &&
+            cases_describe_idle(list, id, description, sizeof description))
+            console_warn("%s: %s", path, description);
     if (capped)
         console_warn("PostgreSQL caps a ring at an eighth of the pool, and so does --postgres; "
                      "raise --pool for the full size");

@@ -164,7 +164,7 @@ static void random_suggest(struct settings *settings)
 {
     defaults_suggest_io_method(settings);
     if (can_prefetch(settings))
-        SUGGEST(OPTION_PREFETCH, prefetch_pages, postgres_of(settings)->io_concurrency);
+        SUGGEST(OPTION_PREFETCH, prefetch_pages, defaults_io_concurrency(settings));
 }
 
 /* clang-format off */

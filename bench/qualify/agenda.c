@@ -227,7 +227,7 @@ static int fill_topic_request(struct request *request, const struct topic *topic
     int64_t time_ns = profile->advice_time_ns * topic->time_factor;
 
     memset(request, 0, sizeof *request);
-    request->entries[OPTION_TIME] = (struct request_entry){1, {{time_ns, UNIT_NS}}, NULL};
+    request_put(request, OPTION_TIME, time_ns, UNIT_NS);
     if (topic->size && request_set(request, OPTION_SIZE, topic->size, error))
         return error_status(error->code);
     apply_command(request, command, !topic->size);

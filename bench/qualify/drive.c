@@ -58,7 +58,7 @@ static void estimate_time(struct drive *drive)
 static void let_size_shrink(const struct drive *drive, struct experiment *experiment)
 {
     if (experiment->topic && !request_has(drive->command, OPTION_SIZE))
-        experiment->bench_case.settings.given[OPTION_SIZE] = false;
+        experiment->bench_case.settings.origins[OPTION_SIZE] = ORIGIN_DEFAULT;
 }
 
 /* A profile cannot know the filesystem. The rows show the change, and the command announces it. */

@@ -6,7 +6,7 @@
 
 static bool size_is_exact(const struct settings *settings)
 {
-    return settings->given[OPTION_SIZE] && settings->size_ppm == 0;
+    return settings_given(settings, OPTION_SIZE) && settings->size_ppm == 0;
 }
 
 static void resize(struct settings *settings, int64_t pages)
@@ -36,7 +36,10 @@ static int fit_region(const struct session *session, struct settings *settings, 
         return error_usage(error, "\"%s\" is smaller than one page (%s)", path,
                            size_text(page_bytes).text);
     if (settings->offset_ppm > 0)
-        settings->offset_pages = share_of(target_pages, settings->offset_ppm);
+        settings->offset_pages =
+            divide_up(session->target.size_bytes -
+                          share_of(session->target.size_bytes, PPM_WHOLE - settings->offset_ppm),
+                      page_bytes);
     int64_t room_pages = target_pages - settings->offset_pages;
     if (room_pages <= 0)
         return error_usage(error, "--offset lies at or beyond the end of \"%s\" (%s)", path,
@@ -44,10 +47,10 @@ static int fit_region(const struct session *session, struct settings *settings, 
 
     if (settings->size_ppm > 0)
         pages = clamp(share_of(target_pages, settings->size_ppm), 1, room_pages);
-    else if (!settings->given[OPTION_SIZE] && has_trait(settings, TRAIT_SEEKS) &&
+    else if (!settings_given(settings, OPTION_SIZE) && has_trait(settings, TRAIT_SEEKS) &&
              session->kind == SESSION_DEVICE && !session_fills_heap(session))
         pages = room_pages;
-    else if (!settings->given[OPTION_SIZE] && has_trait(settings, TRAIT_HEAP))
+    else if (!settings_given(settings, OPTION_SIZE) && has_trait(settings, TRAIT_HEAP))
         pages = smaller(pages, room_pages);
     if (pages > room_pages && has_trait(settings, TRAIT_HEAP))
         return error_usage(error, "\"%s\" has only %s%s; lower --size, or use --size all", path,
@@ -70,7 +73,7 @@ static int fit_to_heap_file(const struct session *session, struct settings *sett
         return 0;
     /* Random pages would make every codec look useless. */
     if (format->fill != settings->fill &&
-        (settings->given[OPTION_FILL] || settings->fill == FILL_ROWS))
+        (settings_given(settings, OPTION_FILL) || settings->fill == FILL_ROWS))
         return error_usage(error,
                            "\"%s\" was prepared with --fill %s; say so, or prepare another heap",
                            session->target.path, options[OPTION_FILL].choices[format->fill]);
@@ -89,7 +92,7 @@ static void fit_to_foreign_pages(const struct session *session, struct settings 
                        heap_find_on_device(&session->target, settings->page_bytes,
                                            settings->offset_pages, settings->size_pages, &format);
     settings->fill = FILL_FOREIGN;
-    if (session->kind == SESSION_FOREIGN_FILE && !settings->given[OPTION_CACHE])
+    if (session->kind == SESSION_FOREIGN_FILE && !settings_given(settings, OPTION_CACHE))
         settings->cache = CACHE_KEEP;
 }
 
@@ -201,6 +204,7 @@ int session_fit(struct session *session, struct case_list *list, struct error *e
         if (status < 0)
             return status;
         list->cases[index].region_settled = true;
+        settings->wal_is_in_files = session->kind != SESSION_DEVICE || settings->wal_directory;
         if (!session_may_write(session))
             fit_to_foreign_pages(session, settings);
         skip_if_impossible(session, &list->cases[index]);

@@ -22,7 +22,10 @@ static bool is_in_pages(enum option_id id)
 static int to_pages(enum option_id id, struct quantity amount, int64_t page_bytes, int64_t *pages,
                     struct error *error)
 {
-    *pages = amount.unit == UNIT_PAGES ? amount.value : amount.value / page_bytes;
+    /* What lies before an offset is not ours, even within one page. */
+    *pages = amount.unit == UNIT_PAGES ? amount.value
+             : id == OPTION_OFFSET     ? divide_up(amount.value, page_bytes)
+                                       : amount.value / page_bytes;
     if (*pages == 0 && amount.value > 0)
         return error_usage(error, "%s is less than one page (%s)", size_text(amount.value).text,
                            size_text(page_bytes).text);
@@ -55,7 +58,7 @@ static int store_given(struct settings *settings, enum option_id id, struct quan
 /* How many values the option contributes to this pattern's cases. */
 static int values_for(const struct request *request, enum option_id id, int64_t pattern)
 {
-    bool reaches = id != OPTION_PATTERN && option_is_for(id, traits_at(pattern));
+    bool reaches = id != OPTION_PATTERN && option_reaches(id, traits_at(pattern));
     return reaches ? request->entries[id].count : 0;
 }
 
@@ -67,11 +70,13 @@ static int pick_settings(struct settings *settings, const struct request *reques
 
     *settings = (struct settings){.page_bytes = page_bytes};
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-        if (!options[id].column || is_text(id))
+        if (!option_is_stored(id) || is_text(id))
             continue;
-        settings->given[id] = values_for(request, id, pattern) > 0;
-        if (settings->given[id]) {
-            int status = store_given(settings, id, request->entries[id].values[picks[id]], error);
+        const struct request_entry *entry = &request->entries[id];
+        if (values_for(request, id, pattern) > 0 &&
+            entry->values[picks[id]].value != AUTOMATIC_VALUE) {
+            settings->origins[id] = entry->from_file ? ORIGIN_FILE : ORIGIN_USER;
+            int status = store_given(settings, id, entry->values[picks[id]], error);
             if (status < 0)
                 return status;
         } else if (id != OPTION_PAGE_SIZE) {
@@ -124,7 +129,7 @@ static struct sweep survey(const struct request *request)
 static bool repeats_earlier_case(const struct settings *settings, const int *picks)
 {
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
-        if (picks[id] > 0 && !option_affects(id, settings))
+        if (picks[id] > 0 && !option_matters(id, settings))
             return true;
     return false;
 }
@@ -200,7 +205,7 @@ void case_skip(struct bench_case *bench_case, const char *format, ...)
 static bool is_for_a_case(enum option_id id, const struct case_list *list)
 {
     for (int index = 0; index < list->count; index++)
-        if (option_is_for(id, traits_of(&list->cases[index].settings)))
+        if (option_reaches(id, traits_of(&list->cases[index].settings)))
             return true;
     return false;
 }
@@ -210,17 +215,43 @@ int cases_check_options(const struct case_list *list, const struct request *requ
 {
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         enum option_id setting = id == OPTION_UNLOGGED ? OPTION_EVICT_FLUSH : id;
-        if (!request_has(request, id) || !options[setting].column || is_for_a_case(setting, list))
+        if (!request_has(request, id) || request->entries[id].from_file ||
+            !option_is_stored(setting) || is_for_a_case(setting, list))
             continue;
         char names[256] = "";
         for (int pattern = 0; traits_at(pattern); pattern++)
-            if (option_is_for(setting, traits_at(pattern)))
+            if (option_reaches(setting, traits_at(pattern)))
                 text_append(names, sizeof names, "%s%s", names[0] ? ", " : "",
                             traits_at(pattern)->name);
         return error_usage(error, "--%s affects none of the chosen patterns; it is for %s",
                            options[id].name, names);
     }
     return 0;
+}
+
+bool cases_describe_idle(const struct case_list *list, enum option_id id, char *buffer, size_t size)
+{
+    bool is_for_one = false;
+    bool steers_one = false;
+
+    for (int index = 0; index < list->count; index++) {
+        const struct settings *settings = &list->cases[index].settings;
+        if (list->cases[index].skipped[0])
+            continue;
+        if (option_matters(id, settings))
+            return false;
+        is_for_one |= option_is_for(id, traits_of(settings));
+        steers_one |= option_reaches(id, traits_of(settings));
+    }
+    if (is_for_one)
+        text_format(buffer, size, "--%s has no effect without %s", options[id].name,
+                    options[id].condition->words);
+    else
+        text_format(buffer, size,
+                    "--%s has no effect without a --postgres that derives a default from it "
+                    "for this pattern",
+                    options[id].name);
+    return steers_one;
 }
 
 int cases_check_any_left(const struct case_list *list, struct error *error)
@@ -238,7 +269,7 @@ static bool varies(const struct case_list *list, const struct settings *settings
 {
     for (int index = 0; index < list->count; index++) {
         const struct settings *other = &list->cases[index].settings;
-        if (other->pattern == settings->pattern && option_affects(id, other) &&
+        if (other->pattern == settings->pattern && option_matters(id, other) &&
             option_value(id, other) != option_value(id, settings))
             return true;
     }
@@ -252,8 +283,8 @@ void case_describe(const struct case_list *list, int index, char *buffer, size_t
 
     text_copy(buffer, size, option_choice(OPTION_PATTERN, settings->pattern));
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
-        if (options[id].list && settings->given[id] && option_affects(id, settings) &&
-            varies(list, settings, id))
+        if (options[id].list && settings->origins[id] == ORIGIN_USER &&
+            option_matters(id, settings) && varies(list, settings, id))
             text_append(buffer, size, ", %s %s", options[id].name,
                         option_display(id, settings, &value));
 }

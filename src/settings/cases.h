@@ -34,6 +34,10 @@ void case_skip(struct bench_case *bench_case, const char *format, ...) PRINTF_LI
 MUST_CHECK int cases_check_options(const struct case_list *list, const struct request *request,
                                    struct error *error);
 
+/* Whether the option reaches a case that runs, and yet changes none. If so, words the warning. */
+bool cases_describe_idle(const struct case_list *list, enum option_id id, char *buffer,
+                         size_t size);
+
 /* Fails, with the first case's reason, if every case is skipped. */
 MUST_CHECK int cases_check_any_left(const struct case_list *list, struct error *error);
 

@@ -47,15 +47,15 @@ struct stream_config stream_config_of(const struct settings *settings)
     bool looks_ahead = settings->prefetch_pages > 0;
     int64_t reads = looks_ahead ? pinned : 1;
 
-    if (version->is_server && !settings->given[OPTION_PREFETCH])
-        reads = smaller(reads, version->maintenance_io_concurrency);
+    if (settings->maintenance_concurrency >= 0)
+        reads = clamp(settings->maintenance_concurrency, 1, reads);
     return (struct stream_config){
         .queue = queue_config_of(settings),
         .combine_pages = smaller(settings->combine_pages, pinned),
         .most_pinned = pinned,
         .most_reads = reads,
         .looks_ahead = looks_ahead,
-        .advises = looks_ahead && !settings->direct,
+        .advises = looks_ahead && !settings->direct && settings->maintenance_concurrency != 0,
         .advises_runs = !version->is_server,
         .keeps_distance_on_hits = version->keeps_distance_on_hits,
     };

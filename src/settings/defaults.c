@@ -6,10 +6,29 @@
 #define WAL_BUFFERS_DIVISOR 32 /* wal_buffers = -1 */
 #define PROCESS_SLOTS 174      /* share the pool's pins, with the default max_connections */
 
-int64_t defaults_stream_pages(const struct settings *settings)
+/* Like SUGGEST, for a default of iobench's own. */
+#define FILL_IN(id, field, value)                                                                  \
+    (void)(settings_given(settings, id) || (settings->field = (int64_t)(value), true))
+
+static int64_t consult(struct settings *settings, enum option_id id)
 {
-    return larger(1, smaller((postgres_of(settings)->io_concurrency + 1) * settings->combine_pages,
-                             settings->pool_pages / PROCESS_SLOTS));
+    settings->consulted[id] = true;
+    return option_value(id, settings);
+}
+
+int64_t defaults_io_concurrency(struct settings *settings)
+{
+    return consult(settings, OPTION_IO_CONCURRENCY);
+}
+
+int64_t defaults_stream_pages(struct settings *settings)
+{
+    int64_t reads =
+        consult(settings, has_trait(settings, TRAIT_BULK) ? OPTION_MAINTENANCE_CONCURRENCY
+                                                          : OPTION_IO_CONCURRENCY);
+
+    return larger(1, smaller((reads + 1) * settings->combine_pages,
+                             consult(settings, OPTION_POOL) / PROCESS_SLOTS));
 }
 
 void defaults_suggest_io_method(struct settings *settings)
@@ -28,8 +47,11 @@ static void suggest_postgres(struct settings *settings, const struct sweep *swee
         SUGGEST(OPTION_POOL, pool_pages,
                 larger(settings->pool_pages, sweep->largest_ring_pages * RING_CAP_DIVISOR));
     SUGGEST(OPTION_RING, ring_pages, version->vacuum_ring_bytes / page_bytes);
-    SUGGEST(OPTION_WAL_BUFFERS, wal_buffer_pages,
-            clamp(settings->pool_pages / WAL_BUFFERS_DIVISOR, 8, WAL_SEGMENT_BYTES / page_bytes));
+    SUGGEST(OPTION_IO_CONCURRENCY, io_concurrency, version->io_concurrency);
+    if (settings_use_wal(settings))
+        SUGGEST(OPTION_WAL_BUFFERS, wal_buffer_pages,
+                clamp(consult(settings, OPTION_POOL) / WAL_BUFFERS_DIVISOR, 8,
+                      WAL_SEGMENT_BYTES / page_bytes));
     SUGGEST(OPTION_CHECKSUMS, checksums, version->checksums);
     SUGGEST(OPTION_EXTEND, extend, version->extends_in_bulk ? EXTEND_FALLOCATE : EXTEND_ZERO);
     SUGGEST(OPTION_DEAD_STORE, dead_store,
@@ -37,6 +59,8 @@ static void suggest_postgres(struct settings *settings, const struct sweep *swee
     SUGGEST(OPTION_FLUSH, flush, FLUSH_SEGMENT);
     if (has_trait(settings, TRAIT_BULK) && version->has_io_method) {
         defaults_suggest_io_method(settings);
+        SUGGEST(OPTION_MAINTENANCE_CONCURRENCY, maintenance_concurrency,
+                version->maintenance_io_concurrency);
         SUGGEST(OPTION_COMBINE, combine_pages, version->combine_bytes / page_bytes);
         SUGGEST(OPTION_PREFETCH, prefetch_pages, defaults_stream_pages(settings));
     }
@@ -58,16 +82,18 @@ void defaults_complete(struct bench_case *bench_case, const struct sweep *sweep)
     struct settings *settings = &bench_case->settings;
     bool whole_job = has_trait(settings, TRAIT_WHOLE_JOB);
 
-    SUGGEST(OPTION_DIRECT, direct, settings->driver == DRIVER_LIBAIO);
-    SUGGEST(OPTION_CLIENTS, clients, has_trait(settings, TRAIT_CLIENTS));
-    SUGGEST(OPTION_TIME, time_ns, whole_job ? 0 : larger(settings->time_ns, settings->min_time_ns));
-    SUGGEST(OPTION_POOL, pool_pages, larger(settings->pool_pages, sweep->largest_ring_pages));
+    FILL_IN(OPTION_DIRECT, direct, settings->driver == DRIVER_LIBAIO);
+    FILL_IN(OPTION_CLIENTS, clients, has_trait(settings, TRAIT_CLIENTS));
+    FILL_IN(OPTION_TIME, time_ns, whole_job ? 0 : larger(settings->time_ns, settings->min_time_ns));
+    if (has_trait(settings, TRAIT_POOL))
+        FILL_IN(OPTION_POOL, pool_pages, larger(settings->pool_pages, sweep->largest_ring_pages));
     if (has_trait(settings, TRAIT_SEEKS))
-        SUGGEST(OPTION_READAHEAD, readahead, READAHEAD_OFF);
-    if (sweep->compresses) {
-        SUGGEST(OPTION_FILL, fill, FILL_ROWS);
-        SUGGEST(OPTION_FLUSH, flush, FLUSH_SEGMENT);
-    }
+        FILL_IN(OPTION_READAHEAD, readahead, READAHEAD_OFF);
+    /* What follows from other cases must show in this one's row. */
+    if (sweep->compresses && option_is_for(OPTION_FILL, traits_of(settings)))
+        FILL_IN(OPTION_FILL, fill, FILL_ROWS);
+    if (sweep->compresses && option_is_for(OPTION_FLUSH, traits_of(settings)))
+        FILL_IN(OPTION_FLUSH, flush, FLUSH_SEGMENT);
     if (postgres_of(settings)->is_server)
         suggest_postgres(settings, sweep);
 
@@ -76,14 +102,14 @@ void defaults_complete(struct bench_case *bench_case, const struct sweep *sweep)
 
     bool copies_through_ring =
         option_affects(OPTION_LOAD_RING, settings) && settings->ring_pages > 0;
-    SUGGEST(OPTION_LOAD_RING, load_ring_pages, copies_through_ring ? settings->load_ring_pages : 0);
+    FILL_IN(OPTION_LOAD_RING, load_ring_pages, copies_through_ring ? settings->load_ring_pages : 0);
     if (postgres_of(settings)->is_server)
         cap_rings(bench_case);
-    SUGGEST(OPTION_RING, ring_pages, smaller(settings->ring_pages, settings->pool_pages));
-    SUGGEST(OPTION_LOAD_RING, load_ring_pages,
+    FILL_IN(OPTION_RING, ring_pages, smaller(settings->ring_pages, settings->pool_pages));
+    FILL_IN(OPTION_LOAD_RING, load_ring_pages,
             smaller(settings->load_ring_pages, settings->pool_pages));
     if (settings->flush == FLUSH_BATCH)
-        SUGGEST(OPTION_WAL_BUFFERS, wal_buffer_pages,
+        FILL_IN(OPTION_WAL_BUFFERS, wal_buffer_pages,
                 larger(settings->wal_buffer_pages, settings->batch_pages));
 }
 
@@ -107,7 +133,7 @@ static void check_writes(struct bench_case *bench_case)
 {
     const struct settings *settings = &bench_case->settings;
 
-    if (settings->pool_pages < SMALLEST_POOL_PAGES)
+    if (has_trait(settings, TRAIT_POOL) && settings->pool_pages < SMALLEST_POOL_PAGES)
         case_skip(bench_case, "--pool must hold at least %d pages", SMALLEST_POOL_PAGES);
     if (larger(settings->ring_pages, settings->load_ring_pages) > settings->pool_pages)
         case_skip(bench_case, "the ring is larger than the pool; raise --pool");

@@ -3,9 +3,12 @@
 
 #include "src/settings/cases.h"
 
-/* Sets a field unless the user gave its option. */
+/* Sets a field unless its option was given. Under --postgres the value counts as the version's. */
 #define SUGGEST(id, field, value)                                                                  \
-    (void)(settings->given[id] || (settings->field = (int64_t)(value), true))
+    (void)(settings_given(settings, id) ||                                                         \
+           (settings->field = (int64_t)(value),                                                    \
+            settings->origins[id] =                                                                \
+                postgres_of(settings)->is_server ? ORIGIN_VERSION : ORIGIN_DEFAULT))
 
 /* What all the cases of one request have in common, so that they can be compared. */
 struct sweep {
@@ -23,5 +26,8 @@ void defaults_check(struct bench_case *bench_case);
  */
 void defaults_suggest_io_method(struct settings *settings);
 
+/* effective_io_concurrency, for a default that follows from it. */
+int64_t defaults_io_concurrency(struct settings *settings);
+
 /* How far a read stream looks ahead: as far as one process may pin buffers. */
-int64_t defaults_stream_pages(const struct settings *settings);
+int64_t defaults_stream_pages(struct settings *settings);

@@ -6,7 +6,16 @@
     {                                                                                              \
         __VA_ARGS__, NULL                                                                          \
     }
-#define COLUMN(name, member) .column = (name), .field = offsetof(struct settings, member)
+#define SYNONYMS(...)                                                                              \
+    .synonyms = (const struct synonym[])                                                           \
+    {                                                                                              \
+        __VA_ARGS__,                                                                               \
+        {                                                                                          \
+            NULL, NULL                                                                             \
+        }                                                                                          \
+    }
+#define FIELD(member) .field = offsetof(struct settings, member)
+#define COLUMN(name, member) .column = (name), FIELD(member)
 
 #define RUN COMMAND_BIT(COMMAND_RUN)
 #define PREPARE COMMAND_BIT(COMMAND_PREPARE)
@@ -39,17 +48,25 @@ static const char *version_name(int index)
 }
 
 /* A rule and its words stand together, so that they cannot drift apart. */
-#define CONDITION(name, rule, words)                                                               \
+#define CONDITION(name, rule, ...)                                                                 \
     static bool name##_holds(const struct settings *settings)                                      \
     {                                                                                              \
         return rule;                                                                               \
     }                                                                                              \
-    static const struct condition name = {name##_holds, words}
+    static const struct condition name = {.holds = name##_holds, .words = __VA_ARGS__}
 
 CONDITION(has_workers, settings->driver == DRIVER_WORKER, "--driver worker");
 CONDITION(is_buffered, !settings->direct, "--direct=off");
 CONDITION(makes_pages, settings->fill != FILL_FOREIGN, "pages that iobench writes");
 CONDITION(prefetches, settings->prefetch_pages > 0, "a --prefetch");
+CONDITION(has_region, has_trait(settings, TRAIT_HEAP) || !settings->wal_is_in_files,
+          "a heap, or WAL on a raw device", .keeps_cell = true);
+CONDITION(has_index, settings->index_pages > 0 || !settings_given(settings, OPTION_INDEX_SIZE),
+          "an --index-size above 0", .keeps_cell = true);
+CONDITION(logs_images,
+          settings_log_pages(settings) &&
+              (settings->full_page_writes || !has_trait(settings, TRAIT_POOL)),
+          "a logged table and --full-page-writes", .keeps_cell = true);
 CONDITION(has_ring, settings->ring_pages > 0 || settings->load_ring_pages > 0, "a --ring");
 CONDITION(has_hot_set, settings->hot_set_pages > 0, "a --hot-set");
 CONDITION(has_cost_delay, settings->cost_delay_ns > 0, "a --cost-delay");
@@ -76,12 +93,14 @@ const struct option_row options[OPTION_COUNT] = {
         .commands = RUN | QUALIFY, .traits = EVERY_PATTERN, COLUMN("postgres", postgres)},
 
     [OPTION_DRIVER] = {
-        .name = "driver", .group = reading, .list = true,
-        CHOICES("sync", "io_uring", "libaio", "worker"),
+        .name = "driver", .setting = "io_method", .where_version_does = true,
+        .group = reading, .list = true,
+        CHOICES("sync", "io_uring", "libaio", "worker"), SYNONYMS({"fadvise", "sync"}),
         .help = "how heap pages are read; sync is pread with posix_fadvise",
         .commands = RUN | QUALIFY, .traits = TRAIT_HEAP, COLUMN("driver", driver)},
     [OPTION_IO_WORKERS] = {
-        .name = "io-workers", .group = reading, .list = true,
+        .name = "io-workers", .setting = "io_workers",
+        .group = reading, .list = true,
         .type = TYPE_NUMBER, .initial = 3, .minimum = 1, .maximum = 256,
         .help = "threads of the worker driver",
         .commands = RUN | QUALIFY, .traits = TRAIT_HEAP,
@@ -110,7 +129,8 @@ const struct option_row options[OPTION_COUNT] = {
         .commands = RUN,
         .condition = &prefetches, COLUMN("prefetch_mode", prefetch_mode)},
     [OPTION_COMBINE] = {
-        .name = "combine", .group = reading, .list = true,
+        .name = "combine", .setting = "io_combine_limit", .where_version_does = true,
+        .group = reading, .list = true,
         .type = TYPE_PAGE_COUNT, .initial = 1, .minimum = 1, .maximum = 1024,
         .help = "most adjacent pages in one request or advice",
         .commands = RUN, .traits = TRAIT_HEAP, COLUMN("combine_pages", combine_pages)},
@@ -119,6 +139,20 @@ const struct option_row options[OPTION_COUNT] = {
         .type = TYPE_PAGE_COUNT, .maximum = 16384,
         .help = "pages advised (sync) or in flight (other drivers); 0 is one request at a time",
         .commands = RUN, .traits = TRAIT_HEAP, COLUMN("prefetch_pages", prefetch_pages)},
+    [OPTION_IO_CONCURRENCY] = {
+        .name = "effective-io-concurrency", .setting = "effective_io_concurrency",
+        .group = reading, .list = true, .type = TYPE_NUMBER, .maximum = 1000,
+        .help = "reads that a scan keeps in flight; it decides the default --prefetch",
+        .default_help = "that of --postgres",
+        .commands = RUN, .steers = TRAIT_SCAN, FIELD(io_concurrency)},
+    [OPTION_MAINTENANCE_CONCURRENCY] = {
+        .name = "maintenance-io-concurrency", .setting = "maintenance_io_concurrency",
+        .where_version_does = true, .group = reading, .list = true,
+        .type = TYPE_NUMBER, .initial = -1, .maximum = 1000,
+        .help = "most reads in flight among the pages that a bulk job prefetches",
+        .default_help = "no limit; that of --postgres, if its VACUUM reads ahead",
+        .commands = RUN, .traits = TRAIT_BULK,
+        .condition = &prefetches, COLUMN("maintenance_io_concurrency", maintenance_concurrency)},
     [OPTION_JOBS] = {
         .name = "jobs", .group = reading, .list = true,
         .type = TYPE_NUMBER, .initial = 1, .minimum = 1, .maximum = 256,
@@ -139,9 +173,9 @@ const struct option_row options[OPTION_COUNT] = {
         COLUMN("size_pages", size_pages)},
     [OPTION_OFFSET] = {
         .name = "offset", .group = heap, .type = TYPE_REGION, .maximum = LARGEST_SIZE_BYTES,
-        .help = "where the region starts",
+        .help = "where the region starts, rounded up to a whole page",
         .commands = RUN | QUALIFY, .traits = EVERY_PATTERN, .unless = TRAIT_GROWS_HEAP,
-        COLUMN("offset_pages", offset_pages)},
+        .condition = &has_region, COLUMN("offset_pages", offset_pages)},
     [OPTION_PAGE_SIZE] = {
         .name = "page-size", .group = heap,
         .type = TYPE_BYTE_COUNT, .initial = 8 * KIB, .minimum = 512, .maximum = 64 * KIB,
@@ -165,10 +199,11 @@ const struct option_row options[OPTION_COUNT] = {
         .commands = RUN, .traits = EVERY_PATTERN, COLUMN("think_us", think_ns)},
 
     [OPTION_POOL] = {
-        .name = "pool", .group = pool,
+        .name = "pool", .setting = "shared_buffers", .group = pool, .list = true,
         .type = TYPE_PAGES, .initial = 128 * MIB, .minimum = 1, .maximum = 512 * GIB,
-        .help = "the buffer pool (shared_buffers)", .default_help = "128 MB, or the largest ring",
-        .commands = RUN, .traits = TRAIT_POOL, COLUMN("pool_pages", pool_pages)},
+        .help = "the buffer pool", .default_help = "128 MB, or the largest ring",
+        .commands = RUN, .traits = TRAIT_POOL, .steers = EVERY_PATTERN,
+        COLUMN("pool_pages", pool_pages)},
     [OPTION_RING_POLICY] = {
         .name = "ring-policy", .group = pool, .list = true,
         CHOICES("reuse", "reject", "free-first", "cold-first", "handoff"),
@@ -176,7 +211,8 @@ const struct option_row options[OPTION_COUNT] = {
         .commands = RUN, .traits = TRAIT_BULK,
         .condition = &has_ring, COLUMN("ring_policy", ring_policy)},
     [OPTION_RING] = {
-        .name = "ring", .group = pool, .list = true,
+        .name = "ring", .setting = "vacuum_buffer_usage_limit",
+        .group = pool, .list = true,
         .type = TYPE_PAGES, .initial = 256 * KIB, .maximum = 16 * GIB,
         .help = "the scan's ring of buffers; 0 sweeps the whole pool",
         .commands = RUN, .traits = TRAIT_BULK, COLUMN("ring_pages", ring_pages)},
@@ -195,7 +231,8 @@ const struct option_row options[OPTION_COUNT] = {
         .help = "what ring changes: rows, or only hint bits",
         .commands = RUN, COLUMN("change", change)},
     [OPTION_CHECKSUMS] = {
-        .name = "checksums", .group = pool, .list = true, .type = TYPE_SWITCH,
+        .name = "checksums", .setting = "data_checksums",
+        .group = pool, .list = true, .type = TYPE_SWITCH,
         .help = "log a page image for a change to hint bits, as data checksums require",
         .default_help = "off; on under --postgres 18",
         .commands = RUN, .traits = TRAIT_POOL,
@@ -218,13 +255,15 @@ const struct option_row options[OPTION_COUNT] = {
         .commands = RUN, .traits = TRAIT_BULK,
         .condition = &has_hot_set, COLUMN("hot_rate_per_s", hot_rate_per_s)},
     [OPTION_COST_DELAY] = {
-        .name = "cost-delay", .group = pool, .list = true,
+        .name = "cost-delay", .setting = "vacuum_cost_delay",
+        .group = pool, .list = true,
         .type = TYPE_MICROS, .maximum = 100 * NS_PER_MS,
         .help = "the sleep each time the cost limit is reached; autovacuum's is 2ms",
         .default_help = "none",
         .commands = RUN, .traits = TRAIT_BULK, COLUMN("cost_delay_us", cost_delay_ns)},
     [OPTION_COST_LIMIT] = {
-        .name = "cost-limit", .group = pool, .list = true,
+        .name = "cost-limit", .setting = "vacuum_cost_limit",
+        .group = pool, .list = true,
         .type = TYPE_NUMBER, .initial = 200, .minimum = 1, .maximum = 10000,
         .help = "the cost between sleeps: a hit is 1, a read 2, dirtying a page 20",
         .commands = RUN, .traits = TRAIT_BULK,
@@ -248,9 +287,10 @@ const struct option_row options[OPTION_COUNT] = {
         .help = "how dead tuple ids are kept",
         .commands = RUN, COLUMN("dead_store", dead_store)},
     [OPTION_WORK_MEM] = {
-        .name = "work-mem", .group = vacuum, .list = true,
+        .name = "work-mem", .setting = "maintenance_work_mem",
+        .group = vacuum, .list = true,
         .type = TYPE_BYTES, .initial = 64 * MIB, .minimum = 64 * KIB, .maximum = 512 * GIB,
-        .help = "memory for dead tuple ids (maintenance_work_mem)",
+        .help = "memory for dead tuple ids",
         .commands = RUN, COLUMN("work_mem_bytes", work_mem_bytes)},
     [OPTION_ROWS_PER_PAGE] = {
         .name = "rows-per-page", .group = vacuum,
@@ -264,12 +304,13 @@ const struct option_row options[OPTION_COUNT] = {
     [OPTION_INDEX_ORDER] = {
         .name = "index-order", .group = vacuum, .list = true, CHOICES("heap", "random"),
         .help = "the order in which the index points into the heap",
-        .commands = RUN, COLUMN("index_order", index_order)},
+        .commands = RUN, .condition = &has_index, COLUMN("index_order", index_order)},
 
     [OPTION_SYNC_METHOD] = {
-        .name = "sync-method", .group = wal, .list = true,
+        .name = "sync-method", .setting = "wal_sync_method",
+        .group = wal, .list = true,
         CHOICES("fdatasync", "fsync", "open_datasync", "open_sync"),
-        .help = "how WAL is made durable (wal_sync_method)",
+        .help = "how WAL is made durable",
         .commands = RUN, .traits = TRAIT_LOGS,
         .condition = &uses_wal, COLUMN("sync_method", sync_method)},
     [OPTION_FLUSH] = {
@@ -284,9 +325,11 @@ const struct option_row options[OPTION_COUNT] = {
         .commands = RUN, .traits = TRAIT_LOGS,
         .condition = &uses_wal, COLUMN("wal_init", wal_init)},
     [OPTION_WAL_BUFFERS] = {
-        .name = "wal-buffers", .group = wal, .list = true,
+        .name = "wal-buffers", .setting = "wal_buffers",
+        .group = wal, .list = true,
         .type = TYPE_PAGES, .initial = 4 * MIB, .minimum = 1, .maximum = GIB,
-        .help = "memory for WAL that is not yet written (wal_buffers)",
+        SYNONYMS({"-1", AUTOMATIC_WORD}),
+        .help = "memory for WAL that is not yet written",
         .default_help = "4 MB; under --postgres, a 32nd of the pool",
         .commands = RUN, .traits = TRAIT_LOGS,
         .condition = &uses_wal, COLUMN("wal_buffer_pages", wal_buffer_pages)},
@@ -296,7 +339,8 @@ const struct option_row options[OPTION_COUNT] = {
         .commands = RUN | QUALIFY, .traits = TRAIT_LOGS,
         .condition = &uses_wal, COLUMN("wal_dir", wal_directory)},
     [OPTION_FULL_PAGE_WRITES] = {
-        .name = "full-page-writes", .group = wal, .list = true, .type = TYPE_SWITCH, .initial = 1,
+        .name = "full-page-writes", .setting = "full_page_writes",
+        .group = wal, .list = true, .type = TYPE_SWITCH, .initial = 1,
         .help = "log a page's image on its first change",
         .commands = RUN, .traits = TRAIT_POOL,
         .condition = &logs_pages, COLUMN("full_page_writes", full_page_writes)},
@@ -307,11 +351,14 @@ const struct option_row options[OPTION_COUNT] = {
         .commands = RUN, .traits = TRAIT_LOGS,
         .condition = &logs_records, COLUMN("record_bytes", record_bytes)},
     [OPTION_COMPRESSION] = {
-        .name = "compression", .group = wal, .list = true,
+        .name = "compression", .setting = "wal_compression",
+        .group = wal, .list = true,
         CHOICES("none", "lz4", "zstd", "pglz"),
-        .help = "compress page images (wal_compression)",
+        SYNONYMS({"off", "none"}, {"false", "none"}, {"no", "none"}, {"0", "none"},
+                 {"on", "pglz"}, {"true", "pglz"}, {"yes", "pglz"}, {"1", "pglz"}),
+        .help = "compress page images",
         .commands = RUN, .traits = TRAIT_POOL,
-        .condition = &logs_pages, COLUMN("compression", compression)},
+        .condition = &logs_images, COLUMN("compression", compression)},
     [OPTION_BATCH] = {
         .name = "batch", .group = wal, .list = true,
         .type = TYPE_PAGE_COUNT, .initial = 1, .minimum = 1, .maximum = 32768,

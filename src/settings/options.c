@@ -27,6 +27,20 @@ enum option_id option_find(const char *name)
     return id;
 }
 
+enum option_id option_find_for(const char *name, unsigned commands)
+{
+    enum option_id found = option_find(name);
+
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        if (found != OPTION_COUNT && (options[found].commands & commands))
+            break;
+        if (options[id].setting && option_names_match(name, options[id].setting) &&
+            (found == OPTION_COUNT || (options[id].commands & commands)))
+            found = id;
+    }
+    return found;
+}
+
 const char *option_nearest(const char *name, unsigned commands)
 {
     struct nearest_name nearest = {.word = name};
@@ -49,6 +63,16 @@ bool option_affects(enum option_id id, const struct settings *settings)
 {
     const struct condition *condition = options[id].condition;
     return option_is_for(id, traits_of(settings)) && (!condition || condition->holds(settings));
+}
+
+bool option_reaches(enum option_id id, const struct traits *traits)
+{
+    return option_is_for(id, traits) || (options[id].steers & traits->flags);
+}
+
+bool option_matters(enum option_id id, const struct settings *settings)
+{
+    return option_affects(id, settings) || settings->consulted[id];
 }
 
 bool settings_append_exactly(const struct settings *settings)
@@ -76,34 +100,26 @@ int64_t option_value(enum option_id id, const struct settings *settings)
     return value;
 }
 
-/* Only an option that was left out can be below its minimum: it has no value at all. */
-static bool is_absent(enum option_id id, const struct settings *settings)
+/* Release 1.0.0 filled some cells in every row of a pattern, and its rows must still match ours. */
+static bool shows_default(enum option_id id, const struct settings *settings)
 {
-    return !option_affects(id, settings) ||
-           (option_is_numeric(id) && option_value(id, settings) < options[id].minimum);
+    return options[id].condition && options[id].condition->keeps_cell &&
+           option_is_for(id, traits_of(settings)) && !option_affects(id, settings);
 }
 
-const char *option_cell(enum option_id id, const struct settings *settings,
-                        struct short_text *buffer)
+/* Only an option that was left out can be below its minimum: it has no value at all. */
+static bool lacks_value(enum option_id id, const struct settings *settings)
 {
-    const struct option_row *option = &options[id];
+    return option_is_numeric(id) && option_value(id, settings) < options[id].minimum;
+}
 
-    if (is_absent(id, settings))
-        return "";
-    if (option->type == TYPE_TEXT || option->type == TYPE_PATH) {
-        const char *text;
-        memcpy(&text, (const char *)settings + option->field, sizeof text);
-        return text ? text : "";
-    }
-
-    int64_t value = option_value(id, settings);
-    switch (option->type) {
+static const char *value_text(enum option_id id, int64_t value, struct short_text *buffer)
+{
+    switch (options[id].type) {
     case TYPE_SWITCH:
         return value ? "on" : "off";
     case TYPE_CHOICE:
-        return id == OPTION_POSTGRES && !postgres_of(settings)->is_server
-                   ? ""
-                   : option_choice(id, value);
+        return option_choice(id, value);
     case TYPE_SECONDS:
         *buffer = decimal_text(value, 9);
         break;
@@ -117,6 +133,25 @@ const char *option_cell(enum option_id id, const struct settings *settings,
         *buffer = decimal_text(value, 0);
     }
     return buffer->text;
+}
+
+const char *option_cell(enum option_id id, const struct settings *settings,
+                        struct short_text *buffer)
+{
+    const struct option_row *option = &options[id];
+
+    if (shows_default(id, settings))
+        return value_text(id, option->initial, buffer);
+    if (!option_affects(id, settings) || lacks_value(id, settings))
+        return "";
+    if (option->type == TYPE_TEXT || option->type == TYPE_PATH) {
+        const char *text;
+        memcpy(&text, (const char *)settings + option->field, sizeof text);
+        return text ? text : "";
+    }
+    if (id == OPTION_POSTGRES && !postgres_of(settings)->is_server)
+        return "";
+    return value_text(id, option_value(id, settings), buffer);
 }
 
 const char *option_cell_unit(enum option_id id)
@@ -155,11 +190,12 @@ struct short_text option_exact_text(enum option_id id, int64_t amount)
 const char *option_display(enum option_id id, const struct settings *settings,
                            struct short_text *buffer)
 {
-    if (is_absent(id, settings))
+    if (!option_matters(id, settings) || lacks_value(id, settings))
         return "";
     switch (options[id].type) {
-    case TYPE_CHOICE:
-        return option_choice(id, option_value(id, settings));
+    case TYPE_TEXT:
+    case TYPE_PATH:
+        return option_cell(id, settings, buffer);
     case TYPE_PAGES:
     case TYPE_REGION:
         *buffer = option_exact_text(id, option_value(id, settings) * settings->page_bytes);
@@ -171,7 +207,7 @@ const char *option_display(enum option_id id, const struct settings *settings,
         *buffer = option_exact_text(id, option_value(id, settings));
         return buffer->text;
     default:
-        return option_cell(id, settings, buffer);
+        return value_text(id, option_value(id, settings), buffer);
     }
 }
 

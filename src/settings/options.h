@@ -38,24 +38,42 @@ enum option_type {
 struct condition {
     bool (*holds)(const struct settings *settings);
     const char *words; /* to follow "has no effect without" */
+    bool keeps_cell;   /* where it fails, the cell holds the default and is not empty */
 };
+
+/* Another word for a value. */
+struct synonym {
+    const char *word, *meaning;
+};
+
+/* A synonym's meaning, and the value that it is parsed to: the default is to be derived. */
+#define AUTOMATIC_WORD "derived"
+#define AUTOMATIC_VALUE (-1)
 
 struct option_row {
     const char *name; /* without the dashes */
+    /*
+     * Its name in postgresql.conf, or NULL. With one, --conf sets it, and it is an option under
+     * that name too, where a bare number is in PostgreSQL's unit.
+     */
+    const char *setting;
+    bool where_version_does; /* --conf sets it only in cases where --postgres does */
     enum option_type type;
     const char *group; /* its heading in --help */
     const char *help;
     const char *default_help;            /* the default in words, where it is not just `initial` */
     const char *const *choices;          /* ends with NULL */
     const char *(*choice_at)(int index); /* in place of those, where another table has them */
+    const struct synonym *synonyms;      /* ends with a NULL word */
     int64_t initial, minimum, maximum;   /* as stored, but sizes in bytes */
     bool list;                           /* takes a comma list */
     bool not_in_profile;                 /* only the command line may set it */
     unsigned commands;                   /* COMMAND_BITs that accept it */
     unsigned traits, unless; /* it is for patterns with any of the first and none of the second */
+    unsigned steers;         /* traits of other patterns, where it only decides defaults */
     const struct condition *condition; /* or NULL */
     const char *column;                /* its result column, or NULL */
-    size_t field;                      /* with a column: its offset in struct settings */
+    size_t field; /* with a column, or if it steers: its offset in struct settings */
 };
 
 extern const struct option_row options[OPTION_COUNT];
@@ -66,6 +84,9 @@ bool option_names_match(const char *left, const char *right);
 /* The option of that name, in any letter case and with _ for -. OPTION_COUNT if there is none. */
 enum option_id option_find(const char *name);
 
+/* The same, or else the option with that `setting`. Those that the commands accept come first. */
+enum option_id option_find_for(const char *name, unsigned commands);
+
 /* The option nearest to a mistyped name, among those that the commands accept. */
 const char *option_nearest(const char *name, unsigned commands);
 
@@ -74,6 +95,18 @@ bool option_affects(enum option_id id, const struct settings *settings);
 
 /* Whether the option can affect cases of that pattern. */
 bool option_is_for(enum option_id id, const struct traits *traits);
+
+/* Whether cases of that pattern take the option: it is for them, or steers their defaults. */
+bool option_reaches(enum option_id id, const struct traits *traits);
+
+/* Whether the option affects this case, itself or through a default. */
+bool option_matters(enum option_id id, const struct settings *settings);
+
+/* Whether struct settings has a field for it. */
+static inline bool option_is_stored(enum option_id id)
+{
+    return options[id].column || options[id].steers;
+}
 
 /* The word for a value of a choice. NULL past the last, and for any other type of option. */
 const char *option_choice(enum option_id id, int64_t index);

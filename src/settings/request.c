@@ -26,8 +26,6 @@ static int parse_choice(enum option_id id, const char *text, struct quantity *va
     struct nearest_name nearest = {.word = text};
     char all[256] = "";
 
-    if (id == OPTION_DRIVER && option_names_match(text, "fadvise"))
-        text = "sync";
     for (int index = 0; option_choice(id, index); index++) {
         if (option_names_match(text, option_choice(id, index))) {
             value->value = index;
@@ -109,6 +107,14 @@ static int parse_item(enum option_id id, const char *text, struct quantity *valu
     *value = (struct quantity){0};
     if (*text == '\0')
         return error_usage(error, "a value is missing");
+    for (const struct synonym *synonym = options[id].synonyms; synonym && synonym->word; synonym++)
+        if (option_names_match(text, synonym->word)) {
+            text = synonym->meaning;
+            if (strcmp(text, AUTOMATIC_WORD) != 0)
+                break;
+            value->value = AUTOMATIC_VALUE;
+            return 0;
+        }
     if (options[id].type == TYPE_SWITCH)
         return parse_switch(text, value, error);
     if (options[id].type == TYPE_CHOICE)

@@ -11,6 +11,8 @@ struct request_entry {
     int count; /* 0: not given */
     struct quantity values[LONGEST_LIST];
     const char *text; /* of TYPE_TEXT and TYPE_PATH: borrowed from the caller of request_set */
+    bool from_file;   /* --conf gave it, and not the user */
+    char doubt[200];  /* another way to read what was typed, for a warning; or empty */
 };
 
 /* Plain data: zero it to start, and copy it by assignment. */
@@ -24,6 +26,17 @@ struct request {
  */
 MUST_CHECK int request_set(struct request *request, enum option_id id, const char *text,
                            struct error *error);
+
+/* The same for an option that was called by `name`, which may be PostgreSQL's. */
+MUST_CHECK int request_set_as(struct request *request, enum option_id id, const char *name,
+                              const char *text, struct error *error);
+
+/* Gives an option one value, in the unit of the table's limits. */
+static inline void request_put(struct request *request, enum option_id id, int64_t value,
+                               enum unit unit)
+{
+    request->entries[id] = (struct request_entry){.count = 1, .values = {{value, unit}}};
+}
 
 static inline bool request_has(const struct request *request, enum option_id id)
 {

@@ -20,6 +20,8 @@ enum option_id {
     OPTION_PREFETCH_MODE,
     OPTION_COMBINE,
     OPTION_PREFETCH,
+    OPTION_IO_CONCURRENCY,
+    OPTION_MAINTENANCE_CONCURRENCY,
     OPTION_JOBS,
     OPTION_VERIFY,
     OPTION_SIZE,
@@ -102,12 +104,21 @@ enum output_format { FORMAT_TABLE, FORMAT_CSV, FORMAT_JSON };
 enum csv_dialect { DIALECT_COMMA, DIALECT_SEMICOLON };
 /* clang-format on */
 
+/* Where a value came from. Each beats those before it. */
+enum origin {
+    ORIGIN_DEFAULT,
+    ORIGIN_VERSION, /* what --postgres does */
+    ORIGIN_FILE,    /* --conf */
+    ORIGIN_USER,    /* the command line, or a profile */
+};
+
 /* Every value is an int64_t, enums and switches too, so that the option table can reach it. */
 struct settings {
     int64_t pattern, postgres;
 
     int64_t driver, io_workers, direct, cache, readahead;
     int64_t prefetch_mode, combine_pages, prefetch_pages, jobs, verify;
+    int64_t io_concurrency, maintenance_concurrency;
 
     int64_t size_pages, offset_pages, page_bytes, fill, seed, think_ns;
 
@@ -130,5 +141,15 @@ struct settings {
     const char *wal_directory; /* NULL: the target */
     const char *cpu;
 
-    bool given[OPTION_COUNT]; /* chosen by the user, and not a default */
+    bool has_conf;        /* the case stands for the server of --conf */
+    bool wal_is_in_files; /* and not on a raw device; false until a target says so */
+
+    uint8_t origins[OPTION_COUNT]; /* of enum origin */
+    bool consulted[OPTION_COUNT];  /* a default was derived from it */
 };
+
+/* Whether the user or their server's file chose the value, so that no default may replace it. */
+static inline bool settings_given(const struct settings *settings, enum option_id id)
+{
+    return settings->origins[id] >= ORIGIN_FILE;
+}

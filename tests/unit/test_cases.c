@@ -94,6 +94,7 @@ static void test_every_option_has_a_row_and_its_own_column(void **state)
         for (int pattern = 0; traits_at(pattern); pattern++)
             is_for_a_pattern |= option_is_for(id, traits_at(pattern));
         assert_int_equal(options[id].column != NULL, is_for_a_pattern);
+        assert_true(!options[id].steers || options[id].field > 0);
         for (enum option_id other = 0; other < id && options[id].column; other++)
             assert_true(!options[other].column || options[other].field != options[id].field);
     }
