@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "src/base/clock.h"
+#include "src/base/path.h"
 #include "src/base/random.h"
 #include "src/base/stop.h"
 #include "src/base/text.h"
@@ -20,47 +21,6 @@
 #define LOCK_PATIENCE_WHEN_STOPPING_NS (500 * NS_PER_MS)
 #define LOCK_RETRY_US 2000
 #define LONGEST_SIGNATURE_BYTES 256
-
-static const char *last_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-
-    return slash ? slash + 1 : path;
-}
-
-/* The real path of the folder that holds the name. False, with errno set, if there is none. */
-static bool find_folder(const char *path, char folder[PATH_MAX])
-{
-    char given[PATH_MAX];
-
-    errno = ENAMETOOLONG;
-    return text_format(given, sizeof given, "%.*s.", (int)(last_name(path) - path), path) &&
-           realpath(given, folder);
-}
-
-static bool same_inode(const struct stat *first, const struct stat *second)
-{
-    return first->st_dev == second->st_dev && first->st_ino == second->st_ino;
-}
-
-bool paths_name_same_file(const char *first, const char *second)
-{
-    struct stat files[2];
-    char folders[2][PATH_MAX];
-
-    if (stat(first, &files[0]) == 0 && stat(second, &files[1]) == 0)
-        return same_inode(&files[0], &files[1]);
-    return strcmp(last_name(first), last_name(second)) == 0 && find_folder(first, folders[0]) &&
-           find_folder(second, folders[1]) && stat(folders[0], &files[0]) == 0 &&
-           stat(folders[1], &files[1]) == 0 && same_inode(&files[0], &files[1]);
-}
-
-static bool is_within(const char *path, const char *folder)
-{
-    size_t length = strlen(folder);
-
-    return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
-}
 
 static int refuse(const char *option, const char *path, int code, struct error *error)
 {
@@ -72,19 +32,19 @@ static int refuse(const char *option, const char *path, int code, struct error *
 
 static int check_new_name(const char *option, const char *path, struct error *error)
 {
-    char folder[PATH_MAX];
     struct stat link;
 
     if (lstat(path, &link) == 0)
         return error_usage(error, "--%s: \"%s\" is a link to nothing; name the file itself", option,
                            path);
-    if (!find_folder(path, folder))
+    struct path folder = path_folder(path);
+    if (!folder.text[0])
         return refuse(option, path, errno, error);
-    if ((is_within(folder, "/dev") && !is_within(folder, "/dev/shm")) ||
-        is_within(folder, "/proc") || is_within(folder, "/sys"))
+    if ((path_below(folder.text, "/dev") && !path_below(folder.text, "/dev/shm")) ||
+        path_below(folder.text, "/proc") || path_below(folder.text, "/sys"))
         return error_usage(error, "--%s: \"%s\" would be a new file in %s; name one elsewhere",
-                           option, path, folder);
-    if (faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS) != 0)
+                           option, path, folder.text);
+    if (faccessat(AT_FDCWD, folder.text, W_OK | X_OK, AT_EACCESS) != 0)
         return refuse(option, path, errno, error);
     return 0;
 }
@@ -115,7 +75,6 @@ int output_file_check(const char *option, const char *path, const char *signatur
                       struct error *error)
 {
     char head[LONGEST_SIGNATURE_BYTES + 1] = "";
-    char file[PATH_MAX], folder[PATH_MAX];
     int status = output_file_check_place(option, path, error);
 
     if (status < 0)
@@ -135,8 +94,7 @@ int output_file_check(const char *option, const char *path, const char *signatur
             "--%s: \"%s\" exists and is not from an earlier --%s; remove it or choose another name",
             option, path, option);
     /* Its successor is made beside it. */
-    if (!realpath(path, file) || !find_folder(file, folder) ||
-        faccessat(AT_FDCWD, folder, W_OK, AT_EACCESS) != 0)
+    if (faccessat(AT_FDCWD, path_folder(path_resolve("%s", path).text).text, W_OK, AT_EACCESS) != 0)
         return refuse(option, path, errno, error);
     return 0;
 }
@@ -171,24 +129,23 @@ static int fill_successor(int fd, const char *old_path, const char *bytes, size_
 
 int output_file_replace(const char *path, const char *bytes, size_t length, struct error *error)
 {
-    char resolved[PATH_MAX], folder[PATH_MAX], temporary[PATH_MAX + 32];
-    const char *file = realpath(path, resolved) ? resolved : path;
+    struct path resolved = path_resolve("%s", path);
+    const char *file = resolved.text[0] ? resolved.text : path;
+    struct path temporary =
+        path_format("%.*s.iobench-%016" PRIx64 ".new", (int)(path_last_name(file) - file), file,
+                    random_fresh_seed());
 
-    if (!find_folder(file, folder))
-        return error_io(error, errno, "write", path, NO_OFFSET);
-    text_format(temporary, sizeof temporary, "%s/.iobench-%016" PRIx64 ".new", folder,
-                random_fresh_seed());
-    int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+    int fd = open(temporary.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
     if (fd < 0)
         return error_io(error, errno, "create a file beside", path, NO_OFFSET);
 
     int status = fill_successor(fd, file, bytes, length);
     if (close(fd) != 0 && status == 0)
         status = error_status(errno);
-    if (status == 0 && rename(temporary, file) != 0)
+    if (status == 0 && rename(temporary.text, file) != 0)
         status = error_status(errno);
     if (status < 0) {
-        unlink(temporary);
+        unlink(temporary.text);
         return error_io(error, -status, "write", path, NO_OFFSET);
     }
     return sync_parent_directory(file, error);

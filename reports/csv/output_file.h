@@ -8,9 +8,7 @@
 #include <stddef.h>
 
 #include "src/base/error.h"
-
-/* Whether two paths name one file, or would once it is created. */
-bool paths_name_same_file(const char *first, const char *second);
+#include "src/base/path.h"
 
 /*
  * Refuses all but a regular file that we may write, or a new name in a folder where we may: so a

@@ -3,6 +3,7 @@ library_sources += files(
   'clock.c',
   'error.c',
   'memory.c',
+  'path.c',
   'random.c',
   'stop.c',
   'text.c',

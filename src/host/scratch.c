@@ -11,7 +11,6 @@
  */
 #include "src/host/scratch.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -60,26 +59,23 @@ static struct name marker_name(int folder_fd)
     return name;
 }
 
-/* Lists a folder without allocating, so that a run that is out of memory can still clean up. */
-struct listing {
-    int fd;
-    ssize_t position, length; /* a negative length is a failure */
-    _Alignas(struct dirent64) char buffer[8192];
-};
-
-static const char *next_entry(struct listing *listing)
+/* NULL at the end, and then errno is 0 unless the listing failed. */
+static const char *next_entry(DIR *folder)
 {
-    if (listing->position >= listing->length) {
-        listing->position = 0;
-        listing->length = getdents64(listing->fd, listing->buffer, sizeof listing->buffer);
-        if (listing->length <= 0)
-            return NULL;
-    }
-    const char *entry = listing->buffer + listing->position;
-    unsigned short entry_bytes;
-    memcpy(&entry_bytes, entry + offsetof(struct dirent64, d_reclen), sizeof entry_bytes);
-    listing->position += entry_bytes;
-    return entry + offsetof(struct dirent64, d_name);
+    errno = 0;
+    const struct dirent *entry = readdir(folder);
+    return entry ? entry->d_name : NULL;
+}
+
+/* Never through a link. */
+static DIR *open_inner_folder(int parent_fd, const char *name)
+{
+    int fd = openat(parent_fd, name, FOLDER_FLAGS | O_NOFOLLOW);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+
+    if (!folder && fd >= 0)
+        close(fd);
+    return folder;
 }
 
 /* A dead run's folder may have stood for months, and somebody may have put a file in it. */
@@ -96,13 +92,14 @@ static bool is_name_of_ours(const char *name)
 }
 
 /* Removes the plain files, which is all that a run makes, and then the marker. 0 or an errno. */
-static int remove_files(int folder_fd, bool only_known_names)
+static int remove_files(DIR *folder, bool only_known_names)
 {
+    int folder_fd = dirfd(folder);
     struct name marker = marker_name(folder_fd);
-    struct listing listing = {.fd = folder_fd};
-    int code = lseek(folder_fd, 0, SEEK_SET) < 0 ? errno : 0;
+    int code = 0;
 
-    for (const char *name; (name = next_entry(&listing));) {
+    rewinddir(folder);
+    for (const char *name; (name = next_entry(folder));) {
         struct stat status;
         if (strcmp(name, marker.text) == 0 || (only_known_names && !is_name_of_ours(name)) ||
             fstatat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode))
@@ -110,7 +107,7 @@ static int remove_files(int folder_fd, bool only_known_names)
         if (unlinkat(folder_fd, name, 0) != 0 && errno != ENOENT)
             code = errno;
     }
-    if (listing.length < 0 && errno != ENOENT)
+    if (errno != 0 && errno != ENOENT)
         code = errno;
     /* While anything of ours is left the marker stays, so that a later sweep tries again. */
     if (code == 0 && unlinkat(folder_fd, marker.text, 0) != 0 && errno != ENOENT)
@@ -120,35 +117,36 @@ static int remove_files(int folder_fd, bool only_known_names)
 
 static void sweep_folder(int parent_fd, const char *name)
 {
-    int folder_fd = openat(parent_fd, name, FOLDER_FLAGS | O_NOFOLLOW);
-    if (folder_fd < 0)
+    DIR *folder = open_inner_folder(parent_fd, name);
+    if (!folder)
         return;
 
+    int folder_fd = dirfd(folder);
     struct name marker = marker_name(folder_fd);
     struct stat status;
     if (fstatat(folder_fd, marker.text, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
         S_ISREG(status.st_mode)) {
         int marker_fd = openat(folder_fd, marker.text, MARKER_FLAGS);
         if (marker_fd >= 0 && flock(marker_fd, LOCK_EX | LOCK_NB) == 0)
-            remove_files(folder_fd, true);
+            remove_files(folder, true);
         if (marker_fd >= 0)
             close(marker_fd);
     }
-    close(folder_fd);
+    closedir(folder);
     unlinkat(parent_fd, name, AT_REMOVEDIR);
 }
 
 void scratch_sweep(const char *directory)
 {
-    struct listing listing = {.fd = open(directory, FOLDER_FLAGS)};
-    if (listing.fd < 0)
+    DIR *parent = opendir(directory);
+    if (!parent)
         return;
 
-    for (const char *name; (name = next_entry(&listing));) {
+    for (const char *name; (name = next_entry(parent));) {
         if (is_folder_name(name))
-            sweep_folder(listing.fd, name);
+            sweep_folder(dirfd(parent), name);
     }
-    close(listing.fd);
+    closedir(parent);
 }
 
 static int check_folder(int fd, const char *directory, struct error *error)
@@ -209,15 +207,16 @@ static int create_folder(struct scratch *scratch, int parent_fd, const char *nam
     if (mkdirat(parent_fd, name, 0700) != 0)
         return error_status(errno);
 
-    int folder_fd = openat(parent_fd, name, FOLDER_FLAGS | O_NOFOLLOW);
-    int marker_fd = folder_fd < 0 ? error_status(errno) : claim_folder(folder_fd);
+    DIR *folder = open_inner_folder(parent_fd, name);
+    int marker_fd = folder ? claim_folder(dirfd(folder)) : error_status(errno);
     if (marker_fd < 0) {
-        if (folder_fd >= 0)
-            close(folder_fd);
+        if (folder)
+            closedir(folder);
         unlinkat(parent_fd, name, AT_REMOVEDIR);
         return marker_fd;
     }
-    scratch->fd = folder_fd;
+    scratch->folder = folder;
+    scratch->fd = dirfd(folder);
     scratch->marker_fd = marker_fd;
     return 0;
 }
@@ -250,12 +249,12 @@ int scratch_remove(struct scratch *scratch, struct error *error)
 
     /* By descriptor, because the folder above may have been renamed meanwhile. */
     struct path parent_relative = path_format("../%s", path_last_name(scratch->path));
-    int code = remove_files(scratch->fd, false);
+    int code = remove_files(scratch->folder, false);
     close(scratch->marker_fd);
     if (code == 0 && unlinkat(scratch->fd, parent_relative.text, AT_REMOVEDIR) != 0 &&
         errno != ENOENT)
         code = errno;
-    close(scratch->fd);
+    closedir(scratch->folder);
     scratch->fd = -1;
     return code ? error_io(error, code, "remove the scratch folder", scratch->path, NO_OFFSET) : 0;
 }

@@ -1,6 +1,7 @@
 /* A private, locked folder for one run's files. */
 #pragma once
 
+#include <dirent.h>
 #include <limits.h>
 
 #include "src/base/error.h"
@@ -12,6 +13,7 @@
 struct scratch {
     int fd;
     char path[PATH_MAX];
+    DIR *folder;   /* owns fd. Held from the start, so that cleaning up needs no memory */
     int marker_fd; /* holds the lock; open whenever fd is */
 };
 

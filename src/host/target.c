@@ -89,7 +89,7 @@ static bool is_same(const struct stat *first, const struct stat *second)
 {
     if (S_ISBLK(first->st_mode))
         return S_ISBLK(second->st_mode) && first->st_rdev == second->st_rdev;
-    return first->st_dev == second->st_dev && first->st_ino == second->st_ino;
+    return same_inode(first, second);
 }
 
 /* Returns a descriptor or -errno. It goes by the name while that holds, as /proc may be absent. */

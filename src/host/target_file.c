@@ -40,13 +40,6 @@ int64_t direct_io_alignment_bytes(int fd)
     return disk_sector_bytes > 0 ? disk_sector_bytes : SAFE_ALIGNMENT_BYTES;
 }
 
-static struct path parent_of(const char *path)
-{
-    if (!strchr(path, '/'))
-        return (struct path){"."};
-    return path_format("%.*s", (int)(path_last_name(path) - path), path);
-}
-
 static int refuse_existing(const char *path, struct error *error)
 {
     return error_set(
@@ -63,8 +56,7 @@ static int check_new_name(int folder_fd, const char *path, struct error *error)
     if (!name[0] || fstatat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0)
         return refuse_existing(path, error);
     /* A mistyped device name would otherwise become a huge file in memory. */
-    if (path_below(path_resolve("%s", parent_of(path).text).text, "/dev") ||
-        filesystem_is_for_devices(folder_fd))
+    if (path_below(path_folder(path).text, "/dev") || filesystem_is_for_devices(folder_fd))
         return error_usage(error,
                            "\"%.700s\" is under /dev, where `prepare` makes no files; choose a "
                            "path on the filesystem to measure",
@@ -85,7 +77,7 @@ static int create_in_folder(int folder_fd, const char *path, int64_t size_bytes,
     if (outcome < 0)
         return outcome;
     /* What a killed run left may be the very space that is needed. */
-    scratch_sweep(parent_of(path).text);
+    scratch_sweep(path_folder(path).text);
     outcome = space_check(folder_fd, path, size_bytes, ERROR_USAGE, error);
     if (outcome < 0)
         return outcome;
@@ -100,9 +92,17 @@ static int create_in_folder(int folder_fd, const char *path, int64_t size_bytes,
     return fd;
 }
 
+/* Returns as open does. */
+static int open_folder(const char *path)
+{
+    struct path folder = path_folder(path);
+
+    return folder.text[0] ? open(folder.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+}
+
 static int open_folder_of(const char *path, struct error *error)
 {
-    int fd = open(parent_of(path).text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = open_folder(path);
     return fd < 0 ? error_system(error, ERROR_USAGE, errno, "open the folder of", path, NO_OFFSET)
                   : fd;
 }
@@ -138,7 +138,7 @@ int sync_directory(int fd)
 
 int sync_parent_directory(const char *path, struct error *error)
 {
-    int fd = open(parent_of(path).text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = open_folder(path);
     /* A folder that we may write to but not read cannot be synced. */
     if (fd < 0)
         return errno == EACCES ? 0 : error_io(error, errno, "open the folder of", path, NO_OFFSET);

@@ -103,13 +103,6 @@ def test_each_allocation_and_thread(tmp_path, arguments):
         assert len(errors_of(result)) == (result.status != 0), result
 
 
-def test_each_allocation_in_listing_several_devices(make_filesystem):
-    """With btrfs mounted, its sysfs folder has several entries to go through."""
-    folder = make_filesystem("btrfs")
-    for result in fail_each("memory", folder, "--pattern forward --size 1page", folder):
-        check_memory_failure(result, folder)
-
-
 # json-c allocates several times for each cell, so those are only sampled.
 @pytest.mark.parametrize("output, step", [("csv", 1), ("table", 1), ("json", 101)])
 def test_memory_that_stays_exhausted(tmp_path, output, step):

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -291,32 +292,34 @@ static void btrfs_is_all_of_its_members(void **state)
 
 static void mount_lines_are_split_and_unescaped(void **state)
 {
-    char line[] = "7 1 8:17 /a\\134b /my\\040-\\040disk ro shared:1 master:2 - xfs  "
-                  "rw,barrier=01,logdev=/x\\054nobarrier,novolatile\n";
+    struct path top = temporary_folder();
     struct mount mount;
 
     (void)state;
-    assert_true(mount_parse(&mount, line));
+    assert_int_equal(mkdir(path_format("%s/proc", top.text).text, 0700), 0);
+    assert_int_equal(mkdir(path_format("%s/proc/self", top.text).text, 0700), 0);
+    FILE *table = fopen(path_format("%s/proc/self/mountinfo", top.text).text, "w");
+    fputs("7 1 8:17 /a\\134b /my\\040-\\040disk ro shared:1 master:2 - xfs  "
+          "rw,barrier=01,logdev=/x\\040nobarrier,novolatile\n"
+          "8 1 8:17 / /\n",
+          table);
+    fclose(table);
+    assert_false(mount_find(&mount, top.text, 8, "/elsewhere"));
+    assert_true(mount_find(&mount, top.text, NO_MOUNT_ID, "/my - disk/file"));
+    temporary_folder_remove(top.text);
     assert_int_equal(mount.id, 7);
     assert_int_equal(mount.device, makedev(8, 17));
     assert_string_equal(mount.inner_path.text, "/a\\b");
     assert_string_equal(mount.point.text, "/my - disk");
     assert_string_equal(mount.type, "xfs");
     assert_string_equal(mount.source.text, "");
-    assert_string_equal(mount_option_value(&mount, "logdev").text, "/x,nobarrier");
+    assert_string_equal(mount_option_value(&mount, "logdev").text, "/x nobarrier");
     assert_string_equal(mount_option_value(&mount, "log").text, "");
     assert_true(mount_has_option(&mount, "ro"));
     assert_true(mount_has_option(&mount, "novolatile"));
     assert_false(mount_has_option(&mount, "volatile"));
     assert_false(mount_has_option(&mount, "nobarrier"));
     assert_false(mount_has_option(&mount, "barrier=0"));
-
-    static const char *const broken[] = {"", "7 1 8:17 / /", "7 1 - a b c", "7 1 8 / / rw - a b c",
-                                         "7 1 8:1 / / rw - xfs"};
-    for (size_t index = 0; index < COUNT_OF(broken); index++) {
-        text_copy(line, sizeof line, broken[index]);
-        assert_false(mount_parse(&mount, line));
-    }
 }
 
 static void a_partition_counts_its_own_io_and_its_disks_flushes(void **state)

@@ -53,7 +53,7 @@ static struct path dead_scratch(void)
     struct scratch scratch = live_scratch();
 
     close(scratch.marker_fd);
-    close(scratch.fd);
+    closedir(scratch.folder);
     return path_format("%s", scratch.path);
 }
 

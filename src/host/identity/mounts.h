@@ -14,8 +14,7 @@ struct mount {
     struct path point;
     char type[32];
     struct path source;
-    /* The mount's, then the filesystem's. Still escaped, so that a comma always separates. */
-    char options[4 * PATH_MAX];
+    char options[4 * PATH_MAX]; /* the mount's, then the filesystem's */
 };
 
 /* The id of the mount that an open file is on, or NO_MOUNT_ID. */
@@ -24,11 +23,8 @@ int64_t mount_id_of(int fd);
 /* Finds the mount with that id; failing that, the one that holds the resolved `path`. */
 bool mount_find(struct mount *mount, const char *root, int64_t id, const char *path);
 
-/* Splits one line of the table, which it changes. False if it is not one. */
-bool mount_parse(struct mount *mount, char *line);
-
 /* Whether the whole `option`, such as "nobarrier" or "barrier=0", is set. */
 bool mount_has_option(const struct mount *mount, const char *option);
 
-/* The unescaped value of "name=value", or an empty path. */
+/* The value of "name=value", or an empty path. */
 struct path mount_option_value(const struct mount *mount, const char *name);

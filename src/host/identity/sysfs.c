@@ -1,12 +1,9 @@
 #include "src/host/identity/sysfs.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
-#include <stdarg.h>
-#include <stdio.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,102 +13,19 @@
 /* Every key that we look for stands this near the start of its file. */
 #define KEYED_FILE_BYTES 8192
 
-static __attribute__((format(printf, 1, 0))) struct path format_list(const char *format,
-                                                                     va_list arguments)
-{
-    struct path path;
-    int length = vsnprintf(path.text, sizeof path.text, format, arguments);
-
-    if (length < 0 || (size_t)length >= sizeof path.text)
-        path.text[0] = '\0';
-    return path;
-}
-
-struct path path_format(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    struct path path = format_list(format, arguments);
-    va_end(arguments);
-    return path;
-}
-
-struct path path_resolve(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    struct path given = format_list(format, arguments);
-    va_end(arguments);
-
-    struct path resolved;
-    if (!realpath(given.text, resolved.text))
-        resolved.text[0] = '\0';
-    return resolved;
-}
-
-struct path path_of_descriptor(int fd)
-{
-    struct path path;
-    ssize_t length =
-        readlink(path_format("/proc/self/fd/%d", fd).text, path.text, sizeof path.text - 1);
-
-    path.text[larger(length, 0)] = '\0';
-    return path;
-}
-
-const char *path_last_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-bool path_go_up(struct path *path)
-{
-    char *slash = strrchr(path->text, '/');
-
-    *(slash ? slash : path->text) = '\0';
-    return path->text[0] != '\0';
-}
-
-const char *path_below(const char *path, const char *folder)
-{
-    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
-
-    if (strncmp(path, folder, length) != 0)
-        return NULL;
-    return path[length] == '/' || path[length] == '\0' ? path + length : NULL;
-}
-
-static int is_not_hidden(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
-/* Not by glob(), which in glibc frees its matches twice if memory runs out. */
 void sysfs_each(const char *folder, const char *pattern,
                 void (*visit)(void *context, const char *path), void *context)
 {
-    size_t length = strcspn(pattern, "/");
-    struct path part = path_format("%.*s", (int)length, pattern);
-    const char *rest = pattern + length + (pattern[length] == '/');
-    struct dirent **entries = NULL;
+    glob_t matches = {0};
 
-    if (!folder[0])
-        return;
-    if (!pattern[0]) {
-        visit(context, folder);
-    } else if (!strchr(part.text, '*')) {
-        sysfs_each(path_resolve("%s/%s", folder, part.text).text, rest, visit, context);
-    } else {
-        int count = scandir(folder, &entries, is_not_hidden, alphasort);
-        for (int index = 0; index < count; index++) {
-            const char *name = entries[index]->d_name;
-            if (fnmatch(part.text, name, 0) == 0)
-                sysfs_each(path_resolve("%s/%s", folder, name).text, rest, visit, context);
-            free(entries[index]);
+    if (folder[0] && glob(path_format("%s/%s", folder, pattern).text, 0, NULL, &matches) == 0) {
+        for (size_t index = 0; index < matches.gl_pathc; index++) {
+            struct path match = path_resolve("%s", matches.gl_pathv[index]);
+            if (match.text[0])
+                visit(context, match.text);
         }
-        free(entries);
     }
+    globfree(&matches);
 }
 
 static void keep_first(void *context, const char *path)

@@ -4,38 +4,15 @@
  */
 #pragma once
 
-#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#include "src/base/macros.h"
+#include "src/base/path.h"
 
 #define THIS_MACHINE ""
 
-/* A path by value, so that it can stand in an argument list. Empty: there is no such thing. */
-struct path {
-    char text[PATH_MAX];
-};
-
-/* Empty if it would be too long. */
-struct path path_format(const char *format, ...) PRINTF_LIKE(1);
-
-/* The same with every link followed. Empty if it does not exist. */
-struct path path_resolve(const char *format, ...) PRINTF_LIKE(1);
-
-/* Where an open file is now. */
-struct path path_of_descriptor(int fd);
-
-const char *path_last_name(const char *path);
-
-/* Cuts off the last name. False if nothing is left. */
-bool path_go_up(struct path *path);
-
-/* What follows `folder` in `path`: "" or "/more". NULL if the path is not that folder or in it. */
-const char *path_below(const char *path, const char *folder);
-
-/* Calls `visit` with each resolved path that matches, in order of name. `*` is the wildcard. */
+/* Calls `visit` with each resolved path that the shell pattern matches, in order of name. */
 void sysfs_each(const char *folder, const char *pattern,
                 void (*visit)(void *context, const char *path), void *context);
 
