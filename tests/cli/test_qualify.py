@@ -9,7 +9,8 @@ import subprocess
 
 import pytest
 
-from tests.support.build import IOBENCH, MB, SOURCE_ROOT
+from tests.support.build import IOBENCH, MB, PAGE, SOURCE_ROOT
+from tests.support.clock import disk_clock
 from tests.support.cluster import Cluster, installed_bin_folder
 from tests.support.disk import ROTATING, Speed
 from tests.support.faults import fail_each, run_with_fault
@@ -117,7 +118,7 @@ def test_max_write_leaves_no_verdict(profile, make_disk):
 def test_a_rotating_disk_passes_hdd_and_fails_nvme(make_disk):
     disk = make_disk(64 * MB, ROTATING)
     options = "qualify --destroy-data --size 24MB --time 300ms --only"
-    result = run(options, "sequential-read,random-read,parallel-read,sync-rate", disk)
+    result = run(options, "sequential-read,random-read,parallel-read,sync-rate", disk, **disk_clock(disk))
     assert {row.profile for row in result.rows} == {"hdd"}
     assert "claims to rotate" in reason(result, "class probe")
     assert verdicts(result)["normal for its class"] == "PASS"
@@ -131,7 +132,7 @@ def test_a_rotating_disk_passes_hdd_and_fails_nvme(make_disk):
 def test_the_wal_limits_of_hdd_are_advisory(make_disk):
     disk = make_disk(64 * MB, Speed(flush_ms=25))
     options = "qualify --profile hdd --destroy-data --size 1MB --time 100ms --only wal-sync"
-    result = run(options, disk)
+    result = run(options, disk, **disk_clock(disk))
     assert verdicts(result)["fit for WAL"] == "FAIL"
     assert reason(result, "wal-sync").startswith("advisory: ")
 
@@ -139,7 +140,7 @@ def test_the_wal_limits_of_hdd_are_advisory(make_disk):
 def test_instant_flushes_on_a_rotating_disk_are_suspect(make_disk):
     disk = make_disk(64 * MB, dataclasses.replace(ROTATING, flush_ms=0))
     options = "qualify --profile hdd --destroy-data --size 1MB --time 200ms"
-    result = run(options, "--only=sync-rate,wal_sync_method", disk, status=4)
+    result = run(options, "--only=sync-rate,wal_sync_method", disk, status=4, **disk_clock(disk))
     assert verdicts(result)["sync-rate"] == verdicts(result)["overall"] == "SUSPECT"
     assert re.search("faster than it turns.*reported as write back", reason(result, "sync-rate"))
     assert not any(row.advice for row in result.rows)
@@ -153,20 +154,20 @@ def test_syncs_that_do_nothing_are_suspect(make_loop):
     assert "write cache is reported as write back" in reason(result, "wal-sync")
 
 
-def test_a_fast_disk_that_claims_to_rotate_is_not_accused(make_loop):
-    loop = make_loop()
-    loop.set_queue("rotational", 1)
+def test_a_fast_disk_that_claims_to_rotate_is_not_accused(make_disk):
+    disk = make_disk(64 * MB, Speed(request_ms=0.2, flush_ms=1))
+    disk.set_queue("rotational", 1)
     options = "qualify --destroy-data --size 2MB --time 100ms --only sync-rate"
-    result = run(options, loop, status=None)
-    assert result.rows[0].profile in ("sata-ssd", "cloud-block")
+    result = run(options, disk, status=None, **disk_clock(disk))
+    assert result.rows[0].profile == "sata-ssd"
     assert "misreport" in reason(result, "class probe")
     assert "turns" not in result.stdout and verdicts(result)["sync-rate"] != "SUSPECT"
 
 
 def test_fast_reads_and_slow_syncs_give_two_verdicts_with_reasons(make_disk):
-    disk = make_disk(64 * MB, Speed(flush_ms=5))
+    disk = make_disk(64 * MB, Speed(request_ms=0.1, flush_ms=5))
     options = "qualify --profile cloud-block --destroy-data --size 2MB --time 100ms --format table"
-    table = run(options, "--only=random-read,wal-sync", disk, status=1).stdout
+    table = run(options, "--only=random-read,wal-sync", disk, status=1, **disk_clock(disk)).stdout
     assert re.search(r"wal-sync +syncs_per_s +[\d.]+ +at least 500 +FAIL\n +limit: OpenSh", table)
     assert re.search(r"sync_p99_us +\d+ +at most 10000 +SUSPECT", table)
     assert "too few samples for sync_p99_us" in table
@@ -212,19 +213,18 @@ def test_a_raw_device_needs_consent_or_reads_only(profile, make_disk):
 def test_a_disk_that_halves_its_speed_is_not_steady(profile, make_disk, tmp_path):
     disk = make_disk(16 * MB, head_bytes=0)
     disk.fill(2 * MB)
-    disk.set_speed(Speed(request_ms=8))
-    disk.clear()
     text = profile(READ.replace("5s", "200ms"))
     series = tmp_path / "series.csv"
-    with start("qualify --reads-only --steady --intervals", series, text, disk) as running:
-        running.wait_until(lambda: len(disk.requests("read")) >= 70)
-        disk.slow_down(2)
-        result = running.finish(status=1)
+    # Three rounds' worth of pages come at the full speed.
+    fast = Speed(mb_per_s=1.024, cache_mb=75 * PAGE / MB, cache_counts_reads=True)
+    disk.set_speed(dataclasses.replace(fast, full_mb_per_s=0.512))
+    options = "qualify --reads-only --steady --intervals"
+    result = run(options, series, text, disk, status=1, **disk_clock(disk))
     assert (verdicts(result)["read"], verdicts(result)["steady state"]) == ("PASS", "FAIL")
     assert "not steady: ops_per_s fell from" in reason(result, "steady state")
     assert len(parse_rows(series.read_text())) == len(result.totals)
 
-    result = run("qualify --reads-only --steady-for 1.5s", text, disk)
+    result = run("qualify --reads-only --steady-for 1.5s", text, disk, **disk_clock(disk))
     assert "was steady for the last" in reason(result, "steady state")
     assert len(result.totals) > 5
 
@@ -275,15 +275,17 @@ def test_the_slow_disk_of_four_is_named(profile, make_disk):
     disks = [make_disk(16 * MB) for _ in range(4)]
     for disk in disks:
         disk.fill(2 * MB)
-        disk.set_speed(Speed(request_ms=16 if disk is disks[2] else 8))
-    text = profile(READ.replace("5s", "300ms"))
-    result = run("qualify --reads-only --parallel", text, *disks, status=1)
+        disk.set_speed(Speed(request_ms=4 if disk is disks[2] else 2))
+    text = profile(READ.replace("5s", "50ms"))
+    result = run("qualify --reads-only", text, *disks, status=1, **disk_clock(*disks))
     overall = [verdicts(result, disk)["overall"] for disk in disks]
     assert overall == ["PASS", "PASS", "FAIL", "PASS"]
     assert verdicts(result, disks[2])["read"] == "PASS"
     lines = result.stderr.splitlines()[-4:]
     assert [line.split()[1] for line in lines] == [disk.path.name for disk in disks]
-    assert "far behind" in lines[2] and "All 4 together" in result.stderr
+    assert "far behind" in lines[2]
+    together = run("qualify --reads-only --parallel", text, *disks, status=None)
+    assert "All 4 together" in together.stderr
 
 
 @pytest.mark.threads

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.build import MB, PAGE
+from tests.support.clock import disk_clock
 from tests.support.disk import Speed
 from tests.support.pages import heap_page, heap_writes, split_pages
 from tests.support.program import parse_rows, run
@@ -141,9 +142,9 @@ def test_version_18_reads_ahead_and_so_syncs_twice_a_lap(
 ):
     heap = tmp_path / "heap"
     run("prepare --size 1024pages", heap)
-    traced = trace(f"--pattern ring --postgres {version} --ring 256kB", heap)
-    # The WAL writer may take over a sync, or add one, every 200 ms.
-    assert traced.row.wal_syncs == pytest.approx(32 * syncs_a_lap, abs=2 + traced.row.seconds * 5)
+    traced = trace(f"--pattern ring --postgres {version} --ring 256kB", heap, **disk_clock())
+    # The first lap evicts nothing. With the clock stopped, the WAL writer takes over no sync.
+    assert traced.row.wal_syncs == 31 * syncs_a_lap
     assert max(call.length for call in traced.calls(*READS, path=heap)) == read_pages * PAGE
     assert {call.length for call in traced.calls(*WRITES, path=heap)} == {PAGE}
 
@@ -168,16 +169,22 @@ def test_the_wal_writer_syncs_what_nobody_waits_for(tmp_path):
 def test_handoff_leaves_the_writing_to_another_thread(tmp_path):
     heap = tmp_path / "heap"
     run("prepare --size 500pages", heap)
-    traced = trace("--pattern ring --ring-policy handoff --think 200us --wal-init append", heap)
-    reader = traced.calls(*READS, path=heap)[-1].thread
-    by_others = [call for call in traced.calls(*WRITES, path=heap) if call.thread != reader]
-    assert len(by_others) >= traced.row.evict_writes > 0 and traced.row.evict_stalls == 0
+    options = "--pattern ring --ring-policy handoff --pool 64pages --ring 16pages --wal-init append"
+    traced = trace(options, heap, **disk_clock())
+    last_read = traced.calls(*READS, path=heap)[-1]
+    scan = traced.all_calls[: traced.all_calls.index(last_read)]
+    writers = [call.thread for call in scan if call.name in WRITES and call.path == str(heap)]
+    # Page 0 gets its new LSN limit first. However the threads are scheduled, the scan cannot end
+    # before all but a poolful of its pages are written.
+    assert len(writers) > 500 - 64 and set(writers[1:]) - {last_read.thread}
 
 
 @pytest.mark.threads
-def test_a_ring_protects_the_hot_set_and_a_scan_without_one_does_not(tmp_path):
-    options = "--size 32MB --pool 4MB --hot-set 3MB --hot-rate 1000 --dirty 0 --think 50us"
-    ring, none = run(f"--pattern ring --unlogged --ring 256kB,0 {options}", tmp_path).totals
+def test_a_ring_protects_the_hot_set_and_a_scan_without_one_does_not(make_disk):
+    """By the disk's clock, the scan passes a poolful of pages between two of the reader's."""
+    disk = make_disk(speed=Speed(request_ms=0.2))
+    options = "--size 8MB --pool 512kB --hot-set 384kB --hot-rate 80 --dirty 0 --unlogged"
+    ring, none = run(f"{RAW} --ring 64kB,0 {options}", disk, **disk_clock(disk)).totals
     assert ring.hot_hit_pct == 100 and none.hot_hit_pct < 100
 
 

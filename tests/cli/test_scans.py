@@ -3,12 +3,14 @@
 import re
 import subprocess
 import time
+from contextlib import ExitStack
 
 import pytest
 
 from tests.support.build import IOBENCH, KB, MB, PAGE
+from tests.support.clock import disk_clock
 from tests.support.disk import ROTATING, Speed
-from tests.support.program import run
+from tests.support.program import run, start
 from tests.support.strace import READS, SYNCS, WRITES, trace
 
 DRIVERS = ["sync", "io_uring", "libaio", "worker"]
@@ -144,10 +146,19 @@ def test_random_spans_a_whole_device_and_says_when_its_span_is_small(make_disk):
 @pytest.mark.threads
 @pytest.mark.parametrize("driver", DRIVERS[1:])
 def test_the_depth_that_was_reached_is_reported(make_disk, driver):
-    disk = make_disk(size=4 * MB, speed=Speed(request_ms=0.5))
-    shallow, deep = run(f"--pattern random --direct --prefetch 0,32 --driver {driver}", disk).totals
-    assert shallow.depth_mean == 1
-    assert 16 < deep.depth_mean <= 32
+    """Nearly all of the time passes while the disk sits on a full queue."""
+    disk = make_disk(size=4 * MB)
+    disk.set_queue("nomerges", 2)
+    workers = "--io-workers 32" if driver == "worker" else ""
+    options = f"--pattern random --direct --time 0 {workers} --driver {driver} --prefetch"
+    assert run(options, 0, disk).row.depth_mean == 1
+    disk.clear()
+    with ExitStack() as stack:
+        with disk.holding(after=256):
+            running = stack.enter_context(start(options, 32, disk, **disk_clock(disk)))
+            running.wait_until(lambda: len(disk.requests()) >= 256 and disk.in_flight == 32)
+            disk.skip_time(0.5)
+        assert 31 < running.finish().row.depth_mean <= 32
 
 
 def test_advice_with_direct_reads_is_refused(heap):

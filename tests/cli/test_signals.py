@@ -3,24 +3,25 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import signal
 import sys
 import termios
 import time
+from contextlib import suppress
+from pathlib import Path
 from signal import SIGHUP, SIGINT, SIGTERM
 
 import pytest
 
 from tests.support.build import MB
+from tests.support.clock import disk_clock
 from tests.support.disk import Speed
 from tests.support.faults import errors_of, fail_each
 from tests.support.program import parse_rows, run, start
 
 LOG = "--wal-init append --wal-buffers 64kB"
-
-# Each of these cases would go on for minutes.
-PATIENCE_S = 1.5
 
 TAKE_TERMINAL = """import fcntl, os, signal, sys, termios
 fcntl.ioctl(0, termios.TIOCSCTTY, 0)
@@ -29,11 +30,20 @@ os.execvp(sys.argv[1], sys.argv[1:])"""
 
 
 def stop(running, number):
-    sent = time.monotonic()
     running.process.send_signal(number)
-    running.process.wait(timeout=15)
-    assert time.monotonic() - sent < PATIENCE_S
+    running.process.wait(timeout=30)
     return running.finish(status=128 + number)
+
+
+def cpu_ticks(running):
+    """User time, which grows only while it thinks."""
+    return int(Path(f"/proc/{running.process.pid}/stat").read_text().rpartition(")")[2].split()[11])
+
+
+def waits_for_output(running):
+    with suppress(OSError):
+        places = Path(f"/proc/{running.process.pid}/task").glob("*/wchan")
+        return any(re.search("poll|pipe_write", place.read_text()) for place in places)
 
 
 def job(name, arguments, phases=(), step=7):
@@ -103,10 +113,10 @@ def test_an_interrupted_prepare_leaves_no_file(tmp_path):
 @pytest.mark.parametrize(
     "number, arguments",
     [
-        (SIGINT, "--pattern forward --size 1MB --max-rate 1kB"),
+        (SIGINT, "--pattern forward --size 1MB --max-rate 1kB --page-size 64kB"),
         (SIGTERM, "--pattern forward --size 1MB --think 1s --combine 128"),
-        (SIGHUP, f"--pattern wal --size 1MB --max-rate 1kB {LOG} --clients 2"),
-        (SIGINT, f"--pattern commit --size 1MB --commit-rate 1 --clients 8 {LOG}"),
+        (SIGHUP, f"--pattern wal --size 1MB --max-rate 1kB --batch 8 {LOG} --clients 2"),
+        (SIGINT, f"--pattern commit --size 1MB --commit-rate 1 --clients 64 {LOG}"),
         (SIGTERM, f"--pattern vacuum --size 1MB --cost-delay 100ms --cost-limit 1 {LOG}"),
         (SIGHUP, f"--pattern ring --size 1MB --think 1s --hot-set 1MB --hot-rate 1 {LOG}"),
         (SIGINT, "--pattern random --size 1MB --min-time 1h"),
@@ -114,10 +124,11 @@ def test_an_interrupted_prepare_leaves_no_file(tmp_path):
 )
 @pytest.mark.threads
 def test_a_signal_ends_every_wait_on_every_target(tmp_path, number, arguments):
+    """The clock stands still, so a wait that the signal did not end would never end."""
     targets = [tmp_path / "one", tmp_path / "two"]
     for target in targets:
         target.mkdir()
-    with start(f"{arguments} --time 0 --parallel --repeat 3", *targets) as running:
+    with start(f"{arguments} --time 0 --parallel --repeat 3", *targets, **disk_clock()) as running:
         running.wait_until(lambda: all(any(target.iterdir()) for target in targets))
         time.sleep(0.15)
         result = stop(running, number)
@@ -129,9 +140,10 @@ def test_a_signal_ends_every_wait_on_every_target(tmp_path, number, arguments):
 def test_a_signal_ends_the_whole_sweep_and_keeps_its_finished_rows(tmp_path):
     results = tmp_path / "results.csv"
     arguments = "--pattern forward --size 1MB --think 0,1s,1ms --repeat 5 --csv"
-    with start(arguments, results, tmp_path) as running:
+    with start(arguments, results, tmp_path, **disk_clock()) as running:
         running.wait_until(lambda: results.exists() and results.stat().st_size > 0)
-        time.sleep(0.3)
+        thinking_from = cpu_ticks(running)
+        running.wait_until(lambda: cpu_ticks(running) > thinking_from + 10)
         result = stop(running, SIGINT)
     assert [row.status for row in result.rows] == ["ok", "interrupted"]
     assert result.rows[1].pages < result.rows[0].pages
@@ -203,11 +215,11 @@ def small_pipe(cleanup):
 
 
 def test_a_signal_ends_a_run_whose_output_nobody_reads(tmp_path, small_pipe):
-    reading, writing = small_pipe
-    arguments = "--pattern forward --size 1page --repeat 1000"
+    _, writing = small_pipe
+    os.write(writing, bytes(fcntl.fcntl(writing, fcntl.F_GETPIPE_SZ)))
+    arguments = "--pattern forward --size 1page --repeat 1000 --quiet"
     with start(arguments, tmp_path, stdout=writing, stderr=writing) as running:
-        running.wait_until(lambda: waiting_bytes(reading) > 0)
-        time.sleep(0.4)
+        running.wait_until(lambda: any(tmp_path.iterdir()) and waits_for_output(running))
         stop(running, SIGTERM)
     assert not list(tmp_path.iterdir())
 
