@@ -182,17 +182,17 @@ static int plan_and_run(struct run *run, struct error *error)
     if (status == 0)
         status = sessions_check_together(run->sessions, run->plans, run->target_count,
                                          run->parallel, error);
-    if (status == 0 && !request_value(request, OPTION_DRY_RUN))
+    if (status == 0)
         status = output_open(&run->output, run->invocation, false, error);
     if (status < 0)
         return status;
 
     for (int target = 0; target < run->target_count; target++) {
         review_cases(run, target);
-        if (!run->output)
+        if (request_value(request, OPTION_DRY_RUN))
             print_dry_run(run, target);
     }
-    if (!run->output)
+    if (request_value(request, OPTION_DRY_RUN))
         return 0;
     run->context.observer = (struct observer){
         .context = run->output,

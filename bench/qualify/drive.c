@@ -116,11 +116,9 @@ int drive_plan(struct drive *drive, const struct profile *profile, struct error 
 
     drive->profile = profile;
     drive->hardware = *session_hardware(drive->session);
-    drive->may_write = session_may_write(drive->session);
-    text_copy(drive->read_only_reason, sizeof drive->read_only_reason,
-              session_kind(drive->session) == SESSION_DEVICE
-                  ? "a raw device is only read without --destroy-data"
-                  : "a file that iobench did not prepare is only read");
+    const char *reason = session_read_only_reason(drive->session);
+    drive->may_write = !reason;
+    text_copy(drive->read_only_reason, sizeof drive->read_only_reason, reason ? reason : "");
     if (!profile) {
         drive->class = device_class_detect(&drive->hardware, (struct latency_probe){NAN, false});
         drive->profile = &drive->own_profile;

@@ -168,7 +168,8 @@ static void make_room_on_device(const struct session *session, struct case_list 
             middle_bytes;
     }
     for (int index = 0; index < list->count; index++)
-        list->cases[index].settings = within_limit(&list->cases[index].settings, fitting_bytes);
+        if (!list->cases[index].skipped[0])
+            list->cases[index].settings = within_limit(&list->cases[index].settings, fitting_bytes);
 }
 
 static void lay_out_device(struct session *session, struct case_list *list)
@@ -180,6 +181,8 @@ static void lay_out_device(struct session *session, struct case_list *list)
                 larger(session->heap_end_bytes, heap_end_bytes_of(&list->cases[index].settings));
     for (int index = 0; index < list->count; index++) {
         const struct settings *settings = &list->cases[index].settings;
+        if (list->cases[index].skipped[0])
+            continue;
         struct needs needs = needs_of(settings);
         struct device_layout layout =
             files_layout(session, settings, &needs, session->heap_end_bytes);

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "bench/run/files.h"
+#include "src/host/neighbours.h"
 #include "src/host/space.h"
 #include "src/io/io_queue.h"
 
@@ -201,13 +202,37 @@ static int check_space(struct session *const *sessions, const struct plan *plans
     return space_check(place->fd, place->path, needed_bytes, ERROR_USAGE, error);
 }
 
+/* Files on tmpfs and pages on a RAM disk take memory, on top of the buffers. */
+static int check_memory_as_storage(struct session *const *sessions, const struct plan *plans,
+                                   int count, bool parallel, struct error *error)
+{
+    const char *path = NULL;
+    int64_t needed_bytes = 0;
+
+    for (int index = 0; index < count; index++) {
+        const struct session *session = sessions[index];
+        const struct plan *plan = &plans[index];
+        int64_t bytes = plan->memory_bytes;
+        if (session->hardware.filesystem.in_memory && plan->write_bytes > 0) {
+            path = session->target.path;
+            bytes += session->kind == SESSION_DEVICE
+                         ? smaller(plan->write_bytes,
+                                   larger(session->heap_end_bytes, plan->prepare_bytes))
+                         : plan->space_bytes;
+        }
+        if (session->wal_hardware.filesystem.in_memory && plan->wal_space_bytes > 0) {
+            path = session->wal_directory.path;
+            bytes += plan->wal_space_bytes;
+        }
+        needed_bytes = parallel ? needed_bytes + bytes : larger(needed_bytes, bytes);
+    }
+    return path ? space_check_memory(path, needed_bytes, error) : 0;
+}
+
 int sessions_check_apart(const struct session *first, const struct session *second,
                          struct error *error)
 {
-    if (!targets_overlap(&first->target, &second->target))
-        return 0;
-    return error_usage(error, "\"%s\" and \"%s\" are the same, or overlap; give each once",
-                       first->target.path, second->target.path);
+    return neighbours_check_apart(&first->target, &second->target, error);
 }
 
 int sessions_check_together(struct session *const *sessions, const struct plan *plans, int count,
@@ -227,6 +252,8 @@ int sessions_check_together(struct session *const *sessions, const struct plan *
         add_times(&prepare_bytes, plans[index].prepare_bytes, 1);
         memory_bytes += plans[index].memory_bytes;
     }
+    if (status == 0)
+        status = check_memory_as_storage(sessions, plans, count, parallel, error);
     if (status == 0 && budget_bytes > 0 && prepare_bytes > budget_bytes)
         return error_usage(
             error,

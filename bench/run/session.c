@@ -103,6 +103,22 @@ bool session_may_write(const struct session *session)
     return session->kind != SESSION_FOREIGN_FILE;
 }
 
+const char *session_read_only_reason(const struct session *session)
+{
+    struct error ignored = {0};
+
+    if (!session_may_write(session))
+        return session->kind == SESSION_DEVICE ? "a raw device is only read without --destroy-data"
+                                               : "a file that iobench did not prepare is only read";
+    if (session->kind != SESSION_HEAP_FILE)
+        return NULL;
+    if (target_check_access(&session->target, &ignored) < 0)
+        return "this heap cannot be opened for writing";
+    if (scratch_check(session->scratch_directory, &ignored) < 0)
+        return "no scratch files may be made beside this heap";
+    return NULL;
+}
+
 static int refuse_writing(const struct session *session, const char *pattern, struct error *error)
 {
     const char *path = session->target.path;

@@ -63,6 +63,12 @@ const struct target *session_target(const struct session *session);
 /* Whether writing patterns are allowed: a directory, our heap, or a device with --destroy-data. */
 bool session_may_write(const struct session *session);
 
+/*
+ * Why cases that write should be left out of a tour or a qualification, or NULL. Beyond the above,
+ * a heap may lie where neither it nor scratch beside it can be written.
+ */
+const char *session_read_only_reason(const struct session *session);
+
 /* Upper bounds: --time may end a case sooner. */
 struct plan {
     int64_t write_bytes;     /* to the target, preparation included */

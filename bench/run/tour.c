@@ -62,7 +62,7 @@ int tour_expand(struct case_list *list, const struct session *session,
         *copy = *request;
         status = request_set(copy, OPTION_PATTERN, stops[index].pattern, error);
         bool writes = traits_at(request_value(copy, OPTION_PATTERN))->flags & TRAIT_LOGS;
-        if (status == 0 && (!writes || session_may_write(session)))
+        if (status == 0 && (!writes || !session_read_only_reason(session)))
             status = add_stop(list, &stops[index], session, copy, error);
     }
     free(copy);

@@ -5,4 +5,5 @@ library_sources += files(
   'csv_writer.c',
   'encoding.c',
   'output_file.c',
+  'seal.c',
 )

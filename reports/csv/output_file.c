@@ -10,17 +10,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "reports/csv/seal.h"
 #include "src/base/clock.h"
 #include "src/base/path.h"
 #include "src/base/random.h"
 #include "src/base/stop.h"
 #include "src/base/text.h"
+#include "src/base/units.h"
 #include "src/host/target.h"
 
 #define LOCK_PATIENCE_NS (30 * NS_PER_SECOND)
 #define LOCK_PATIENCE_WHEN_STOPPING_NS (500 * NS_PER_MS)
 #define LOCK_RETRY_US 2000
-#define LONGEST_SIGNATURE_BYTES 256
+#define READ_STEP_BYTES (64 * KIB)
 
 static int refuse(const char *option, const char *path, int code, struct error *error)
 {
@@ -71,32 +73,68 @@ int output_file_check_place(const char *option, const char *path, struct error *
     return 0;
 }
 
-int output_file_check(const char *option, const char *path, const char *signature,
-                      struct error *error)
+static bool begins_with(const struct text_buffer *content, const char *signature)
 {
-    char head[LONGEST_SIGNATURE_BYTES + 1] = "";
+    return strncmp(text_buffer_text(content), signature, strlen(signature)) == 0;
+}
+
+/* Reads no further into someone else's file than it takes to see that. Returns 0 or -errno. */
+static int read_own_file(const char *path, const char *signature, struct text_buffer *content)
+{
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    ssize_t count;
+
+    if (fd < 0)
+        return errno == ENOENT ? 0 : error_status(errno);
+    do {
+        char *room = text_buffer_reserve(content, READ_STEP_BYTES);
+        count = room ? TEMP_FAILURE_RETRY(read(fd, room, READ_STEP_BYTES)) : 0;
+        if (count > 0)
+            text_buffer_advance(content, (size_t)count);
+    } while (count > 0 && begins_with(content, signature));
+    int status = count < 0 ? error_status(errno) : 0;
+    close(fd);
+    return status;
+}
+
+/* Leaves what the file holds in `content`, for the caller to free. */
+static int check_replaceable(const char *option, const char *path, const char *signature,
+                             struct text_buffer *content, struct error *error)
+{
+    struct path file = path_resolve("%s", path);
     int status = output_file_check_place(option, path, error);
 
-    if (status < 0)
+    if (status < 0 || !file.text[0])
         return status;
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0)
-        return errno == ENOENT ? 0 : refuse(option, path, errno, error);
-    ssize_t count = TEMP_FAILURE_RETRY(read(fd, head, LONGEST_SIGNATURE_BYTES));
-    int code = errno;
-    close(fd);
-
-    if (count < 0)
-        return refuse(option, path, code, error);
-    if (count > 0 && strncmp(head, signature, strlen(signature)) != 0)
+    status = signature[0] ? read_own_file(path, signature, content) : 0;
+    if (status < 0)
+        return refuse(option, path, -status, error);
+    if (text_buffer_check(content, error) < 0)
+        return -ENOMEM;
+    if (content->length > 0 && !begins_with(content, signature))
         return error_usage(
             error,
             "--%s: \"%s\" exists and is not from an earlier --%s; remove it or choose another name",
             option, path, option);
+    if (content->length > 0 && seal_examine(content) == SEAL_BROKEN)
+        return error_usage(error,
+                           "--%s: \"%s\" has been edited, or is not from an earlier --%s, so it is "
+                           "not replaced; remove it or choose another name",
+                           option, path, option);
     /* Its successor is made beside it. */
-    if (faccessat(AT_FDCWD, path_folder(path_resolve("%s", path).text).text, W_OK, AT_EACCESS) != 0)
+    if (faccessat(AT_FDCWD, path_folder(file.text).text, W_OK, AT_EACCESS) != 0)
         return refuse(option, path, errno, error);
     return 0;
+}
+
+int output_file_check(const char *option, const char *path, const char *signature,
+                      struct error *error)
+{
+    struct text_buffer content = {0};
+    int status = check_replaceable(option, path, signature, &content, error);
+
+    text_buffer_free(&content);
+    return status;
 }
 
 int write_whole(int fd, const char *bytes, size_t length)
@@ -151,12 +189,35 @@ int output_file_replace(const char *path, const char *bytes, size_t length, stru
     return sync_parent_directory(file, error);
 }
 
+/* Without a seal a small edit can pass unseen, so nothing is thrown away. */
+static int keep_old_copy(const char *path, const struct text_buffer *content, struct error *error)
+{
+    struct path copy = path_format("%s.old", path);
+    struct stat taken;
+
+    for (int number = 2; lstat(copy.text, &taken) == 0; number++)
+        copy = path_format("%s.old%d", path, number);
+    return output_file_replace(copy.text, content->bytes, content->length, error);
+}
+
 int output_file_write(const char *option, const char *path, const char *signature,
                       const char *bytes, size_t length, struct error *error)
 {
-    int status = output_file_check(option, path, signature, error);
+    struct text_buffer old = {0};
+    struct text_buffer sealed = {0};
 
-    return status < 0 ? status : output_file_replace(path, bytes, length, error);
+    text_buffer_add_bytes(&sealed, bytes, length);
+    seal_add(&sealed);
+    int status = text_buffer_check(&sealed, error);
+    if (status == 0)
+        status = check_replaceable(option, path, signature, &old, error);
+    if (status == 0 && old.length > 0 && seal_examine(&old) != SEAL_INTACT)
+        status = keep_old_copy(path, &old, error);
+    if (status == 0)
+        status = output_file_replace(path, sealed.bytes, sealed.length, error);
+    text_buffer_free(&old);
+    text_buffer_free(&sealed);
+    return status;
 }
 
 int output_file_lock(int fd, int operation, const char *path, struct error *error)

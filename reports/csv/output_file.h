@@ -16,11 +16,17 @@
  */
 MUST_CHECK int output_file_check_place(const char *option, const char *path, struct error *error);
 
-/* The same, and refuses a file that is neither empty nor begins with `signature`. */
+/*
+ * The same, and refuses a file that is not empty unless it begins with `signature` and is as
+ * output_file_write left it. With an empty signature the caller answers for the content.
+ */
 MUST_CHECK int output_file_check(const char *option, const char *path, const char *signature,
                                  struct error *error);
 
-/* Checks again, then replaces the file. The bytes should begin with the signature. */
+/*
+ * Checks again, then replaces the file with the bytes and a seal (seal.h). They must begin with the
+ * signature. A file from iobench 1.0, which has no seal, is first copied to PATH.old.
+ */
 MUST_CHECK int output_file_write(const char *option, const char *path, const char *signature,
                                  const char *bytes, size_t length, struct error *error);
 

@@ -1,11 +1,13 @@
 subdir('identity')
 library_sources += files(
+  'cluster.c',
+  'footprint.c',
+  'neighbours.c',
   'page_cache.c',
   'scratch.c',
   'signature.c',
   'space.c',
   'target.c',
   'target_file.c',
-  'target_overlap.c',
   'topology.c',
 )

@@ -22,6 +22,7 @@
 
 #include "src/base/random.h"
 #include "src/base/text.h"
+#include "src/host/cluster.h"
 #include "src/host/identity/filesystem.h"
 
 #define NAME_PREFIX "iobench-scratch-"
@@ -169,7 +170,7 @@ static int check_folder(int fd, const char *directory, struct error *error)
     if (strlen(directory) >= PATH_MAX - 2 * sizeof(struct name))
         return error_usage(error, "the path \"%.200s...\" is too long for a scratch folder",
                            directory);
-    return 0;
+    return cluster_check_outside(directory, error);
 }
 
 int scratch_check(const char *directory, struct error *error)

@@ -1,16 +1,22 @@
-/* Whether a block device holds anything that libblkid recognises. */
+/* Whether a block device or an image holds anything that libblkid recognises. */
 #pragma once
 
-#include <stddef.h>
+#include <stdint.h>
+
+#define SIGNATURE_TEXT_BYTES 160
 
 enum signature {
     SIGNATURE_NONE,
-    SIGNATURE_FOUND,
+    SIGNATURE_CONTENT,    /* a filesystem or swap */
+    SIGNATURE_MEMBER,     /* the label of what other devices are made from: RAID, LVM, LUKS */
+    SIGNATURE_TABLE,      /* of partitions */
     SIGNATURE_UNREADABLE, /* never to be taken for none */
 };
 
 /*
- * Words what it finds, such as "an ext4 filesystem". Give it a buffered descriptor of its own:
- * probing turns read-ahead off and moves the offset.
+ * Finds what lays claim to a range, and words it, such as "an ext4 filesystem". A range that lies
+ * within one partition belongs to what that partition holds. 0 to INT64_MAX asks about the whole.
+ * Give it a buffered descriptor of its own: probing turns read-ahead off and moves the offset.
  */
-enum signature signature_probe(int fd, char *buffer, size_t size);
+enum signature signature_covering(int fd, int64_t start_bytes, int64_t end_bytes,
+                                  char found[SIGNATURE_TEXT_BYTES]);

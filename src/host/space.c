@@ -4,6 +4,7 @@
 #include <sys/vfs.h>
 
 #include "src/base/units.h"
+#include "src/host/identity/hardware.h"
 
 #define RESERVE_PPM (5 * PPM_PER_PERCENT)
 
@@ -57,4 +58,16 @@ int64_t space_usable_bytes(int fd)
     struct space space;
 
     return space_read(fd, &space) ? larger(0, space.free_bytes - space.reserve_bytes) : -1;
+}
+
+int space_check_memory(const char *path, int64_t needed_bytes, struct error *error)
+{
+    int64_t available_bytes = hardware_available_memory_bytes();
+
+    if (available_bytes < 0 || needed_bytes <= available_bytes)
+        return 0;
+    return error_set(error, ERROR_USAGE, ENOSPC,
+                     "\"%.700s\" keeps its data in memory: %s is needed, and only %s is "
+                     "available; lower --size, or name a folder on a drive",
+                     path, size_text(needed_bytes).text, size_text(available_bytes).text);
 }

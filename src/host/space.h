@@ -15,3 +15,9 @@ MUST_CHECK int space_check(int fd, const char *path, int64_t needed_bytes, enum 
 
 /* The bytes free above the reserve, or -1 if the filesystem does not say. */
 int64_t space_usable_bytes(int fd);
+
+/*
+ * Refuses to keep `needed_bytes` on tmpfs or a RAM disk unless that much memory is available. Their
+ * stated size is only a limit, and filling them wakes the OOM killer.
+ */
+MUST_CHECK int space_check_memory(const char *path, int64_t needed_bytes, struct error *error);

@@ -9,7 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "src/base/text.h"
 #include "src/host/identity/block.h"
+#include "src/host/neighbours.h"
 #include "src/host/signature.h"
 
 static int refuse_unopened(const char *path, int code, struct error *error)
@@ -153,21 +155,25 @@ int target_reopen(struct target *target, int flags, struct error *error)
     return fd < 0 ? error_io(error, -fd, "open", target->path, NO_OFFSET) : fd;
 }
 
-static enum signature find_signature(const struct target *target, char *buffer, size_t size)
+static enum signature find_signature(const struct target *target, char found[SIGNATURE_TEXT_BYTES])
 {
     int fd = open_same(target, O_RDONLY);
     if (fd < 0)
         return SIGNATURE_UNREADABLE;
 
-    enum signature signature = signature_probe(fd, buffer, size);
+    enum signature signature = signature_covering(fd, 0, INT64_MAX, found);
     close(fd);
     return signature;
 }
 
 bool target_signature(const struct target *target, char *buffer, size_t size)
 {
-    buffer[0] = '\0';
-    return target->kind == TARGET_DEVICE && find_signature(target, buffer, size) == SIGNATURE_FOUND;
+    char found[SIGNATURE_TEXT_BYTES] = "";
+
+    if (target->kind == TARGET_DEVICE)
+        find_signature(target, found);
+    text_copy(buffer, size, found);
+    return found[0] != '\0';
 }
 
 static int check_device_takes_writes(const struct target *target, struct error *error)
@@ -185,7 +191,9 @@ static int check_device_takes_writes(const struct target *target, struct error *
                            target->path);
 
     struct path disk = block_whole_disk(block_by_number(THIS_MACHINE, status.st_rdev).text);
-    if (sysfs_text(disk.text, "queue/zoned", zoned, sizeof zoned) && strcmp(zoned, "none") != 0)
+    /* A host-aware drive prefers sequential writes, but takes any. */
+    if (sysfs_text(disk.text, "queue/zoned", zoned, sizeof zoned) && strcmp(zoned, "none") != 0 &&
+        strcmp(zoned, "host-aware") != 0)
         return error_usage(error,
                            "\"%.700s\" is a zoned device, which cannot be overwritten in place; "
                            "only reading patterns can run on it, without --destroy-data",
@@ -195,10 +203,10 @@ static int check_device_takes_writes(const struct target *target, struct error *
 
 static int check_device_is_blank(const struct target *target, struct error *error)
 {
-    char found[160];
+    char found[SIGNATURE_TEXT_BYTES];
 
-    enum signature signature = find_signature(target, found, sizeof found);
-    if (signature == SIGNATURE_FOUND)
+    enum signature signature = find_signature(target, found);
+    if (signature != SIGNATURE_NONE && signature != SIGNATURE_UNREADABLE)
         return error_usage(error,
                            "\"%.300s\" holds %s, and iobench will not write to it; if that data "
                            "can go, erase it first with `wipefs --all %.300s`",
@@ -213,7 +221,7 @@ static int check_device_is_blank(const struct target *target, struct error *erro
 
 static int refuse_device_in_use(const struct target *target, struct error *error)
 {
-    char found[160];
+    char found[SIGNATURE_TEXT_BYTES];
     bool named = target_signature(target, found, sizeof found);
 
     return error_set(error, ERROR_USAGE, EBUSY,
@@ -251,30 +259,41 @@ static int claim_device(const struct target *target, int access_mode, struct err
         return fd == -EBUSY ? refuse_device_in_use(target, error)
                             : refuse_unwritable(target, -fd, error);
 
-    /* The cache may be older than what was written through a partition, or by another host. */
-    if (access_mode != O_RDONLY)
-        posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
     /* Probe while holding O_EXCL, so that no mkfs can come between the look and the write. */
     status = check_device_is_blank(target, error);
+    if (status == 0)
+        status = neighbours_check(target, error);
     if (status < 0)
         close(fd);
     return status < 0 ? status : fd;
 }
 
-static int claim_file(const struct target *target, struct error *error)
+/* The same for a file. */
+static int claim_file(const struct target *target, int access_mode, struct error *error)
 {
-    int fd = open_same(target, O_RDWR);
+    int status = neighbours_check(target, error);
+    if (status < 0)
+        return status;
+
+    int fd = open_same(target, access_mode);
     if (fd < 0)
         return refuse_unwritable(target, -fd, error);
 
     /* Our own shared lock would stand in the way. */
     flock(target->fd, LOCK_UN);
-    if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+    int code = flock(fd, LOCK_EX | LOCK_NB) == 0 ? 0 : errno;
+    /* NFS gives that lock only to a writer, so a check cannot learn more there. */
+    if (code == 0 || (code == EBADF && access_mode == O_RDONLY))
         return fd;
-    int code = errno;
     close(fd);
     flock(target->fd, LOCK_SH | LOCK_NB);
     return refuse_locked(target, code, error);
+}
+
+static int claim(const struct target *target, int access_mode, struct error *error)
+{
+    return target->kind == TARGET_DEVICE ? claim_device(target, access_mode, error)
+                                         : claim_file(target, access_mode, error);
 }
 
 int target_claim(struct target *target, struct error *error)
@@ -282,22 +301,27 @@ int target_claim(struct target *target, struct error *error)
     if (target->claim_fd >= 0)
         return 0;
 
-    int fd = target->kind == TARGET_DEVICE ? claim_device(target, O_RDWR, error)
-                                           : claim_file(target, error);
+    int fd = claim(target, O_RDWR, error);
     if (fd < 0)
         return fd;
     target->claim_fd = fd;
+    /* Buffered writes of part of a page would otherwise put stale bytes back. */
+    if (target->kind == TARGET_DEVICE)
+        posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
     return 0;
 }
 
 int target_check_claim(const struct target *target, struct error *error)
 {
-    if (target->kind == TARGET_DEVICE) {
-        int fd = claim_device(target, O_RDONLY, error);
-        if (fd < 0)
-            return fd;
-        close(fd);
-    }
+    int fd = claim(target, O_RDONLY, error);
+    if (fd < 0)
+        return fd;
+    close(fd);
+    return target_check_access(target, error);
+}
+
+int target_check_access(const struct target *target, struct error *error)
+{
     if (faccessat(AT_FDCWD, target->path, W_OK, AT_EACCESS) != 0)
         return refuse_unwritable(target, errno, error);
     return 0;

@@ -36,12 +36,16 @@ MUST_CHECK int target_open(struct target *target, const char *path, struct error
  * Takes a file or device for writing until target_close, and writes nothing. The caller has
  * checked consent: that a file is our own heap, or that --destroy-data was given for a device.
  * A file must be writable and not locked by another run. A device must not be in use (O_EXCL),
- * read-only or zoned, and libblkid must find no signature on it.
+ * read-only or zoned, and libblkid must find no signature on it. The same goes for whatever shares
+ * its blocks: see neighbours.h.
  */
 MUST_CHECK int target_claim(struct target *target, struct error *error);
 
 /* Refuses as target_claim would now, but opens nothing for writing and holds nothing. */
 MUST_CHECK int target_check_claim(const struct target *target, struct error *error);
+
+/* The part of that which lasts: whether this user may write to it, on this mount. */
+MUST_CHECK int target_check_access(const struct target *target, struct error *error);
 
 /* Keeps writing runs off one of our heap files while we read it; refuses if one is on it now. */
 MUST_CHECK int target_share(struct target *target, struct error *error);
@@ -61,9 +65,6 @@ MUST_CHECK int target_reopen(struct target *target, int flags, struct error *err
  * and the caller must close it. Only one thread may open and give back a target's writers.
  */
 bool target_keep_writer(struct target *target, int fd);
-
-/* Whether two targets are one file or folder, or devices that share blocks. */
-bool targets_overlap(const struct target *first, const struct target *second);
 
 void target_close(struct target *target);
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "src/host/cluster.h"
 #include "src/host/identity/block.h"
 #include "src/host/identity/filesystem.h"
 #include "src/host/scratch.h"
@@ -42,10 +43,10 @@ int64_t direct_io_alignment_bytes(int fd)
 
 static int refuse_existing(const char *path, struct error *error)
 {
-    return error_set(
-        error, ERROR_USAGE, EEXIST,
-        "\"%.700s\" exists, and `prepare` only makes new files; remove it or choose another name",
-        path);
+    return error_set(error, ERROR_USAGE, EEXIST,
+                     "\"%.700s\" exists, and this command only makes new files; remove it or "
+                     "choose another name",
+                     path);
 }
 
 static int check_new_name(int folder_fd, const char *path, struct error *error)
@@ -55,17 +56,32 @@ static int check_new_name(int folder_fd, const char *path, struct error *error)
 
     if (!name[0] || fstatat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0)
         return refuse_existing(path, error);
+    if (errno != ENOENT)
+        return error_system(error, ERROR_USAGE, errno, "create", path, NO_OFFSET);
     /* A mistyped device name would otherwise become a huge file in memory. */
     if (path_below(path_folder(path).text, "/dev") || filesystem_is_for_devices(folder_fd))
         return error_usage(error,
-                           "\"%.700s\" is under /dev, where `prepare` makes no files; choose a "
+                           "\"%.700s\" is under /dev, where iobench makes no files; choose a "
                            "path on the filesystem to measure",
                            path);
     if (filesystem_is_kernel_interface(folder_fd))
         return error_usage(
             error, "\"%.700s\" is not on storage; choose a path on the filesystem to measure",
             path);
-    return 0;
+    if (faccessat(folder_fd, ".", W_OK | X_OK, AT_EACCESS) != 0)
+        return error_system(error, ERROR_USAGE, errno, "create", path, NO_OFFSET);
+    return cluster_check_outside(path_folder(path).text, error);
+}
+
+static int check_room(int folder_fd, const char *path, int64_t size_bytes, struct error *error)
+{
+    struct hardware hardware;
+
+    hardware_identify(&hardware, folder_fd);
+    int status = space_check(folder_fd, path, size_bytes, ERROR_USAGE, error);
+    return status == 0 && hardware.filesystem.in_memory
+               ? space_check_memory(path, size_bytes, error)
+               : status;
 }
 
 static int create_in_folder(int folder_fd, const char *path, int64_t size_bytes,
@@ -78,7 +94,7 @@ static int create_in_folder(int folder_fd, const char *path, int64_t size_bytes,
         return outcome;
     /* What a killed run left may be the very space that is needed. */
     scratch_sweep(path_folder(path).text);
-    outcome = space_check(folder_fd, path, size_bytes, ERROR_USAGE, error);
+    outcome = check_room(folder_fd, path, size_bytes, error);
     if (outcome < 0)
         return outcome;
 
@@ -115,7 +131,7 @@ int target_check_new_file(const char *path, int64_t size_bytes, struct error *er
 
     int status = check_new_name(folder_fd, path, error);
     if (status == 0)
-        status = space_check(folder_fd, path, size_bytes, ERROR_USAGE, error);
+        status = check_room(folder_fd, path, size_bytes, error);
     close(folder_fd);
     return status;
 }

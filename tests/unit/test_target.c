@@ -12,6 +12,7 @@
 #include <cmocka.h>
 
 #include "src/base/units.h"
+#include "src/host/neighbours.h"
 #include "src/host/page_cache.h"
 #include "src/host/target.h"
 #include "src/host/topology.h"
@@ -80,7 +81,7 @@ static void readers_share_a_file_and_a_writer_has_it_alone(void **state)
 
     (void)state;
     assert_int_equal(target_open(&other, path.text, &error), 0);
-    assert_true(targets_overlap(&target, &other));
+    assert_true(neighbours_check_apart(&target, &other, &error) < 0);
     assert_int_equal(target_share(&target, &error), 0);
     assert_int_equal(target_share(&other, &error), 0);
     assert_int_equal(target_claim(&target, &error), -EBUSY);
