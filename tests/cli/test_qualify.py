@@ -118,7 +118,8 @@ def test_max_write_leaves_no_verdict(profile, make_disk):
 def test_a_rotating_disk_passes_hdd_and_fails_nvme(make_disk):
     disk = make_disk(64 * MB, ROTATING)
     options = "qualify --destroy-data --size 24MB --time 300ms --only"
-    result = run(options, "sequential-read,random-read,parallel-read,sync-rate", disk, **disk_clock(disk))
+    checks = "sequential-read,random-read,parallel-read,sync-rate"
+    result = run(options, checks, disk, **disk_clock(disk))
     assert {row.profile for row in result.rows} == {"hdd"}
     assert "claims to rotate" in reason(result, "class probe")
     assert verdicts(result)["normal for its class"] == "PASS"

@@ -140,7 +140,8 @@ def test_exit_code_1_is_a_missed_limit_a_regression_or_a_case_left_unrun(iobench
     iobench("qualify --only reads data --profile", profile, status=1)
     iobench("compare fast.csv slow.csv", status=1)
     iobench("compare slow.csv fast.csv")
-    iobench("--pattern wal --wal-init append --size 1MB --batch 8,4 --max-write 1MB data", status=1)
+    two_cases = "--pattern wal --wal-init append --size 1MB --batch 8,4"
+    iobench(f"{two_cases} --max-write 1MB data", status=1)
 
 
 def test_exit_code_2_is_bad_usage_or_a_refusal(iobench):

@@ -169,7 +169,7 @@ class TestDisk(BlockDevice):
             stall_ns=speed.stall_ms * 1e6,
             slower_pct=0,
             cache_bytes=speed.cache_mb * MB,
-            cache_operations=mask_of(("read", "write") if speed.cache_counts_reads else ("write",)),
+            cache_operations=mask_of(REQUESTS[:2] if speed.cache_counts_reads else ("write",)),
             cache_rest_ns=speed.cache_rest_s * 1e9,
             cache_used_bytes=0,
             full_bytes_per_s=speed.full_mb_per_s * 1e6,
