@@ -43,6 +43,7 @@ static void catch_stop_signals(void)
         if (!ignored)
             sigaction(signals[index], &action, NULL);
     }
+    signal(SIGCONT, stop_note_resume);
 }
 
 /*

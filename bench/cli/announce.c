@@ -54,6 +54,6 @@ void announce_warnings(const struct result *result, unsigned *explained)
     for (enum warning warning = 0; warning < WARNING_COUNT; warning++)
         if (fresh & WARNING_BIT(warning))
             console_warn("%s: %s: %s", result->target, warning_texts[warning].code,
-                         warning_texts[warning].meaning);
+                         result_warning_words(result, warning).text);
     *explained |= fresh;
 }

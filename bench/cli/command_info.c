@@ -9,6 +9,7 @@
 #include "drivers/driver.h"
 #include "reports/table/result.h"
 #include "src/base/text.h"
+#include "src/host/identity/host_limits.h"
 #include "src/host/page_cache.h"
 #include "src/host/space.h"
 #include "src/storage/heap.h"
@@ -224,6 +225,17 @@ static void print_machine(const struct hardware *hardware)
     print_text("kernel", hardware->kernel);
     print_text("CPU", hardware->cpu_model);
     print_size("available memory", hardware_available_memory_bytes());
+
+    struct host_limits limits;
+    bool limited = false;
+    host_limits_read(&limits, THIS_MACHINE, hardware);
+    for (int id = 0; id < HOST_LIMIT_COUNT; id++) {
+        limited |= limits.of[id].amount >= 0;
+        if (limits.of[id].amount >= 0)
+            print_text("host-limit", limits.of[id].words);
+    }
+    if (!limited)
+        print_text("limits", "none from a cgroup, a quota or ulimit");
 }
 
 static int print_all(const struct target *target, struct error *error)

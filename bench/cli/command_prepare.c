@@ -57,6 +57,7 @@ static int write_heap_file(const char *path, const struct settings *settings, st
                         .writable = true,
                         .takes_space = true};
     struct monitor monitor = {.observer.progress = console_has_status() ? progress_show : NULL,
+                              .observer.waiting = progress_tell_wait,
                               .target = path};
 
     if (file.fd < 0)

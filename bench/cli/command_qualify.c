@@ -242,6 +242,7 @@ static int qualify(struct qualification *work)
     work->context.observer = (struct observer){
         .context = work->output,
         .progress = progress_show,
+        .waiting = progress_tell_wait,
         .interval = request_has(request, OPTION_INTERVALS) ? output_add_interval : NULL,
     };
     announce(work);

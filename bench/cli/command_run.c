@@ -197,6 +197,7 @@ static int plan_and_run(struct run *run, struct error *error)
     run->context.observer = (struct observer){
         .context = run->output,
         .progress = console_has_status() ? progress_show : NULL,
+        .waiting = progress_tell_wait,
         .interval = request_has(request, OPTION_INTERVALS) ? output_add_interval : NULL,
     };
     return barrier_run_jobs(&run->context.barrier, run->target_count, run->parallel, run_target,

@@ -5,6 +5,7 @@
 
 #include "bench/cli/console.h"
 #include "src/base/clock.h"
+#include "src/base/stop.h"
 #include "src/base/text.h"
 
 #define BAR_WIDTH 20
@@ -63,6 +64,28 @@ void progress_begin_step(const char *description, int64_t step, int64_t steps)
     progress_show(NULL, &(struct progress){.target = "", .activity = "", .timed = true});
 }
 
+static void describe_wait(char *line, const struct long_wait *wait)
+{
+    text_append(line, LINE_BYTES, "has waited %s for %s",
+                duration_text(larger(round_down(wait->waited_ns, NS_PER_SECOND),
+                                     smaller(wait->waited_ns, NS_PER_SECOND)))
+                    .text,
+                wait->what);
+}
+
+void progress_tell_wait(const char *target, const struct long_wait *wait)
+{
+    char line[LINE_BYTES] = "";
+
+    describe_wait(line, wait);
+    console_warn("%s: iobench %s%s%s", target, line,
+                 wait_was_in_host(wait) ? "; the device shows no request, so look for a frozen "
+                                          "filesystem, a suspended volume or a cgroup's limit"
+                 : wait->looks > 0      ? "; the device has not answered"
+                                        : "",
+                 stop_requested() ? "; it will stop when the kernel lets go" : "");
+}
+
 void progress_show(void *context, const struct progress *progress)
 {
     char line[LINE_BYTES] = "";
@@ -71,7 +94,10 @@ void progress_show(void *context, const struct progress *progress)
     if (!console_has_status())
         return;
     pthread_mutex_lock(&lock);
-    if (progress->timed && current.step < current.steps) {
+    if (progress->wait.waited_ns >= NS_PER_SECOND) {
+        describe_wait(line, &progress->wait);
+        text_append(line, sizeof line, ", %s", progress->target);
+    } else if (progress->timed && current.step < current.steps) {
         describe_steps(line, progress);
     } else {
         append_bar(line, 0, progress->fraction, progress->elapsed_ns);

@@ -1,9 +1,11 @@
 /* Running one case: rounds of set-up, pattern and clean-up, and then its rows. */
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "bench/run/cache.h"
 #include "bench/run/files.h"
+#include "bench/run/hindrance.h"
 #include "bench/run/warnings.h"
 #include "src/host/topology.h"
 
@@ -15,6 +17,7 @@ struct case_run {
     unsigned target_warnings;
     struct trial trial;
     struct monitor monitor;
+    struct hindrance hindrance;
     struct phase total;
     struct meter meters[];
 };
@@ -46,7 +49,9 @@ static int run_round(struct case_run *run, struct error *error)
     if (status == 0) {
         /* What an earlier case still owes to --max-rate must not use up this one's time. */
         clock_sleep_until(brake_release_ns(&trial->context->brake));
+        hindrance_begin(&run->hindrance, &run->identity, &run->monitor.watchdog);
         status = pattern_of(trial->settings)->run(trial, error);
+        hindrance_end(&run->hindrance, &run->identity);
     }
     trial_leave(trial);
     trial_dismiss_companions(trial);
@@ -114,6 +119,7 @@ static void collect_rows(struct case_run *run, struct outcome *outcome)
     /* In the sum, one phase's read-ahead can hide that another never reached the device. */
     total->warnings |= of_phases & WARNING_BIT(WARNING_CACHED);
     total->warnings |= warnings_of_total(run->session, trial, &run->total, total);
+    hindrance_warn(&run->hindrance, &run->monitor.watchdog, &run->total, total);
 }
 
 static int run_rounds(struct case_run *run, struct error *error)
@@ -167,6 +173,9 @@ static void case_run_init(struct case_run *run, struct session *session,
         .trial = trial,
         .identity = identity->repeat > 0 ? &run->identity : NULL,
         .work_bytes = run->needs.work_bytes,
+        .watchdog = {.hardware = identity->hardware,
+                     .wal_hardware = identity->wal_hardware,
+                     .only_thread = session->context->barrier ? gettid() : 0},
     };
 }
 
@@ -192,6 +201,7 @@ int session_run_case(struct session *session, const struct settings *settings, i
     for (int index = 0; index < outcome->row_count && status < 0; index++)
         outcome->rows[index].status =
             error->kind == ERROR_INTERRUPTED ? STATUS_INTERRUPTED : STATUS_FAILED;
+    hindrance_explain(error, outcome_total(outcome));
     session->failed |= error->kind == ERROR_IO;
     return status;
 }

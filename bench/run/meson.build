@@ -5,10 +5,12 @@ library_sources += files(
   'figures.c',
   'files.c',
   'fit.c',
+  'hindrance.c',
   'monitor.c',
   'other_users.c',
   'plan.c',
   'session.c',
   'tour.c',
   'warnings.c',
+  'watchdog.c',
 )

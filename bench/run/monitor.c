@@ -62,7 +62,9 @@ static double trial_fraction(const struct monitor *monitor, int64_t timed_ns)
 static void report_progress(struct monitor *monitor, int64_t timed_ns, const char *phase)
 {
     struct preparation *preparation = &monitor->preparation;
-    struct progress progress = {.target = monitor->target, .activity = preparation->activity};
+    struct progress progress = {.target = monitor->target,
+                                .activity = preparation->activity,
+                                .wait = monitor->watchdog.now};
 
     if (progress.activity) {
         progress.fraction = share(preparation->done_bytes, preparation->total_bytes);
@@ -83,18 +85,29 @@ static bool wants_intervals(const struct monitor *monitor)
     return monitor->observer.interval && monitor->trial && monitor->identity;
 }
 
+static void watch_for_hangs(struct monitor *monitor)
+{
+    const struct trial *trial = monitor->trial;
+    int64_t ops = trial ? meters_sum(trial->meters, trial->meter_count).ops : 0;
+
+    if (watchdog_look(&monitor->watchdog, ops + monitor->preparation.done_bytes) &&
+        monitor->observer.waiting)
+        monitor->observer.waiting(monitor->target, &monitor->watchdog.now);
+}
+
 static void *watch(void *argument)
 {
     struct monitor *monitor = argument;
     int64_t nap_ns = PROGRESS_PERIOD_NS;
 
-    while (thread_sleep_until(&monitor->thread, clock_now_ns() + nap_ns)) {
+    while (watchdog_nap(&monitor->watchdog, &monitor->thread, nap_ns)) {
         const char *phase = NULL;
         int64_t timed_ns = monitor->trial ? trial_timed_ns(monitor->trial, &phase) : 0;
 
         if (wants_intervals(monitor) &&
             timed_ns >= round_up(monitor->reported_ns + 1, NS_PER_SECOND))
             report_interval(monitor, timed_ns);
+        watch_for_hangs(monitor);
         if (monitor->observer.progress)
             report_progress(monitor, timed_ns, phase);
         nap_ns = PROGRESS_PERIOD_NS;
@@ -106,7 +119,11 @@ static void *watch(void *argument)
 
 int monitor_start(struct monitor *monitor, struct error *error)
 {
-    if (!monitor->observer.progress && !wants_intervals(monitor))
+    /* A second thread makes every system call dearer, which shows only in reads from the cache. */
+    const struct settings *settings = monitor->trial ? monitor->trial->settings : NULL;
+    bool stays_in_cache = settings && settings->cache == CACHE_WARM && !settings_write(settings);
+
+    if (stays_in_cache && !monitor->observer.progress && !wants_intervals(monitor))
         return 0;
     return thread_start(&monitor->thread, watch, monitor, "progress", error);
 }

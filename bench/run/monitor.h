@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench/actors/trial.h"
+#include "bench/run/watchdog.h"
 
 /* Untimed work, such as writing a heap. */
 struct preparation {
@@ -26,6 +27,7 @@ struct monitor {
     struct trial *trial;           /* NULL if there are only preparations */
     const struct result *identity; /* for intervals; NULL for none */
     int64_t work_bytes;            /* of one round of the trial */
+    struct watchdog watchdog;
 
     struct preparation preparation;
     struct thread thread;
@@ -33,7 +35,7 @@ struct monitor {
     struct tally reported;
 };
 
-/* It starts no thread if the observer has no hooks. */
+/* It starts no thread if there is nothing to watch. */
 MUST_CHECK int monitor_start(struct monitor *monitor, struct error *error);
 
 /* Reports the last, short interval. Harmless if it never started. */

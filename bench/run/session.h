@@ -11,6 +11,7 @@
 #pragma once
 
 #include "bench/run/barrier.h"
+#include "bench/run/watchdog.h"
 #include "reports/table/result.h"
 #include "src/base/brake.h"
 #include "src/host/target.h"
@@ -23,13 +24,15 @@ struct progress {
     bool timed;           /* a case's timed part, and not its preparation */
     double fraction;      /* of this activity; of the whole case when timed */
     int64_t elapsed_ns;
+    struct long_wait wait;
 };
 
 /* Called from a monitor thread, never from a timed one. Any hook may be NULL. */
 struct observer {
     void *context;
-    void (*progress)(void *context, const struct progress *progress); /* five times a second */
-    void (*interval)(void *context, const struct interval *interval); /* not for warm-ups */
+    void (*progress)(void *context, const struct progress *progress);  /* five times a second */
+    void (*interval)(void *context, const struct interval *interval);  /* not for warm-ups */
+    void (*waiting)(const char *target, const struct long_wait *wait); /* ever more rarely */
 };
 
 /* What a command's sessions share. It must outlive them. */

@@ -76,6 +76,8 @@ const struct column column_rows[] = {
     FIGURE(WAL, index_passes, WHOLE, "times that one vacuum scanned the index"),
     FIGURE(WAL, dead_store_bytes, WHOLE, "most memory that the dead-tuple store held"),
 
+    SPECIAL(EVIDENCE, warning_notes, TEXT, WARNING_NOTES,
+            "what lies behind some warnings, such as the limit that held the case back"),
     TEXT(EVIDENCE, driver_features, WORD, "what the kernel granted io_uring, separated by spaces"),
     FIGURE(EVIDENCE, cached_pct, DECIMAL, "share of the region in the page cache before the case"),
     FIGURE(EVIDENCE, zero_pct, DECIMAL, "share of the pages read that were all zeros"),

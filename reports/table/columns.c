@@ -190,6 +190,8 @@ static const char *column_text(const struct column *column, const struct result 
         return statuses[result->status];
     case SOURCE_WARNINGS:
         return warning_codes(result->warnings, buffer);
+    case SOURCE_WARNING_NOTES:
+        return result->warning_notes;
     case SOURCE_TEXT:
         return *(const char *const *)field_at(result, column->offset);
     case SOURCE_HARDWARE:

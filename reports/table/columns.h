@@ -45,6 +45,7 @@ enum column_source {
     SOURCE_STATUS,
     SOURCE_CAPPED,
     SOURCE_WARNINGS,
+    SOURCE_WARNING_NOTES,
     SOURCE_OPTION,
     SOURCE_TEXT,         /* a string pointer at `offset` in struct result */
     SOURCE_FIGURE,       /* a double at `offset` in struct figures */

@@ -1,7 +1,11 @@
 #include "reports/table/result.h"
 
 #include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
+
+#include "src/base/text.h"
 
 const struct warning_text warning_texts[WARNING_COUNT] = {
     [WARNING_CACHED] = {"cached", "much of the I/O did not reach the device"},
@@ -25,6 +29,10 @@ const struct warning_text warning_texts[WARNING_COUNT] = {
     [WARNING_BUSY_DEVICE] = {"busy-device", "something else used the device during the case"},
     [WARNING_THROTTLED] = {"throttled", "--max-rate held the case back"},
     [WARNING_WRITE_LIMIT] = {"write-limit", "--max-write ended the case early"},
+    [WARNING_STALL] = {"stall", "one I/O took over a second, and far longer than its neighbours"},
+    [WARNING_HOST_LIMIT] = {"host-limit", "the host held the case back, and not the device"},
+    [WARNING_PAUSED] = {"paused", "the process was stopped, or the machine slept, during the case"},
+    [WARNING_REBUILDING] = {"rebuilding", "the array under the target is resyncing or degraded"},
 };
 
 void result_init(struct result *result)
@@ -34,4 +42,36 @@ void result_init(struct result *result)
     *result = (struct result){0};
     for (size_t offset = 0; offset < sizeof result->figures; offset += sizeof unknown)
         memcpy((char *)&result->figures + offset, &unknown, sizeof unknown);
+}
+
+void result_warn(struct result *result, enum warning warning, const char *format, ...)
+{
+    char note[WARNING_NOTES_BYTES];
+    va_list arguments;
+
+    if (result_has(result, warning))
+        return;
+    va_start(arguments, format);
+    vsnprintf(note, sizeof note, format, arguments);
+    va_end(arguments);
+    result->warnings |= WARNING_BIT(warning);
+    text_append(result->warning_notes, sizeof result->warning_notes, "%s%s: %s",
+                result->warning_notes[0] ? "; " : "", warning_texts[warning].code, note);
+}
+
+struct warning_words result_warning_words(const struct result *result, enum warning warning)
+{
+    struct warning_words words;
+    char notes[WARNING_NOTES_BYTES + 2];
+    char lead[32];
+
+    text_format(notes, sizeof notes, "; %s", result->warning_notes);
+    text_format(lead, sizeof lead, "; %s: ", warning_texts[warning].code);
+    char *note = strstr(notes, lead);
+    char *next = note ? strstr(note + 1, "; ") : NULL;
+    if (next)
+        *next = '\0';
+    text_copy(words.text, sizeof words.text,
+              note ? note + strlen(lead) : warning_texts[warning].meaning);
+    return words;
 }

@@ -29,9 +29,20 @@ enum warning {
     WARNING_BUSY_DEVICE,
     WARNING_THROTTLED,
     WARNING_WRITE_LIMIT,
+    WARNING_STALL,
+    WARNING_HOST_LIMIT,
+    WARNING_PAUSED,
+    WARNING_REBUILDING,
     WARNING_COUNT,
 };
 #define WARNING_BIT(warning) (1U << (warning))
+
+/* Something other than the device slowed the case, so nothing may be concluded from its speed. */
+#define HINDERED_WARNINGS                                                                          \
+    (WARNING_BIT(WARNING_HOST_LIMIT) | WARNING_BIT(WARNING_PAUSED) |                               \
+     WARNING_BIT(WARNING_REBUILDING))
+
+#define WARNING_NOTES_BYTES 768
 
 struct warning_text {
     const char *code;
@@ -76,7 +87,8 @@ struct result {
 
     enum result_status status;
     bool capped;
-    unsigned warnings; /* WARNING_BITs */
+    unsigned warnings;                       /* WARNING_BITs */
+    char warning_notes[WARNING_NOTES_BYTES]; /* "code: particulars", joined by "; " */
     struct figures figures;
     const char *driver_features; /* or NULL */
 
@@ -91,6 +103,21 @@ struct result {
 
 /* Empties the record and makes every figure unknown. */
 void result_init(struct result *result);
+
+static inline bool result_has(const struct result *result, enum warning warning)
+{
+    return result->warnings & WARNING_BIT(warning);
+}
+
+/* Adds a warning with its particulars, which must hold no "; ". The first of a kind stands. */
+void result_warn(struct result *result, enum warning warning, const char *format, ...)
+    PRINTF_LIKE(3);
+
+/* Those particulars, or else the warning's general meaning. */
+struct warning_words {
+    char text[WARNING_NOTES_BYTES];
+};
+struct warning_words result_warning_words(const struct result *result, enum warning warning);
 
 /* One second of a running case. The last one may be shorter. */
 struct interval {

@@ -19,3 +19,7 @@ static inline bool stop_requested(void)
 {
     return stop_signal() != 0;
 }
+
+/* For the handler of SIGCONT, which is all that a process learns of having been stopped. */
+void stop_note_resume(int signal_number);
+int stop_resume_count(void);

@@ -78,6 +78,7 @@ void device_counters_read_under(const char *root, const struct device_identity *
         /* The times for which several devices were busy overlap, and cannot be added. */
         .busy_ms = device->counted.count == 1 ? top[STAT_BUSY_MS] : -1,
         .queue_ms = top[STAT_QUEUE_MS],
+        .disk_queue_ms = bottom[STAT_QUEUE_MS],
         .disk_requests = -1,
         .disk_bytes = -1,
     };
@@ -128,6 +129,7 @@ struct device_counters device_counters_since(const struct device_counters *befor
         .flushes = growth(before->flushes, after->flushes, 1),
         .busy_ms = growth(before->busy_ms, after->busy_ms, 1),
         .queue_ms = growth(before->queue_ms, after->queue_ms, 1),
+        .disk_queue_ms = growth(before->disk_queue_ms, after->disk_queue_ms, 1),
         .disk_requests = growth(before->disk_requests, after->disk_requests, 1),
         .disk_bytes = growth(before->disk_bytes, after->disk_bytes, STAT_SECTOR_BYTES),
     };

@@ -11,6 +11,7 @@ struct device_counters {
     int64_t writes, write_bytes, write_ms;
     int64_t flushes; /* from the whole disk: partitions do not count them */
     int64_t busy_ms, queue_ms;
+    int64_t disk_queue_ms; /* of the disks beneath: md does not time what it passes down */
     /* Reads and writes of the one disk beneath, for its other partitions too. */
     int64_t disk_requests, disk_bytes;
 };

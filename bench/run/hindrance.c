@@ -1,0 +1,236 @@
+#include "bench/run/hindrance.h"
+
+#include "src/base/clock.h"
+#include "src/base/stop.h"
+#include "src/base/text.h"
+
+#define SHORTEST_STALL_NS NS_PER_SECOND
+#define STALL_FACTOR 10 /* over the median of its neighbours */
+
+/* The two clocks are read one after the other, and the scheduler may come between. */
+#define SHORTEST_SUSPEND_NS (500 * NS_PER_MS)
+
+/* A cgroup hands out its allowance in slices of up to this long, and lets the first one burst. */
+#define THROTTLE_SLICE_NS (100 * NS_PER_MS)
+#define REACHED_SHARE 0.8
+#define CPU_THROTTLED_SHARE 0.1
+
+/* The host had the time if the device and our own CPU account for less than this share of it. */
+#define ACCOUNTED_SHARE 0.2
+/* Waking a thread on a virtual machine can take a good part of this. */
+#define LEAST_LOST_NS (500 * NS_PER_US)
+
+static int64_t read_clock_ns(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+/* Subtracting at the start and adding at the end leaves the difference. */
+static void count_clocks(struct hindrance *hindrance, int64_t sign)
+{
+    struct host_clocks *spent = &hindrance->spent;
+    int64_t now_ns = clock_now_ns();
+
+    spent->suspended_ns += sign * (read_clock_ns(CLOCK_BOOTTIME) - now_ns);
+    spent->elapsed_ns += sign * now_ns;
+    spent->cpu_ns += sign * read_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    spent->cpu_throttled_ns += sign * hindrance->limits.cpu_throttled_ns;
+    spent->resumes += sign * stop_resume_count();
+}
+
+void hindrance_begin(struct hindrance *hindrance, const struct result *identity,
+                     const struct watchdog *watchdog)
+{
+    if (hindrance->spent.elapsed_ns == 0)
+        hindrance->absent_before_ns = watchdog->absent_ns;
+    host_limits_read(&hindrance->limits, THIS_MACHINE, identity->hardware);
+    count_clocks(hindrance, -1);
+}
+
+/* A limit may be set while the case runs. */
+void hindrance_end(struct hindrance *hindrance, const struct result *identity)
+{
+    host_limits_read(&hindrance->limits, THIS_MACHINE, identity->hardware);
+    count_clocks(hindrance, 1);
+    if (identity->wal_hardware)
+        host_limits_read(&hindrance->wal_limits, THIS_MACHINE, identity->wal_hardware);
+}
+
+static bool warn_of_pause(const struct hindrance *hindrance, const struct watchdog *watchdog,
+                          struct result *row)
+{
+    const struct host_clocks *spent = &hindrance->spent;
+    int64_t absent_ns = watchdog->absent_ns - hindrance->absent_before_ns;
+
+    if (spent->suspended_ns >= SHORTEST_SUSPEND_NS)
+        result_warn(row, WARNING_PAUSED, "the machine slept for %s during the case",
+                    duration_text(spent->suspended_ns).text);
+    else if (absent_ns > 0)
+        result_warn(row, WARNING_PAUSED, "the process was %s for about %s during the case",
+                    spent->resumes > 0 ? "stopped" : "frozen, or not given a CPU,",
+                    duration_text(round_up(absent_ns, NS_PER_SECOND)).text);
+    else if (spent->resumes > 0)
+        result_warn(row, WARNING_PAUSED, "the process was stopped and continued during the case");
+    return result_has(row, WARNING_PAUSED);
+}
+
+static bool has_stall(const struct histogram *times)
+{
+    if (times->max_ns < SHORTEST_STALL_NS)
+        return false;
+    /* A stall can outlast the whole case, and then it has no neighbours. */
+    double usual_ns = times->count == 1   ? 0
+                      : times->count == 2 ? (double)(times->sum_ns - times->max_ns)
+                                          : histogram_percentile_us(times, 50) * NS_PER_US;
+    return (double)times->max_ns >= STALL_FACTOR * usual_ns;
+}
+
+/* An operation that sleeps or thinks on purpose can be long without any I/O being so. */
+static bool only_waits_for_io(const struct result *row)
+{
+    return !result_has(row, WARNING_THROTTLED) && row->settings.think_ns == 0;
+}
+
+/* The sum of the times of all requests, at the top or the bottom of the stack. -1 if unknown. */
+static int64_t device_time_ns(const struct device_counters *device)
+{
+    return device->queue_ms < 0 ? -1 : larger(device->queue_ms, device->disk_queue_ms) * NS_PER_MS;
+}
+
+static int64_t devices_time_ns(const struct phase *total, const struct result *row)
+{
+    int64_t target_ns = device_time_ns(&total->kernel.device);
+    int64_t wal_ns = row->wal_hardware ? device_time_ns(&total->kernel.wal_device) : 0;
+
+    return target_ns < 0 || wal_ns < 0 ? -1 : target_ns + wal_ns;
+}
+
+static void warn_of_stall(const struct watchdog *watchdog, const struct phase *total,
+                          struct result *row)
+{
+    const struct histogram *times = &total->wal.syncs;
+    const char *what = "sync";
+
+    if (!has_stall(times)) {
+        times = &total->wal.writes;
+        what = "WAL write";
+    }
+    if (!has_stall(times)) {
+        times = &total->latency;
+        what = "operation";
+        if (!has_stall(times) || !only_waits_for_io(row))
+            return;
+    }
+    int64_t device_ns = devices_time_ns(total, row);
+    bool in_host = device_ns >= 0 && 2 * device_ns < times->max_ns;
+    /* Some kernels do not show a flush as in flight, so a sync needs the counters to agree. */
+    if (wait_was_in_host(&watchdog->longest) && 2 * watchdog->longest.waited_ns > times->max_ns)
+        in_host |= times != &total->wal.syncs || device_ns < total->elapsed_ns - times->max_ns / 2;
+
+    result_warn(row, WARNING_STALL, "one %s took %s, where the median is %s%s", what,
+                duration_text(times->max_ns).text,
+                duration_text((int64_t)(histogram_percentile_us(times, 50) * NS_PER_US)).text,
+                in_host ? ", and the device was idle meanwhile" : "");
+    if (in_host)
+        result_warn(
+            row, WARNING_HOST_LIMIT,
+            "the host held up I/O for %s, as a frozen filesystem or a suspended volume does",
+            duration_text(times->max_ns).text);
+}
+
+static const struct host_limit *limit_reached(const struct host_limits *limits,
+                                              const struct device_counters *device,
+                                              const struct hardware *hardware, int64_t elapsed_ns)
+{
+    const int64_t used[] = {[HOST_LIMIT_READS] = device->reads,
+                            [HOST_LIMIT_WRITES] = device->writes,
+                            [HOST_LIMIT_READ_BYTES] = device->read_bytes,
+                            [HOST_LIMIT_WRITE_BYTES] = device->write_bytes};
+
+    for (size_t id = 0; id < COUNT_OF(used) && 2 * elapsed_ns >= THROTTLE_SLICE_NS; id++) {
+        double per_s = (double)limits->of[id].amount;
+        /* Far more than it allows shows that it does not apply: version 1 misses write-back. */
+        double most = 2 * per_s * seconds_from_ns(elapsed_ns + THROTTLE_SLICE_NS) *
+                      hardware->device.disk_count;
+        if (per_s > 0 && (double)used[id] >= REACHED_SHARE * per_s * seconds_from_ns(elapsed_ns) &&
+            (double)used[id] <= most)
+            return &limits->of[id];
+    }
+    return NULL;
+}
+
+static void warn_of_known_limit(const struct hindrance *hindrance, const struct phase *total,
+                                struct result *row)
+{
+    const struct host_limit *cpu = &hindrance->limits.of[HOST_LIMIT_CPU];
+    const struct host_limit *limit =
+        limit_reached(&hindrance->limits, &total->kernel.device, row->hardware, total->elapsed_ns);
+
+    if (!limit && row->wal_hardware)
+        limit = limit_reached(&hindrance->wal_limits, &total->kernel.wal_device, row->wal_hardware,
+                              total->elapsed_ns);
+    if (!limit && cpu->amount >= 0 &&
+        (double)hindrance->spent.cpu_throttled_ns >
+            CPU_THROTTLED_SHARE * (double)hindrance->spent.elapsed_ns)
+        limit = cpu;
+    if (limit)
+        result_warn(row, WARNING_HOST_LIMIT, "%s held the case back", limit->words);
+}
+
+/* This needs no list of causes: we waited for I/O, and the device did not have it. */
+static void warn_of_lost_time(const struct hindrance *hindrance, const struct phase *total,
+                              struct result *row)
+{
+    const struct wal_stats *wal = &total->wal;
+    bool scans = has_trait(&row->settings, TRAIT_SCAN);
+    int64_t waits = scans ? total->latency.count : larger(wal->writes.count, wal->syncs.count);
+    int64_t waited_ns = scans ? total->latency.sum_ns : wal->writes.sum_ns + wal->syncs.sum_ns;
+    int64_t device_ns = devices_time_ns(total, row);
+    int64_t accounted_ns = device_ns + hindrance->spent.cpu_ns;
+
+    if (device_ns < 0 || waits == 0 || !only_waits_for_io(row) || result_has(row, WARNING_CACHED) ||
+        total->elapsed_ns < 2 * THROTTLE_SLICE_NS || 2 * waited_ns < total->elapsed_ns ||
+        (double)accounted_ns > ACCOUNTED_SHARE * (double)smaller(waited_ns, total->elapsed_ns) ||
+        smaller(waited_ns, total->elapsed_ns) - accounted_ns < waits * LEAST_LOST_NS)
+        return;
+
+    /* One that others in the cgroup use up is never reached by us alone. */
+    const char *suspect = "a cgroup's weights or a busy CPU";
+    for (int id = HOST_LIMIT_CPU; id >= 0; id--)
+        if (hindrance->limits.of[id].amount >= 0)
+            suspect = hindrance->limits.of[id].words;
+    result_warn(row, WARNING_HOST_LIMIT,
+                "the time was lost in the host, perhaps to %s: I/O took %s on average, and the "
+                "device only %s",
+                suspect, duration_text(waited_ns / waits).text,
+                duration_text(device_ns / waits).text);
+}
+
+void hindrance_warn(const struct hindrance *hindrance, const struct watchdog *watchdog,
+                    const struct phase *total, struct result *row)
+{
+    /* A pause looks like all the rest. */
+    if (warn_of_pause(hindrance, watchdog, row))
+        return;
+    warn_of_known_limit(hindrance, total, row);
+    warn_of_stall(watchdog, total, row);
+    warn_of_lost_time(hindrance, total, row);
+}
+
+void hindrance_explain(struct error *error, struct result *row)
+{
+    struct host_limits limits;
+
+    if (error->kind != ERROR_IO)
+        return;
+    host_limits_read(&limits, THIS_MACHINE, row->hardware);
+    const struct host_limit *limit = host_limit_behind(&limits, error->code);
+    if (!limit && error->code != EDQUOT)
+        return;
+    const char *words = limit ? limit->words : "a disk quota";
+    text_append(error->message, sizeof error->message, "; the host sets %s", words);
+    result_warn(row, WARNING_HOST_LIMIT, "%s ended the case", words);
+}

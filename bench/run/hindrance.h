@@ -1,0 +1,33 @@
+/* Time that a case lost, and to whom: the warnings `paused`, `stall` and `host-limit`. */
+#pragma once
+
+#include "bench/run/watchdog.h"
+#include "reports/table/result.h"
+#include "src/host/identity/host_limits.h"
+#include "src/measure/phase.h"
+
+struct host_clocks {
+    int64_t elapsed_ns, cpu_ns;
+    int64_t cpu_throttled_ns;
+    int64_t suspended_ns;
+    int64_t resumes; /* SIGCONTs */
+};
+
+/* What the host did to the process while the pattern ran. Start with {0}. */
+struct hindrance {
+    struct host_limits limits, wal_limits;
+    struct host_clocks spent;
+    int64_t absent_before_ns;
+};
+
+/* Around each round of the pattern. `identity` says where it runs. */
+void hindrance_begin(struct hindrance *hindrance, const struct result *identity,
+                     const struct watchdog *watchdog);
+void hindrance_end(struct hindrance *hindrance, const struct result *identity);
+
+/* Adds the warnings to a row whose other warnings are set. The watchdog must have stopped. */
+void hindrance_warn(const struct hindrance *hindrance, const struct watchdog *watchdog,
+                    const struct phase *total, struct result *row);
+
+/* If a limit of the host explains the failure, says so in its message and in the row. */
+void hindrance_explain(struct error *error, struct result *row);
