@@ -2,23 +2,17 @@
 
 #include <fcntl.h>
 
+#include "bench/actors/cast.h"
+#include "bench/actors/stage.h"
 #include "src/base/random.h"
 #include "src/io/bulk.h"
+#include "src/storage/pool_write.h"
 
 /* PostgreSQL's vacuum_cost_page_hit, _miss and _dirty, and its longest nap in cost delays. */
 #define COST_OF_HIT 1
 #define COST_OF_READ 2
 #define COST_OF_DIRTYING 20
 #define LONGEST_NAP_DELAYS 4
-
-#define SPARE_BUFFERS 16
-
-/* Buffers beyond one for every page would never be used, so they are never allocated. */
-static int64_t buffers_needed(const struct settings *settings)
-{
-    return smaller(settings->pool_pages, settings->size_pages + settings->index_pages +
-                                             settings->hot_set_pages + SPARE_BUFFERS);
-}
 
 void backend_plan(const struct settings *settings, int64_t first_changes, int64_t later_changes,
                   struct needs *needs)
@@ -35,7 +29,7 @@ void backend_plan(const struct settings *settings, int64_t first_changes, int64_
         lap_pages = 1;
 
     needs->depth = stream_config_of(settings).most_reads;
-    needs->memory_bytes += pool_memory_bytes(buffers_needed(settings), page_bytes);
+    needs->pool_pages += settings->size_pages + needs->index_pages;
     if (settings->evict_flush == EVICT_FLUSH_NEVER)
         return;
     needs->wal_bytes += wal_bytes_for(first_changes, first_bytes, page_bytes) +
@@ -44,95 +38,73 @@ void backend_plan(const struct settings *settings, int64_t first_changes, int64_
         larger(changes, settings->size_pages) / larger(1, lap_pages) + MOST_PHASES;
 }
 
-static int open_relation(struct backend *backend, enum relation_role role, const struct heap *heap,
-                         struct error *error)
+static int close_backend(struct actor *actor, struct error *error)
 {
-    struct relation *relation = role == RELATION_HEAP ? &backend->heap : &backend->index;
-    struct stream *stream = role == RELATION_HEAP ? &backend->heap_stream : &backend->index_stream;
-    int flags = O_RDWR | (has_trait(backend->settings, TRAIT_GROWS_HEAP) ? O_CREAT : 0);
+    struct backend *backend = actor->state;
+    bool drained = stream_close(&backend->heap_stream);
 
-    relation->role = role;
-    relation->format = heap->format;
-    relation->verify = backend->settings->verify;
-    int status = file_open_for_case(&relation->file, &heap->place, flags,
-                                    access_of(backend->settings), error);
-    return status < 0 ? status
-                      : stream_open(stream, stream_config_of(backend->settings), backend->pool,
-                                    &backend->ring, relation, error);
+    (void)error;
+    if (!stream_close(&backend->index_stream) || !drained)
+        actor->trial->reads_may_be_in_flight = true;
+    page_log_close(&backend->log);
+    ring_close(&backend->ring);
+    return 0;
 }
 
-static int backend_open(struct backend *backend, struct error *error)
+static int open_backend(struct actor *actor, struct error *error)
 {
-    struct trial *trial = backend->trial;
-    const struct settings *settings = backend->settings;
-
-    int status = pool_open(&backend->pool, pool_config_of(settings, buffers_needed(settings)),
-                           backend->wal, error);
-    trial->pool = backend->pool;
-    if (status == 0)
-        status = ring_open(&backend->ring, settings->ring_pages, error);
-    if (status == 0)
-        status = open_relation(backend, RELATION_HEAP, &trial->heap, error);
-    trial->findings.grant = backend->heap_stream.queue.grant;
-    if (status == 0 && settings->index_pages > 0)
-        status = open_relation(backend, RELATION_INDEX, &trial->index, error);
-    if (status == 0 && backend->wal)
-        status = image_log_open(&backend->images, backend->wal, settings->compression, 1, error);
-    if (status == 0 && settings->hot_set_pages > 0)
-        status = hot_reader_open(&backend->hot_reader, trial, backend->pool, error);
-    return status;
-}
-
-int backend_run(struct trial *trial, int (*work)(struct backend *backend, struct error *error),
-                struct error *error)
-{
+    struct trial *trial = actor->trial;
     const struct settings *settings = trial->settings;
-    struct backend backend = {
+    struct stream_config reading = stream_config_of(settings);
+    struct backend *backend = actor->state;
+
+    *backend = (struct backend){
+        .actor = actor,
         .trial = trial,
         .settings = settings,
         .first_page = settings->offset_pages,
         .end_page = settings->offset_pages + settings->size_pages,
-        .heap.file.fd = -1,
-        .index.file.fd = -1,
-        .hot_reader.relation.file.fd = -1,
-        .wal = settings->evict_flush == EVICT_FLUSH_NEVER ? NULL : trial->wal,
+        .pool = trial->pool,
+        .user = {trial->pool, &backend->ring, .counts_stalls = true},
+        .heap = stage_relation(trial, RELATION_HEAP),
+        .index = stage_relation(trial, RELATION_INDEX),
+        .wal = settings_log_pages(settings) ? trial->wal : NULL,
         .random_state = random_fresh_seed(),
     };
-
-    int status = backend_open(&backend, error);
+    int status = ring_open(&backend->ring, settings->ring_pages, error);
     if (status == 0)
-        status = work(&backend, error);
-    backend_quiesce(&backend);
-
-    bool drained = stream_close(&backend.heap_stream);
-    drained &= stream_close(&backend.index_stream);
-    trial->pool = NULL;
-    status = first_failure(status, pool_close(backend.pool, drained, error));
-    hot_reader_close(&backend.hot_reader);
-    image_log_close(&backend.images);
-    ring_close(&backend.ring);
-    status = first_failure(status, file_finish(&backend.heap.file, error));
-    return first_failure(status, file_finish(&backend.index.file, error));
+        status = stream_open(&backend->heap_stream, reading, backend->user, backend->heap, error);
+    trial->findings.grant = backend->heap_stream.queue.grant;
+    if (status == 0 && backend->index)
+        status = stream_open(&backend->index_stream, reading, backend->user, backend->index, error);
+    if (status == 0 && backend->wal)
+        status = page_log_open(
+            &backend->log,
+            (struct page_log_config){settings->compression, settings->full_page_writes, 1},
+            backend->wal, error);
+    return status < 0 ? first_failure(status, close_backend(actor, error)) : 0;
 }
 
-int backend_enter(struct backend *backend, const char *phase, struct error *error)
+static int run_backend(struct actor *actor, struct error *error)
 {
-    struct hot_reader *reader = &backend->hot_reader;
+    const struct job *job = actor->casting->script;
+    return job->work(actor->state, error);
+}
 
-    trial_leave(backend->trial);
-    int status = trial_enter(backend->trial, phase, error);
-    if (status == 0 && reader->trial && !reader->thread.started)
-        status = hot_reader_start(reader, error);
+static const struct role backend_role = {"a backend",          sizeof(struct backend),
+                                         .names_phases = true, open_backend,
+                                         run_backend,          close_backend};
+
+int backend_cast(struct trial *trial, const struct job *job, struct error *error)
+{
+    const struct settings *settings = trial->settings;
+    int flags = O_RDWR | (has_trait(settings, TRAIT_GROWS_HEAP) ? O_CREAT : 0);
+
+    cast_add(trial, (struct casting){&backend_role, .count = 1, .leads = true, .script = job});
+    int status = stage_add_relation(trial, RELATION_HEAP, &trial->heap, flags, error);
+    if (status == 0 && settings->index_pages > 0)
+        status = stage_add_relation(trial, RELATION_INDEX, &trial->index, flags, error);
     return status;
-}
-
-void backend_quiesce(struct backend *backend)
-{
-    trial_leave(backend->trial);
-    thread_finish(&backend->hot_reader.thread);
-    trial_dismiss_companions(backend->trial);
-    if (backend->pool)
-        pool_stop_writer(backend->pool);
 }
 
 static int64_t choose_page(void *context, int64_t page_number)
@@ -173,7 +145,9 @@ int backend_sweep(struct backend *backend, const struct sweep_plan *plan, int64_
             return hit;
         backend->cost_balance += hit ? COST_OF_HIT : COST_OF_READ;
         trial_think(trial, 1);
+        buffer_lock_to_change(buffer);
         status = plan->visit(plan->context, buffer, error);
+        buffer_unlock(buffer);
         if (status < 0)
             return status;
         *next_page = buffer->page_number + 1;
@@ -184,44 +158,30 @@ int backend_sweep(struct backend *backend, const struct sweep_plan *plan, int64_
     return trial_is_broken_off(trial) ? 0 : stream_abandon(plan->stream, error);
 }
 
-static void make_dirty(struct backend *backend, struct buffer *buffer)
+static void alter(struct backend *backend, struct buffer *buffer)
 {
     /* An index page's change is its own: this would overwrite its entries. */
     if (buffer->relation->role == RELATION_HEAP)
         page_change(buffer->page, backend->settings->page_bytes, &backend->random_state);
-    backend->cost_balance += buffer->dirty ? 0 : COST_OF_DIRTYING;
-    buffer->dirty = true;
 }
 
 int backend_change_rows(struct backend *backend, struct buffer *buffer, int64_t used_bytes,
                         struct error *error)
 {
-    const struct settings *settings = backend->settings;
-    struct wal *wal = backend->wal;
-    int64_t lsn;
+    struct page_change change = {backend->settings->record_bytes, .used_bytes = used_bytes};
 
-    make_dirty(backend, buffer);
-    if (!wal)
-        return 0;
-    /* Each round starts from a checkpoint, with its log above every page's LSN. */
-    bool first_change = page_lsn(buffer->page) <= wal->start_lsn;
-    int status = first_change && settings->full_page_writes
-                     ? image_log_insert(&backend->images, buffer->page, buffer->page_number, 1,
-                                        used_bytes, &lsn, error)
-                     : wal_insert_small(wal, WAL_RECORD_CHANGE, (uint64_t)buffer->page_number,
-                                        settings->record_bytes, &lsn, error);
-    /* A change that is not in the log must never reach the disk. */
-    buffer->dirty = status == 0;
-    if (status == 0)
-        page_set_lsn(buffer->page, lsn);
-    return status;
+    alter(backend, buffer);
+    int was_clean = page_log_change(&backend->log, backend->pool, buffer, &change, error);
+    backend->cost_balance += was_clean > 0 ? COST_OF_DIRTYING : 0;
+    return first_failure(was_clean, 0);
 }
 
 int backend_change_hints(struct backend *backend, struct buffer *buffer, struct error *error)
 {
     if (backend->settings->checksums)
         return backend_change_rows(backend, buffer, backend->settings->page_bytes, error);
-    make_dirty(backend, buffer);
+    alter(backend, buffer);
+    backend->cost_balance += pool_mark_dirty(backend->pool, buffer) ? COST_OF_DIRTYING : 0;
     return 0;
 }
 
@@ -235,11 +195,11 @@ int backend_checkpoint(struct backend *backend, struct relation *relation, int64
     for (int64_t page = first_page; page < end_page && status >= 0; page++) {
         if (trial_is_broken_off(trial) || (timed && !trial_goes_on(trial, &now_ns)))
             return 0;
-        status = pool_write_if_dirty(backend->pool, relation, page, error);
+        status = pool_write_if_dirty(backend->pool, (struct page_tag){relation, page}, error);
         if (status > 0 && timed)
             trial_record(trial, &now_ns, 1);
         else if (status > 0)
-            clock_sleep_until(brake_release_ns(&trial->context->brake));
+            clock_sleep_until(brake_release_ns(trial->brake));
     }
     int64_t page_bytes = backend->settings->page_bytes;
     struct bulk_range range = {first_page * page_bytes, (end_page - first_page) * page_bytes, NULL};
@@ -251,16 +211,16 @@ int backend_close_with_checkpoint(struct backend *backend, struct error *error)
     struct trial *trial = backend->trial;
     struct pool_stats untimed = {0};
 
-    backend_quiesce(backend);
+    actor_end_play(backend->actor);
     if (trial_is_broken_off(trial))
         return 0;
     int64_t started_ns = clock_now_ns();
     /* After a time cap, looking for the rest of a large heap in the pool would be most of it. */
     int64_t end_page = larger(backend->first_page, trial->findings.last_page + 1);
     int status =
-        backend_checkpoint(backend, &backend->heap, backend->first_page, end_page, false, error);
-    if (status == 0 && backend->index.file.fd >= 0 && !trial_is_broken_off(trial))
-        status = backend_checkpoint(backend, &backend->index, 0, backend->settings->index_pages,
+        backend_checkpoint(backend, backend->heap, backend->first_page, end_page, false, error);
+    if (status == 0 && backend->index && !trial_is_broken_off(trial))
+        status = backend_checkpoint(backend, backend->index, 0, backend->settings->index_pages,
                                     false, error);
     if (status == 0 && !trial_is_broken_off(trial))
         trial->findings.checkpoint_ns += clock_now_ns() - started_ns;

@@ -1,38 +1,37 @@
 /* What ring, load and vacuum share: one process that works on pages through the buffer pool. */
 #pragma once
 
-#include "bench/actors/hot_reader.h"
-#include "bench/patterns/pattern.h"
-#include "src/storage/image_log.h"
+#include "bench/actors/actor.h"
+#include "bench/actors/needs.h"
+#include "src/storage/page_log.h"
 #include "src/storage/stream.h"
 
 struct backend {
+    struct actor *actor;
     struct trial *trial;
     const struct settings *settings;
     int64_t first_page, end_page; /* of the heap's region */
     struct pool *pool;
     struct ring ring;
-    struct relation heap, index;
+    struct pool_user user;         /* with that ring */
+    struct relation *heap, *index; /* the second may be NULL */
     struct stream heap_stream, index_stream;
     struct wal *wal; /* NULL if pages are not logged */
-    struct image_log images;
-    struct hot_reader hot_reader;
+    struct page_log log;
     int64_t cost_balance;
     uint64_t random_state;
 };
 
-/* Sets everything up, calls `work`, and cleans up. */
-MUST_CHECK int backend_run(struct trial *trial,
-                           int (*work)(struct backend *backend, struct error *error),
-                           struct error *error);
+/* A pattern's story. It starts the clock itself, with actor_enter. */
+struct job {
+    int (*work)(struct backend *backend, struct error *error);
+};
 
-/* trial_enter, which also starts the concurrent reader. */
-MUST_CHECK int backend_enter(struct backend *backend, const char *phase, struct error *error);
+/* Opens the heap and the index, and casts a backend as the lead. `job` must outlive the round. */
+MUST_CHECK int backend_cast(struct trial *trial, const struct job *job, struct error *error);
 
-/* Stops the clock and every other thread, before an untimed checkpoint. */
-void backend_quiesce(struct backend *backend);
-
-/* Works on one pinned page. Returns 0, -errno, or SWEEP_PAUSE to end the sweep after this page. */
+/* Works on one page, which is pinned and locked. Returns 0, -errno, or SWEEP_PAUSE to end the sweep
+ * after this page. */
 typedef int page_visitor(void *context, struct buffer *buffer, struct error *error);
 #define SWEEP_PAUSE 1
 
@@ -50,7 +49,7 @@ MUST_CHECK int backend_sweep(struct backend *backend, const struct sweep_plan *p
                              int64_t *next_page, struct error *error);
 
 /*
- * Changes a pinned page, logs that and gives it the LSN. The first change since the checkpoint logs
+ * Changes a locked page, logs that and gives it the LSN. The first change since the redo point logs
  * an image of `used_bytes`, as the free space in a page is left out.
  */
 MUST_CHECK int backend_change_rows(struct backend *backend, struct buffer *buffer,

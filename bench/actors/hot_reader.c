@@ -1,69 +1,50 @@
-#include "bench/actors/hot_reader.h"
-
-#include <fcntl.h>
-
+/* The rest of the database: it reads a working set through the pool, at a steady rate. */
+#include "bench/actors/companions.h"
+#include "bench/actors/stage.h"
 #include "src/base/random.h"
 
-int hot_reader_open(struct hot_reader *reader, struct trial *trial, struct pool *pool,
-                    struct error *error)
+static int read_page(struct actor *actor, int64_t page, struct buffer **buffer, struct error *error)
 {
-    const struct settings *settings = trial->settings;
-    struct pool_stats uncounted = {0};
+    struct trial *trial = actor->trial;
 
-    reader->trial = trial;
-    reader->pool = pool;
-    reader->relation.role = RELATION_HOT;
-    reader->relation.format = trial->hot.format;
-    reader->relation.verify = settings->verify;
-    int status = file_open_for_case(&reader->relation.file, &trial->hot.place, O_RDONLY,
-                                    access_of(settings), error);
+    return pool_read(&(struct pool_user){.pool = trial->pool}, stage_relation(trial, RELATION_HOT),
+                     page, buffer, error);
+}
 
-    int64_t pages = smaller(settings->hot_set_pages, settings->pool_pages);
-    for (int64_t page = 0; page < pages && status >= 0; page++) {
+static int fill_pool(struct actor *actor, struct error *error)
+{
+    struct trial *trial = actor->trial;
+    int64_t pages = smaller(trial->settings->hot_set_pages, trial->settings->pool_pages);
+
+    for (int64_t page = 0; page < pages; page++) {
         struct buffer *buffer;
-        clock_sleep_until(brake_release_ns(&trial->context->brake));
-        status = stop_requested() ? error_interrupted(error)
-                                  : pool_read(pool, NULL, &reader->relation, page, &buffer, error);
+        clock_sleep_until(brake_release_ns(trial->brake));
+        int status =
+            stop_requested() ? error_interrupted(error) : read_page(actor, page, &buffer, error);
         if (status < 0)
-            break;
+            return status;
         /* In a running server the clock keeps usage counts spread, from cold to hot. */
-        buffer->usage = (int16_t)(page % (HIGHEST_USAGE + 1));
-        pool_release(pool, buffer);
+        pool_set_usage(trial->pool, buffer, (int)(page % (HIGHEST_USAGE + 1)));
+        pool_release(trial->pool, buffer);
     }
-    pool_take_stats(pool, &uncounted);
-    return first_failure(status, 0);
+    return 0;
 }
 
-static void *read_hot_set(void *argument)
+static int read_hot_set(struct actor *actor, struct error *error)
 {
-    struct hot_reader *reader = argument;
-    struct trial *trial = reader->trial;
-    const struct settings *settings = trial->settings;
+    const struct settings *settings = actor->trial->settings;
     uint64_t random_state = (uint64_t)settings->seed;
-    int64_t due_ns = clock_now_ns();
-    struct error error = {0};
+    int64_t due_ns;
 
-    while (!trial_is_broken_off(trial) &&
-           thread_sleep_until(&reader->thread,
-                              larger(due_ns, brake_release_ns(&trial->context->brake)))) {
-        int64_t page = random_below(&random_state, settings->hot_set_pages);
+    while (actor_await_turn(actor, &due_ns)) {
         struct buffer *buffer;
-        if (pool_read(reader->pool, NULL, &reader->relation, page, &buffer, &error) < 0)
-            trial_fail(trial, &error);
-        else
-            pool_release(reader->pool, buffer);
-        due_ns += NS_PER_SECOND / settings->hot_rate_per_s;
+        int status =
+            read_page(actor, random_below(&random_state, settings->hot_set_pages), &buffer, error);
+        if (status < 0)
+            return status;
+        pool_release(actor->trial->pool, buffer);
     }
-    return NULL;
+    return 0;
 }
 
-int hot_reader_start(struct hot_reader *reader, struct error *error)
-{
-    return thread_start(&reader->thread, read_hot_set, reader, "the hot set", error);
-}
-
-void hot_reader_close(struct hot_reader *reader)
-{
-    thread_finish(&reader->thread);
-    file_close(&reader->relation.file);
-}
+const struct role hot_reader_role = {"the hot set", .open = fill_pool, .run = read_hot_set};

@@ -1,7 +1,12 @@
 library_sources += files(
+  'actor.c',
   'backend.c',
-  'clients.c',
-  'crew.c',
+  'cast.c',
+  'client.c',
+  'companions.c',
   'hot_reader.c',
+  'page_writer.c',
+  'stage.c',
   'trial.c',
+  'wal_writer.c',
 )

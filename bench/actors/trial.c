@@ -2,21 +2,6 @@
 
 #include <string.h>
 
-static int begin_round(struct trial *trial, struct error *error)
-{
-    int status = 0;
-
-    /* Later rounds do not wait for the other targets, which may need fewer. */
-    if (trial->phase_count == 0)
-        barrier_pass(trial->context->barrier);
-    trial->round_begun = true;
-    if (trial->wal && postgres_of(trial->settings)->is_server)
-        status = wal_start_writer(trial->wal, error);
-    if (status == 0 && settings_have_bystanders(trial->settings))
-        status = bystanders_start(&trial->bystanders, trial, error);
-    return status;
-}
-
 static struct phase *phase_named(struct trial *trial, const char *name)
 {
     for (int index = 0; index < trial->phase_count; index++)
@@ -30,17 +15,39 @@ static void read_kernel(const struct trial *trial, struct kernel_account *accoun
 {
     kernel_account_read(account, trial->hardware, trial->wal_hardware);
     /* The process's counters would mix all the targets. */
-    if (trial->context->barrier)
+    if (trial->beside_other_targets)
         account->process = (struct process_counters){-1, -1, -1, -1};
 }
 
-int trial_enter(struct trial *trial, const char *name, struct error *error)
+static int client_count(const struct trial *trial)
 {
-    int status = trial->round_begun ? 0 : begin_round(trial, error);
-    if (status < 0)
-        return status;
+    return (int)trial->settings->clients;
+}
 
+/* Adds what the meters have recorded since an earlier look. */
+static void add_latencies(struct histogram *into, const struct meter *meters, int count,
+                          const struct histogram *at_entry)
+{
+    struct histogram now;
+
+    meters_look(meters, count, &now);
+    histogram_subtract(&now, at_entry);
+    histogram_merge(into, &now);
+}
+
+void trial_enter(struct trial *trial, const char *name)
+{
     int64_t cap_ns = trial->settings->time_ns;
+    struct pool_stats of_set_up = {0};
+
+    if (!trial->round_begun && trial->pool)
+        pool_take_stats(trial->pool, &of_set_up);
+    trial->round_begun = true;
+    /* The leads are still, so their maximum can start afresh and stay exact. */
+    for (struct meter *meter = trial->meters; meter < trial->meters + trial->meter_count; meter++)
+        histogram_store(&meter->latency.max_ns, 0);
+    meters_look(trial->meters, trial->meter_count, &trial->latency_at_entry);
+    meters_look(trial->client_meters, client_count(trial), &trial->commits_at_entry);
     trial->tally_at_entry = meters_sum(trial->meters, trial->meter_count);
     read_kernel(trial, &trial->kernel_at_entry);
     pthread_mutex_lock(&trial->lock);
@@ -49,7 +56,6 @@ int trial_enter(struct trial *trial, const char *name, struct error *error)
     trial->entered_ns = clock_now_ns();
     trial->deadline_ns = cap_ns > 0 ? trial->entered_ns + cap_ns - trial->timed_ns : NEVER_NS;
     pthread_mutex_unlock(&trial->lock);
-    return 0;
 }
 
 void trial_leave(struct trial *trial)
@@ -75,21 +81,17 @@ void trial_leave(struct trial *trial)
     phase->elapsed_ns += elapsed_ns;
     tally_add(&phase->tally, meters_sum(trial->meters, trial->meter_count), 1);
     tally_add(&phase->tally, trial->tally_at_entry, -1);
+    add_latencies(&phase->latency, trial->meters, trial->meter_count, &trial->latency_at_entry);
+    add_latencies(&phase->commits, trial->client_meters, client_count(trial),
+                  &trial->commits_at_entry);
     int64_t readers = 0;
     for (struct meter *meter = trial->meters; meter < trial->meters + trial->meter_count; meter++) {
-        histogram_move(&phase->latency, &meter->latency);
+
         readers += meter->busy_ns > 0;
         phase->busy_ns += meter->busy_ns;
         meter->busy_ns = 0;
     }
     phase->readers = larger(phase->readers, readers);
-}
-
-void trial_dismiss_companions(struct trial *trial)
-{
-    bystanders_stop(&trial->bystanders);
-    if (trial->wal)
-        thread_finish(&trial->wal->writer);
 }
 
 int64_t trial_timed_ns(struct trial *trial, const char **phase)
@@ -107,6 +109,8 @@ void trial_fail(struct trial *trial, const struct error *error)
     error_adopt(&trial->failure, error);
     pthread_mutex_unlock(&trial->lock);
     trial->halted = true;
+    if (trial->pool)
+        pool_fail(trial->pool, error);
 }
 
 int64_t trial_sleep_until(struct trial *trial, int64_t moment_ns)

@@ -1,15 +1,14 @@
 /*
- * A trial is one run of one case, as its pattern sees it: the files to work on, the clock, and the
- * place for what it finds. Only the time between trial_enter and trial_leave is measured, so a
- * pattern sets up before the first and cleans up after the last.
+ * A trial is one run of one case, as its actors see it: the files to work on, the clock, and the
+ * place for what it finds. Only the time between trial_enter and trial_leave is measured, so an
+ * actor sets up before the first and cleans up after the last.
  */
 #pragma once
 
-#include "bench/actors/clients.h"
-#include "bench/run/session.h"
 #include "drivers/driver.h"
 #include "src/base/clock.h"
 #include "src/base/stop.h"
+#include "src/host/identity/hardware.h"
 #include "src/measure/phase.h"
 #include "src/settings/configs.h"
 
@@ -27,17 +26,25 @@ struct findings {
 
 struct trial {
     const struct settings *settings;
-    struct run_context *context;
+    struct brake *brake;
+    bool beside_other_targets;
     const struct hardware *hardware, *wal_hardware;
 
     /* Ready for the pattern, as far as its needs name them. */
     struct heap heap, index, hot;
     bool may_shorten_heap;
     struct wal *wal;
-    struct pool *pool; /* the pattern sets this while it has one, to have it counted */
 
-    struct meter *meters; /* one for each working thread */
+    /* For one round: see stage.h and cast.h. */
+    struct pool *pool;
+    struct relation *relations;
+    int relation_count;
+    atomic_bool reads_may_be_in_flight; /* into the pool, whose memory must then stay */
+    struct cast *cast;
+
+    struct meter *meters; /* one for each lead */
     int meter_count;
+    struct meter *client_meters; /* one for each of --clients: the same, if they are the leads */
     _Atomic int64_t wal_syncs;
     int64_t timed_syncs; /* wal_syncs when the clock last stopped; under `lock` */
     struct findings findings;
@@ -45,33 +52,30 @@ struct trial {
     int64_t deadline_ns;
     atomic_bool halted; /* a thread failed, so the others should end too */
     atomic_bool capped, throttled;
-    bool round_begun;
-    struct bystanders bystanders;
+    bool round_begun, behind_schedule;
 
     struct phase phases[MOST_PHASES];
     int phase_count;
     struct kernel_account kernel_at_entry;
     struct tally tally_at_entry;
+    struct histogram latency_at_entry, commits_at_entry;
 
     pthread_mutex_t lock; /* guards the rest, which the monitor reads */
     struct phase *current;
     int64_t entered_ns, timed_ns;
-    struct error failure; /* of a thread other than the pattern's own */
+    struct error failure; /* of any actor */
 };
 
-/* Starts the clock on a phase, new or entered before. The round's first starts its companions. */
-MUST_CHECK int trial_enter(struct trial *trial, const char *phase, struct error *error);
+/* Starts the clock on a phase, new or entered before. Actors use actor_enter. */
+void trial_enter(struct trial *trial, const char *phase);
 
 /* Stops the clock. Harmless if it is not running. */
 void trial_leave(struct trial *trial);
 
-/* Stops the bystanders and the WAL writer. The runner calls it if the pattern has not. */
-void trial_dismiss_companions(struct trial *trial);
-
 /* The time measured so far, and the phase that runs now (or NULL). Safe from any thread. */
 int64_t trial_timed_ns(struct trial *trial, const char **phase);
 
-/* Records another thread's failure, and halts the trial. */
+/* Records an actor's failure, and halts the trial. */
 void trial_fail(struct trial *trial, const struct error *error);
 
 /* A failure or a signal: end at once, and touch the device no more. */
@@ -82,7 +86,7 @@ static inline bool trial_is_broken_off(struct trial *trial)
 
 static inline bool trial_is_due_to_pause(struct trial *trial, int64_t now_ns)
 {
-    return brake_release_ns(&trial->context->brake) > now_ns;
+    return brake_release_ns(trial->brake) > now_ns;
 }
 
 /* Sleeps until that moment, the time cap or a signal, and returns the time. */
@@ -96,7 +100,7 @@ static inline bool trial_goes_on(struct trial *trial, int64_t *now_ns)
 {
     if (trial_is_due_to_pause(trial, *now_ns)) {
         trial->throttled = true;
-        *now_ns = trial_sleep_until(trial, brake_release_ns(&trial->context->brake));
+        *now_ns = trial_sleep_until(trial, brake_release_ns(trial->brake));
     }
     if (trial_is_broken_off(trial))
         return false;
@@ -119,7 +123,7 @@ static inline void trial_think(const struct trial *trial, int64_t pages)
         clock_spin(trial->settings->think_ns * pages);
 }
 
-/* Ends an operation of the pattern's own thread that began at *now_ns, and updates that. */
+/* Ends an operation of a lone lead that began at *now_ns, and updates that. */
 static inline void trial_record(struct trial *trial, int64_t *now_ns, int64_t pages)
 {
     int64_t started_ns = *now_ns;

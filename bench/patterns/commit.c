@@ -1,15 +1,10 @@
 /* commit: clients log a small record each and wait until it is durable, sharing their flushes. */
-#include "bench/actors/crew.h"
+#include "bench/actors/companions.h"
 #include "bench/patterns/pattern.h"
-
-static int64_t total_commits(const struct settings *settings)
-{
-    return larger(1, settings->size_pages * settings->page_bytes / settings->record_bytes);
-}
 
 static void commit_plan(const struct settings *settings, struct needs *needs)
 {
-    int64_t commits = total_commits(settings);
+    int64_t commits = clients_total_commits(settings);
 
     needs->threads = settings->clients;
     needs->work_bytes = commits * settings->record_bytes;
@@ -20,34 +15,11 @@ static void commit_plan(const struct settings *settings, struct needs *needs)
     needs->wal_flushes = commits;
 }
 
-static int run_client(struct crew_member *member, struct error *error)
+static int commit_cast(struct trial *trial, struct error *error)
 {
-    struct trial *trial = member->trial;
-    const struct settings *settings = trial->settings;
-    int64_t client = member->index;
-    int64_t commits = divide_up(total_commits(settings) - client, settings->clients);
-
-    crew_begin(member);
-    int64_t started_ns = clock_now_ns();
-    for (int64_t count = 0; count < commits; count++) {
-        int64_t latency_ns;
-        int64_t now_ns =
-            trial_sleep_until(trial, started_ns + client_due_ns(settings, client, count));
-        if (!trial_goes_on(trial, &now_ns))
-            break;
-        trial_think(trial, 1);
-        int status = wal_commit(trial->wal, client_subject(client, count), settings->record_bytes,
-                                &latency_ns, error);
-        if (status < 0)
-            return status;
-        meter_record(member->meter, latency_ns, 0, settings->record_bytes);
-    }
+    (void)error;
+    cast_add(trial, clients_casting(trial, true));
     return 0;
-}
-
-static int commit_run(struct trial *trial, struct error *error)
-{
-    return crew_run(trial, run_client, error);
 }
 
 /* clang-format off */
@@ -69,5 +41,5 @@ const struct pattern commit_pattern = {
             .flags = TRAIT_LOGS | TRAIT_CLIENTS,
         },
     .plan = commit_plan,
-    .run = commit_run,
+    .cast = commit_cast,
 };

@@ -3,6 +3,7 @@
  * and a checkpoint writes what is left. With rings, each step writes every page again.
  */
 #include "bench/actors/backend.h"
+#include "bench/patterns/pattern.h"
 
 /* PostgreSQL 16 extends a table by up to this much at once, and with zeros if it is only a little.
  */
@@ -42,12 +43,12 @@ static int extend(struct backend *backend, int64_t *file_pages, struct error *er
     int64_t offset_bytes = *file_pages * settings->page_bytes;
     *file_pages += pages;
     if (allocates)
-        return file_allocate(&backend->heap.file, pages * settings->page_bytes, offset_bytes,
+        return file_allocate(&backend->heap->file, pages * settings->page_bytes, offset_bytes,
                              error);
     int status =
-        file_write_zeros(&backend->heap.file, pages * settings->page_bytes, offset_bytes, error);
+        file_write_zeros(&backend->heap->file, pages * settings->page_bytes, offset_bytes, error);
     if (status == 0)
-        pool_count_writes(backend->pool, &backend->heap, pages);
+        pool_count_writes(backend->pool, backend->heap, pages);
     return status;
 }
 
@@ -58,24 +59,29 @@ static int copy_page(struct backend *backend, struct ring *ring, int64_t page_nu
     struct buffer *buffer;
     int64_t lsn = 0;
 
-    int status = pool_claim(backend->pool, ring, &backend->heap, page_number, CLAIM_TO_CREATE,
-                            &buffer, error);
+    int status = pool_claim(&(struct pool_user){backend->pool, ring, true}, backend->heap,
+                            page_number, CLAIM_TO_CREATE, &buffer, error);
     if (status < 0)
         return status;
-    page_init(buffer->page, &backend->heap.format, page_number, &backend->random_state);
+    page_init(buffer->page, &backend->heap->format, page_number, &backend->random_state);
+    pool_filled(backend->pool, buffer);
     trial_think(backend->trial, 1);
+    buffer_lock_to_change(buffer);
+    pool_mark_dirty(backend->pool, buffer);
     if (backend->wal) {
         struct wal_piece rows = {page_body(buffer->page),
                                  backend->settings->page_bytes - PAGE_OVERHEAD_BYTES};
-        struct wal_record record = {WAL_RECORD_ROWS, (uint64_t)page_number, &rows, 1};
+        struct wal_record record = {WAL_RECORD_ROWS, (uint64_t)page_number, &rows,
+                                    .piece_count = 1};
         status = wal_insert(backend->wal, &record, &lsn, error);
-        if (status < 0)
-            return status;
     }
+    /* Rows that are not in the log must never reach the disk. */
+    if (status < 0)
+        pool_fail(backend->pool, error);
     page_set_lsn(buffer->page, lsn);
-    buffer->dirty = true;
+    buffer_unlock(buffer);
     pool_release(backend->pool, buffer);
-    return 0;
+    return status;
 }
 
 /*
@@ -91,7 +97,7 @@ static int give_up_ring(struct backend *backend, struct ring *ring, struct error
         int64_t slot = (ring->current + step) % ring->slot_count;
         if (!postgres_of(backend->settings)->is_server && ring->slots[slot] &&
             trial_goes_on(backend->trial, &now_ns))
-            status = pool_empty_slot(backend->pool, ring, slot, error);
+            status = pool_empty_slot(&(struct pool_user){backend->pool, ring, true}, slot, error);
         ring->slots[slot] = NULL;
         now_ns = clock_now_ns();
     }
@@ -104,7 +110,9 @@ static int copy(struct backend *backend, struct ring *ring, struct error *error)
     int64_t file_pages = 0;
     int64_t page = 0;
 
-    int status = backend_enter(backend, "copy", error);
+    int status = 0;
+
+    actor_enter(backend->actor, "copy");
     int64_t now_ns = clock_now_ns();
     for (; status == 0 && page < backend->end_page && trial_goes_on(trial, &now_ns); page++) {
         status = page == file_pages ? extend(backend, &file_pages, error) : 0;
@@ -143,9 +151,8 @@ static int vacuum(struct backend *backend, const char *phase, page_visitor *visi
 
     if (trial_has_ended(backend->trial))
         return 0;
-    int status = backend_enter(backend, phase, error);
-    if (status == 0)
-        status = backend_sweep(backend, &plan, &end_page, error);
+    actor_enter(backend->actor, phase);
+    int status = backend_sweep(backend, &plan, &end_page, error);
     return status < 0 ? status : give_up_ring(backend, &backend->ring, error);
 }
 
@@ -161,18 +168,18 @@ static int work(struct backend *backend, struct error *error)
     if (status == 0)
         status = vacuum(backend, "freeze", freeze_rows, error);
     if (status == 0 && !trial_has_ended(backend->trial)) {
-        status = backend_enter(backend, "checkpoint", error);
-        if (status == 0)
-            status = backend_checkpoint(backend, &backend->heap, 0, backend->end_page, true, error);
+        actor_enter(backend->actor, "checkpoint");
+        status = backend_checkpoint(backend, backend->heap, 0, backend->end_page, true, error);
     }
     trial_leave(backend->trial);
     ring_close(&load_ring);
     return status;
 }
 
-static int load_run(struct trial *trial, struct error *error)
+static int load_cast(struct trial *trial, struct error *error)
 {
-    return backend_run(trial, work, error);
+    static const struct job job = {work};
+    return backend_cast(trial, &job, error);
 }
 
 /* clang-format off */
@@ -199,5 +206,5 @@ const struct pattern load_pattern = {
             .options = OWN_OPTIONS(OPTION_LOAD_RING, OPTION_EXTEND),
         },
     .plan = load_plan,
-    .run = load_run,
+    .cast = load_cast,
 };

@@ -1,5 +1,8 @@
 #include "bench/patterns/pattern.h"
 
+#include "bench/actors/companions.h"
+#include "bench/actors/stage.h"
+
 /* One row for each pattern, in the order of --pattern. */
 #define EACH_PATTERN(ROW)                                                                          \
     ROW(forward) ROW(backward) ROW(random) ROW(ring) ROW(wal) ROW(commit) ROW(load) ROW(vacuum)
@@ -24,6 +27,9 @@ struct needs needs_of(const struct settings *settings)
     struct needs needs = {.threads = 1, .depth = 1};
 
     pattern_of(settings)->plan(settings, &needs);
+    companions_plan(settings, &needs);
+    needs.memory_bytes +=
+        pool_memory_bytes(stage_buffer_count(settings, &needs), settings->page_bytes);
     needs.memory_bytes += needs.threads * (int64_t)sizeof(struct meter);
     if (!settings_use_wal(settings))
         return needs;

@@ -3,6 +3,7 @@
  * back to each dirty page one lap later, and cannot write it before its WAL is durable.
  */
 #include "bench/actors/backend.h"
+#include "bench/patterns/pattern.h"
 #include "src/base/random.h"
 
 struct pass {
@@ -45,16 +46,16 @@ static int work(struct backend *backend, struct error *error)
     int64_t end_page = backend->first_page;
 
     permutation_init(&pass.order, settings->size_pages, (uint64_t)settings->seed);
-    int status = backend_enter(backend, NULL, error);
-    if (status == 0)
-        status = backend_sweep(backend, &plan, &end_page, error);
+    actor_enter(backend->actor, NULL);
+    int status = backend_sweep(backend, &plan, &end_page, error);
     backend_note_coverage(backend, end_page);
     return status < 0 ? status : backend_close_with_checkpoint(backend, error);
 }
 
-static int ring_run(struct trial *trial, struct error *error)
+static int ring_cast(struct trial *trial, struct error *error)
 {
-    return backend_run(trial, work, error);
+    static const struct job job = {work};
+    return backend_cast(trial, &job, error);
 }
 
 /* clang-format off */
@@ -79,5 +80,5 @@ const struct pattern ring_pattern = {
             .options = OWN_OPTIONS(OPTION_DIRTY, OPTION_CHANGE),
         },
     .plan = ring_plan,
-    .run = ring_run,
+    .cast = ring_cast,
 };

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 
-#include "bench/actors/crew.h"
 #include "bench/patterns/pattern.h"
 
 struct scanner {
@@ -59,8 +58,9 @@ static int look_at(struct scanner *reader, const struct page_run *run, struct er
     return 0;
 }
 
-static int read_pages(struct scanner *reader, struct error *error)
+static int read_pages(struct actor *actor, struct error *error)
 {
+    struct scanner *reader = actor->state;
     struct trial *trial = reader->trial;
     struct scan *scan = &reader->scan;
     struct page_run run;
@@ -104,35 +104,42 @@ static void add_findings(const struct scanner *reader)
     pthread_mutex_unlock(&trial->lock);
 }
 
+static int close_scanner(struct actor *actor, struct error *error)
+{
+    struct scanner *reader = actor->state;
+
+    (void)error;
+    add_findings(reader);
+    scan_close(&reader->scan);
+    file_close(&reader->file);
+    return 0;
+}
+
 /* Each job opens the file for itself, because the kernel keeps read-ahead state in the open file.
  */
-static int run_job(struct crew_member *member, struct error *error)
+static int open_scanner(struct actor *actor, struct error *error)
 {
-    struct trial *trial = member->trial;
-    struct scanner reader = {.trial = trial};
+    struct trial *trial = actor->trial;
+    struct scanner *reader = actor->state;
     struct scan_config config = config_of(trial->settings);
 
-    int status = file_open_for_case(&reader.file, &trial->heap.place, O_RDONLY,
+    reader->trial = trial;
+    int status = file_open_for_case(&reader->file, &trial->heap.place, O_RDONLY,
                                     access_of(trial->settings), error);
     if (status == 0)
         status =
-            scan_open(&reader.scan, &reader.file, &config, member->index, member->meter, error);
-    if (status == 0) {
-        crew_begin(member);
-        status = read_pages(&reader, error);
-        if (status < 0)
-            trial_fail(trial, error);
-        crew_end(member);
-    }
-    add_findings(&reader);
-    scan_close(&reader.scan);
-    file_close(&reader.file);
-    return status;
+            scan_open(&reader->scan, &reader->file, &config, actor->index, actor->meter, error);
+    return status < 0 ? first_failure(status, close_scanner(actor, error)) : 0;
 }
 
-static int scan_run(struct trial *trial, struct error *error)
+static int scan_cast(struct trial *trial, struct error *error)
 {
-    return crew_run(trial, run_job, error);
+    static const struct role role = {"a job", sizeof(struct scanner), .open = open_scanner,
+                                     .run = read_pages, .close = close_scanner};
+
+    (void)error;
+    cast_add(trial, (struct casting){&role, trial->meter_count, .leads = true});
+    return 0;
 }
 
 static bool can_prefetch(const struct settings *settings)
@@ -188,7 +195,7 @@ const struct pattern forward_pattern = {
             .suggest = forward_suggest,
         },
     .plan = scan_plan,
-    .run = scan_run,
+    .cast = scan_cast,
 };
 
 const struct pattern backward_pattern = {
@@ -202,7 +209,7 @@ const struct pattern backward_pattern = {
             .suggest = backward_suggest,
         },
     .plan = scan_plan,
-    .run = scan_run,
+    .cast = scan_cast,
 };
 
 const struct pattern random_pattern = {
@@ -215,5 +222,5 @@ const struct pattern random_pattern = {
             .suggest = random_suggest,
         },
     .plan = scan_plan,
-    .run = scan_run,
+    .cast = scan_cast,
 };

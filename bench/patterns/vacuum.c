@@ -5,6 +5,7 @@
  */
 #include "bench/actors/backend.h"
 
+#include "bench/patterns/pattern.h"
 #include "src/storage/index.h"
 #include <inttypes.h>
 
@@ -123,9 +124,13 @@ static int unlink_index_page(struct backend *backend, struct buffer *buffer, str
 
     int status = backend_change_rows(backend, buffer, settings->page_bytes, error);
     if (status < 0 || !postgres_of(settings)->is_server || next_page == settings->index_pages ||
-        pool_holds(backend->pool, &backend->index, next_page))
+        pool_holds(backend->pool, backend->index, next_page))
         return status;
-    status = pool_read(backend->pool, NULL, &backend->index, next_page, &neighbour, error);
+    /* No buffer may be claimed under the lock of another. */
+    buffer_unlock(buffer);
+    status = pool_read(&(struct pool_user){backend->pool, NULL, true}, backend->index, next_page,
+                       &neighbour, error);
+    buffer_lock_to_change(buffer);
     if (status < 0)
         return status;
     pool_release(backend->pool, neighbour);
@@ -177,9 +182,8 @@ static int remove_dead_rows(struct vacuum *vacuum, struct error *error)
     int64_t end_page;
 
     vacuum->removed_entries = 0;
-    int status = backend_enter(backend, "index", error);
-    if (status == 0)
-        status = backend_sweep(backend, &index, &end_page, error);
+    actor_enter(backend->actor, "index");
+    int status = backend_sweep(backend, &index, &end_page, error);
     if (status < 0 || trial_has_ended(trial))
         return status;
     /* Those of one vacuum, however often --min-time goes round. */
@@ -188,11 +192,10 @@ static int remove_dead_rows(struct vacuum *vacuum, struct error *error)
     if (vacuum->removed_entries != vacuum->store.tuples)
         return error_set(error, ERROR_IO, EBADMSG,
                          "the index \"%s\" is corrupt: it held %lld of %lld dead rows",
-                         backend->index.file.path, (long long)vacuum->removed_entries,
+                         backend->index->file.path, (long long)vacuum->removed_entries,
                          (long long)vacuum->store.tuples);
-    status = backend_enter(backend, "heap-vacuum", error);
-    if (status == 0)
-        status = backend_sweep(backend, &heap, &end_page, error);
+    actor_enter(backend->actor, "heap-vacuum");
+    status = backend_sweep(backend, &heap, &end_page, error);
     dead_store_clear(&vacuum->store);
     return status;
 }
@@ -205,8 +208,8 @@ static int advise_window(struct backend *backend, int64_t top_page, struct error
     int status = 0;
 
     for (; page <= top_page && status == 0 && !backend->settings->direct; page++)
-        if (!pool_holds(backend->pool, &backend->heap, page))
-            status = file_advise(&backend->heap.file, page_bytes, page * page_bytes, error);
+        if (!pool_holds(backend->pool, backend->heap, page))
+            status = file_advise(&backend->heap->file, page_bytes, page * page_bytes, error);
     return status;
 }
 
@@ -224,7 +227,7 @@ static int scan_tail(struct vacuum *vacuum, struct error *error)
 
         int status = enters_window ? advise_window(backend, page, error) : 0;
         if (status == 0)
-            status = pool_read(backend->pool, &backend->ring, &backend->heap, page, &buffer, error);
+            status = pool_read(&backend->user, backend->heap, page, &buffer, error);
         if (status < 0)
             return status;
         pool_release(backend->pool, buffer);
@@ -241,12 +244,11 @@ static int truncate_heap(struct vacuum *vacuum, struct error *error)
     int64_t tail_pages = backend->end_page - new_end_page;
     int64_t lsn;
 
-    int status = backend_enter(backend, "truncate", error);
-    if (status < 0 || tail_pages == 0 ||
-        (tail_pages < WORTHWHILE_TAIL_PAGES &&
-         tail_pages < backend->settings->size_pages / WORTHWHILE_TAIL_DIVISOR))
-        return status;
-    status = scan_tail(vacuum, error);
+    actor_enter(backend->actor, "truncate");
+    if (tail_pages == 0 || (tail_pages < WORTHWHILE_TAIL_PAGES &&
+                            tail_pages < backend->settings->size_pages / WORTHWHILE_TAIL_DIVISOR))
+        return 0;
+    int status = scan_tail(vacuum, error);
     if (status < 0 || trial_has_ended(trial) || !trial->may_shorten_heap)
         return status;
 
@@ -257,9 +259,9 @@ static int truncate_heap(struct vacuum *vacuum, struct error *error)
         status = wal_flush(backend->wal, lsn, error);
     if (status < 0)
         return status;
-    pool_discard(backend->pool, &backend->heap, new_end_page);
+    pool_discard(backend->pool, backend->heap, new_end_page);
     trial->findings.shortened_to_page = new_end_page;
-    return file_truncate(&backend->heap.file, new_end_page * backend->settings->page_bytes, error);
+    return file_truncate(&backend->heap->file, new_end_page * backend->settings->page_bytes, error);
 }
 
 static int work(struct backend *backend, struct error *error)
@@ -276,9 +278,8 @@ static int work(struct backend *backend, struct error *error)
                                  settings->size_pages, settings->rows_per_page, error);
     while (status == 0 && next_page < backend->end_page && !trial_has_ended(trial)) {
         scan.first_page = next_page;
-        status = backend_enter(backend, "heap-scan", error);
-        if (status == 0)
-            status = backend_sweep(backend, &scan, &next_page, error);
+        actor_enter(backend->actor, "heap-scan");
+        status = backend_sweep(backend, &scan, &next_page, error);
         findings->dead_store_bytes = larger(findings->dead_store_bytes, vacuum.store.used_bytes);
         if (status == 0 && vacuum.store.tuples > 0 && !trial_has_ended(trial))
             status = remove_dead_rows(&vacuum, error);
@@ -291,9 +292,10 @@ static int work(struct backend *backend, struct error *error)
     return status < 0 ? status : backend_close_with_checkpoint(backend, error);
 }
 
-static int vacuum_run(struct trial *trial, struct error *error)
+static int vacuum_cast(struct trial *trial, struct error *error)
 {
-    return backend_run(trial, work, error);
+    static const struct job job = {work};
+    return backend_cast(trial, &job, error);
 }
 
 static int64_t fewest_index_pages(const struct settings *settings)
@@ -336,5 +338,5 @@ const struct pattern vacuum_pattern = {
             .check = vacuum_check,
         },
     .plan = vacuum_plan,
-    .run = vacuum_run,
+    .cast = vacuum_cast,
 };

@@ -8,12 +8,12 @@
 #include "bench/patterns/pattern.h"
 #include "src/base/random.h"
 #include "src/io/bulk.h"
-#include "src/storage/image_log.h"
+#include "src/storage/page_log.h"
 
 struct appender {
     struct trial *trial;
     struct memory pages; /* not mapped if the log's own random bytes will do */
-    struct image_log images;
+    struct page_log images;
     struct file index;
     uint64_t random_state;
 };
@@ -75,8 +75,8 @@ static int append_images(struct appender *appender, int64_t first_page, int64_t 
     int64_t page_bytes = appender->trial->settings->page_bytes;
     int64_t lsn;
 
-    int status = image_log_insert(&appender->images, appender->pages.start, first_page, pages,
-                                  page_bytes, &lsn, error);
+    int status =
+        page_log_images(&appender->images, appender->pages.start, first_page, pages, &lsn, error);
     for (int64_t index = 0; index < pages && status == 0 && appender->index.fd >= 0; index++) {
         if (stop_requested())
             return error_interrupted(error);
@@ -97,8 +97,9 @@ static int sync_index(struct appender *appender, struct error *error)
     return bulk_sync(&appender->index, range, error);
 }
 
-static int append_all(struct appender *appender, struct error *error)
+static int append_all(struct actor *actor, struct error *error)
 {
+    struct appender *appender = actor->state;
     struct trial *trial = appender->trial;
     const struct settings *settings = trial->settings;
     int64_t end_page = total_pages(settings);
@@ -127,36 +128,57 @@ static int append_all(struct appender *appender, struct error *error)
     return status < 0 ? status : wal_flush(trial->wal, trial->wal->inserted_lsn, error);
 }
 
-static int wal_run(struct trial *trial, struct error *error)
+static void free_batch(struct appender *appender)
 {
+    page_log_close(&appender->images);
+    memory_unmap(&appender->pages);
+}
+
+static int open_appender(struct actor *actor, struct error *error)
+{
+    struct trial *trial = actor->trial;
     const struct settings *settings = trial->settings;
-    struct appender appender = {
-        .trial = trial, .index.fd = -1, .random_state = random_fresh_seed()};
+    struct page_log_config logging = {settings->compression, .most_pages = settings->batch_pages};
+    struct appender *appender = actor->state;
     int status = 0;
 
+    *appender =
+        (struct appender){.trial = trial, .index.fd = -1, .random_state = random_fresh_seed()};
     if (makes_pages(settings))
-        status = memory_map(&appender.pages, settings->batch_pages * settings->page_bytes,
+        status = memory_map(&appender->pages, settings->batch_pages * settings->page_bytes,
                             "a batch", error);
     if (status == 0 && settings->flush == FLUSH_SEGMENT)
-        status = image_log_open(&appender.images, trial->wal, settings->compression,
-                                settings->batch_pages, error);
+        status = page_log_open(&appender->images, logging, trial->wal, error);
     if (status == 0 && builds_index(settings))
-        status = file_open_for_case(&appender.index, &trial->index.place, O_WRONLY | O_CREAT,
+        status = file_open_for_case(&appender->index, &trial->index.place, O_WRONLY | O_CREAT,
                                     access_of(settings), error);
-    if (status == 0)
-        status = trial_enter(trial, NULL, error);
-    if (status == 0)
-        status = append_all(&appender, error);
-    trial_leave(trial);
+    if (status < 0)
+        free_batch(appender);
+    return status;
+}
+
+static int close_appender(struct actor *actor, struct error *error)
+{
+    struct trial *trial = actor->trial;
+    struct appender *appender = actor->state;
+    int status = 0;
 
     /* On a device these pages would otherwise be written back during the next case. */
-    if (status == 0 && appender.index.fd >= 0 && trial->index.place.target &&
-        !trial_is_broken_off(trial))
-        status = sync_index(&appender, error);
-    status = first_failure(status, file_finish(&appender.index, error));
-    image_log_close(&appender.images);
-    memory_unmap(&appender.pages);
+    if (appender->index.fd >= 0 && trial->index.place.target && !trial_is_broken_off(trial))
+        status = sync_index(appender, error);
+    status = first_failure(status, file_finish(&appender->index, error));
+    free_batch(appender);
     return status;
+}
+
+static int wal_cast(struct trial *trial, struct error *error)
+{
+    static const struct role role = {"an appender", sizeof(struct appender), .open = open_appender,
+                                     .run = append_all, .close = close_appender};
+
+    (void)error;
+    cast_add(trial, (struct casting){&role, .count = 1, .leads = true});
+    return 0;
 }
 
 static void wal_suggest(struct settings *settings)
@@ -203,5 +225,5 @@ const struct pattern wal_pattern = {
             .check = wal_check,
         },
     .plan = wal_plan,
-    .run = wal_run,
+    .cast = wal_cast,
 };

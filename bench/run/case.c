@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "bench/actors/companions.h"
+#include "bench/actors/stage.h"
 #include "bench/run/cache.h"
 #include "bench/run/files.h"
 #include "bench/run/hindrance.h"
@@ -16,6 +18,7 @@ struct case_run {
     struct result identity;
     unsigned target_warnings;
     struct trial trial;
+    struct cast cast;
     struct monitor monitor;
     struct hindrance hindrance;
     struct phase total;
@@ -39,6 +42,28 @@ static void identify(struct result *result, struct session *session,
     result->wal_hardware = wal_apart ? &session->wal_hardware : NULL;
 }
 
+static int play(struct case_run *run, struct error *error)
+{
+    struct trial *trial = &run->trial;
+
+    int status = stage_open(trial, &run->needs, error);
+    if (status == 0)
+        status = pattern_of(trial->settings)->cast(trial, error);
+    if (status == 0)
+        status = companions_cast(trial, error);
+    if (status == 0)
+        status = cast_open(trial, error);
+    if (status < 0)
+        trial_fail(trial, error);
+    /* Later rounds do not wait for the other targets, which may need fewer. */
+    if (trial->phase_count == 0 && !trial_is_broken_off(trial))
+        barrier_pass(run->session->context->barrier);
+    cast_play(trial);
+    cast_close(trial);
+    status = error_adopt(error, &trial->failure);
+    return first_failure(status, stage_close(trial, error));
+}
+
 static int run_round(struct case_run *run, struct error *error)
 {
     struct trial *trial = &run->trial;
@@ -48,14 +73,12 @@ static int run_round(struct case_run *run, struct error *error)
     int status = files_set_up(run->session, trial, &run->needs, &run->monitor.preparation, error);
     if (status == 0) {
         /* What an earlier case still owes to --max-rate must not use up this one's time. */
-        clock_sleep_until(brake_release_ns(&trial->context->brake));
+        clock_sleep_until(brake_release_ns(trial->brake));
         hindrance_begin(&run->hindrance, &run->identity, &run->monitor.watchdog);
-        status = pattern_of(trial->settings)->run(trial, error);
+        status = play(run, error);
         hindrance_end(&run->hindrance, &run->identity);
     }
-    trial_leave(trial);
-    trial_dismiss_companions(trial);
-    status = first_failure(status, error_adopt(error, &trial->failure));
+
     if (trial->round_begun && status == 0)
         cache_await_read_ahead(trial);
     if (trial->round_begun)
@@ -148,6 +171,7 @@ static int run_rounds(struct case_run *run, struct error *error)
     }
     run->identity.capped = trial->capped;
     run->identity.warnings |= trial->throttled ? WARNING_BIT(WARNING_THROTTLED) : 0;
+    run->identity.warnings |= trial->behind_schedule ? WARNING_BIT(WARNING_BEHIND_SCHEDULE) : 0;
     return status;
 }
 
@@ -160,11 +184,16 @@ static void case_run_init(struct case_run *run, struct session *session,
     run->identity = *identity;
     run->needs = needs_of(&identity->settings);
     trial->settings = &run->identity.settings;
-    trial->context = session->context;
+    trial->brake = &session->context->brake;
+    trial->beside_other_targets = session->context->barrier != NULL;
+    run->cast = CAST_INITIALIZER;
+    trial->cast = &run->cast;
     trial->hardware = identity->hardware;
     trial->wal_hardware = identity->wal_hardware;
     trial->meters = run->meters;
     trial->meter_count = meter_count;
+    trial->client_meters =
+        run->meters + (settings_have_bystanders(trial->settings) ? meter_count : 0);
     trial->findings = (struct findings){.first_page = -1, .cached_pct = NAN};
     pthread_mutex_init(&trial->lock, NULL);
     run->monitor = (struct monitor){
@@ -183,7 +212,9 @@ int session_run_case(struct session *session, const struct settings *settings, i
                      struct outcome *outcome, struct error *error)
 {
     int meter_count = (int)needs_of(settings).threads;
-    struct case_run *run = calloc(1, sizeof *run + (size_t)meter_count * sizeof(struct meter));
+    int64_t bystanders = settings_have_bystanders(settings) ? settings->clients : 0;
+    struct case_run *run =
+        calloc(1, sizeof *run + (size_t)(meter_count + bystanders) * sizeof(struct meter));
     int status;
 
     /* This row stands if the case never gets as far as its clock. */

@@ -4,7 +4,11 @@
 
 static int64_t sum_of_roles(const int64_t *counts)
 {
-    return counts[RELATION_HEAP] + counts[RELATION_INDEX] + counts[RELATION_HOT];
+    int64_t sum = 0;
+
+    for (int role = 0; role < RELATION_COUNT; role++)
+        sum += counts[role];
+    return sum;
 }
 
 int64_t phase_bytes_read(const struct phase *phase, const struct settings *settings)
@@ -68,9 +72,11 @@ static void work_figures(const struct phase *phase, struct figures *figures)
     figures->lat_max_us = histogram_percentile_us(&phase->latency, 100);
 }
 
-static void wal_figures(const struct wal_stats *wal, const struct settings *settings,
+static void wal_figures(const struct phase *phase, const struct settings *settings,
                         struct figures *figures)
 {
+    const struct wal_stats *wal = &phase->wal;
+
     figures->wal_bytes = (double)wal->inserted_bytes;
     figures->wal_writes = (double)wal->writes.count;
     figures->wal_syncs = (double)wal->syncs.count;
@@ -80,9 +86,9 @@ static void wal_figures(const struct wal_stats *wal, const struct settings *sett
     figures->sync_p50_us = histogram_percentile_us(&wal->syncs, 50);
     figures->sync_p99_us = histogram_percentile_us(&wal->syncs, 99);
     if (settings->clients > 0)
-        figures->commits = (double)wal->commits.count;
-    figures->commit_p50_us = histogram_percentile_us(&wal->commits, 50);
-    figures->commit_p99_us = histogram_percentile_us(&wal->commits, 99);
+        figures->commits = (double)phase->commits.count;
+    figures->commit_p50_us = histogram_percentile_us(&phase->commits, 50);
+    figures->commit_p99_us = histogram_percentile_us(&phase->commits, 99);
 }
 
 static void pool_figures(const struct pool_stats *pool, int64_t heap_pages, struct figures *figures)
@@ -108,7 +114,7 @@ void phase_figures(const struct phase *phase, int64_t heap_pages, struct result 
         figures->depth_mean =
             ratio((double)phase->tally.latency_ns * (double)phase->readers, (double)phase->busy_ns);
     if (has_trait(settings, TRAIT_LOGS))
-        wal_figures(&phase->wal, settings, figures);
+        wal_figures(phase, settings, figures);
     if (has_trait(settings, TRAIT_POOL))
         pool_figures(&phase->pool, heap_pages, figures);
     if (has_trait(settings, TRAIT_CLIENTS))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench/actors/trial.h"
+#include "bench/run/session.h"
 #include "bench/run/watchdog.h"
 
 /* Untimed work, such as writing a heap. */

@@ -94,6 +94,11 @@ static bool missed_device(const struct phase *phase, const struct result *result
            (settings->fill != FILL_ROWS && falls_short(wal_device->write_bytes, synced_bytes));
 }
 
+static bool are_few(int64_t samples)
+{
+    return samples > 0 && samples < FEWEST_SAMPLES;
+}
+
 unsigned warnings_of_phase(const struct phase *phase, const struct result *result)
 {
     const struct kernel_account *kernel = &phase->kernel;
@@ -102,7 +107,7 @@ unsigned warnings_of_phase(const struct phase *phase, const struct result *resul
 
     return when(missed_device(phase, result), WARNING_CACHED) |
            when(unseen, WARNING_CACHE_UNVERIFIED) |
-           when(phase->tally.ops > 0 && phase->tally.ops < FEWEST_SAMPLES, WARNING_FEW_SAMPLES);
+           when(are_few(phase->tally.ops) || are_few(phase->commits.count), WARNING_FEW_SAMPLES);
 }
 
 unsigned warnings_of_total(const struct session *session, const struct trial *trial,

@@ -48,20 +48,18 @@ static int64_t raw_now_ns(void)
 
 bool watchdog_nap(struct watchdog *watchdog, struct thread *thread, int64_t nap_ns)
 {
-    struct timespec until = clock_timespec(clock_now_ns() + nap_ns);
+
     int64_t due_ns = raw_now_ns() + nap_ns;
 
-    pthread_mutex_lock(&thread->lock);
-    if (!thread_should_finish(thread))
-        pthread_cond_timedwait(&thread->wake, &thread->lock, &until);
-    pthread_mutex_unlock(&thread->lock);
+    if (!thread->finishing)
+        bell_wait(&thread->bell, clock_now_ns() + nap_ns);
 
     int64_t late_ns = raw_now_ns() - due_ns;
     if (late_ns >= SHORTEST_ABSENCE_NS) {
         watchdog->absent_ns += late_ns;
         watchdog->moved_ns += late_ns;
     }
-    return !thread_should_finish(thread);
+    return !thread->finishing;
 }
 
 struct blocked_thread {

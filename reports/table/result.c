@@ -20,7 +20,8 @@ const struct warning_text warning_texts[WARNING_COUNT] = {
     [WARNING_COPY_ON_WRITE] = {"copy-on-write", "the filesystem writes every change to a new "
                                                 "place, and may buffer direct writes"},
     [WARNING_NOT_DIRECT] = {"not-direct", "the filesystem sent direct I/O through the page cache"},
-    [WARNING_FEW_SAMPLES] = {"few-samples", "fewer than 100 operations, too few for a p99"},
+    [WARNING_FEW_SAMPLES] = {"few-samples",
+                             "fewer than 100 operations or commits, too few for a p99"},
     [WARNING_SHORT_RUN] = {"short-run", "timed for under 0.1 s; raise --size or set --min-time"},
     [WARNING_SMALL_SPAN] = {"small-span", "the reads were slow enough to be seeks, and short "
                                           "seeks over a small region flatter a disk"},
@@ -33,6 +34,7 @@ const struct warning_text warning_texts[WARNING_COUNT] = {
     [WARNING_HOST_LIMIT] = {"host-limit", "the host held the case back, and not the device"},
     [WARNING_PAUSED] = {"paused", "the process was stopped, or the machine slept, during the case"},
     [WARNING_REBUILDING] = {"rebuilding", "the array under the target is resyncing or degraded"},
+    [WARNING_BEHIND_SCHEDULE] = {"behind-schedule", "the rate that was asked for was not reached"},
 };
 
 void result_init(struct result *result)

@@ -33,6 +33,7 @@ enum warning {
     WARNING_HOST_LIMIT,
     WARNING_PAUSED,
     WARNING_REBUILDING,
+    WARNING_BEHIND_SCHEDULE,
     WARNING_COUNT,
 };
 #define WARNING_BIT(warning) (1U << (warning))

@@ -1,4 +1,5 @@
 library_sources += files(
+  'bell.c',
   'brake.c',
   'clock.c',
   'error.c',

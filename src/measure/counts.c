@@ -7,6 +7,8 @@ void pool_stats_add(struct pool_stats *into, const struct pool_stats *from)
         into->reads[role] += from->reads[role];
         into->writes[role] += from->writes[role];
     }
+    for (int writer = 0; writer < WRITER_COUNT; writer++)
+        into->writes_by[writer] += from->writes_by[writer];
     into->evictions += from->evictions;
     into->evict_writes += from->evict_writes;
     into->stalls += from->stalls;
@@ -19,5 +21,5 @@ void wal_stats_add(struct wal_stats *into, const struct wal_stats *from)
     into->written_bytes += from->written_bytes;
     histogram_merge(&into->writes, &from->writes);
     histogram_merge(&into->syncs, &from->syncs);
-    histogram_merge(&into->commits, &from->commits);
+    into->images += from->images;
 }

@@ -7,18 +7,28 @@ enum relation_role {
     RELATION_HEAP,
     RELATION_INDEX,
     RELATION_HOT,
+    RELATION_CLIENTS, /* any of the clients' tables */
     RELATION_COUNT,
+};
+
+/* Who wrote a page. Any process that needs a buffer is a backend. */
+enum page_writer {
+    WRITER_BACKEND,
+    WRITER_BACKGROUND,
+    WRITER_CHECKPOINT,
+    WRITER_COUNT,
 };
 
 struct pool_stats {
     int64_t hits[RELATION_COUNT], reads[RELATION_COUNT], writes[RELATION_COUNT];
+    int64_t writes_by[WRITER_COUNT];
     int64_t evictions, evict_writes;
-    int64_t stalls, stall_ns; /* waits for the WAL, in the way of a claim */
+    int64_t stalls, stall_ns; /* waits for the WAL, in the way of the case's own work */
 };
 
 struct wal_stats {
-    int64_t inserted_bytes, written_bytes;
-    struct histogram writes, syncs, commits;
+    int64_t inserted_bytes, written_bytes, images;
+    struct histogram writes, syncs;
 };
 
 void pool_stats_add(struct pool_stats *into, const struct pool_stats *from);

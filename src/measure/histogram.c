@@ -1,26 +1,26 @@
 #include "src/measure/histogram.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "src/base/units.h"
 
-void histogram_merge(struct histogram *into, const struct histogram *from)
+static int64_t look_at(const int64_t *field)
 {
-    if (from->count == 0)
-        return;
-    into->count += from->count;
-    into->sum_ns += from->sum_ns;
-    into->max_ns = larger(into->max_ns, from->max_ns);
-    for (int bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
-        into->buckets[bucket] += from->buckets[bucket];
+    return __atomic_load_n(field, __ATOMIC_RELAXED);
 }
 
-void histogram_move(struct histogram *into, struct histogram *from)
+void histogram_merge(struct histogram *into, const struct histogram *from)
 {
-    histogram_merge(into, from);
-    if (from->count > 0)
-        memset(from, 0, sizeof *from);
+    if (look_at(&from->count) == 0)
+        return;
+    /* Counted afresh, so that it agrees with the buckets even if the writer is at work. */
+    for (int bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
+        int64_t count = look_at(&from->buckets[bucket]);
+        into->buckets[bucket] += count;
+        into->count += count;
+    }
+    into->sum_ns += look_at(&from->sum_ns);
+    into->max_ns = larger(into->max_ns, look_at(&from->max_ns));
 }
 
 double histogram_mean_us(const struct histogram *histogram)
@@ -36,6 +36,19 @@ static int64_t bucket_middle_ns(int64_t bucket)
     int64_t lowest_ns = (bucket - (shift << HISTOGRAM_STEP_BITS)) << shift;
 
     return lowest_ns + (INT64_C(1) << shift) / 2;
+}
+
+void histogram_subtract(struct histogram *later, const struct histogram *earlier)
+{
+    int64_t top_ns = 0;
+
+    later->count -= earlier->count;
+    later->sum_ns -= earlier->sum_ns;
+    for (int bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
+        if ((later->buckets[bucket] -= earlier->buckets[bucket]) > 0)
+            top_ns = bucket_middle_ns(bucket);
+    if (later->max_ns == earlier->max_ns)
+        later->max_ns = smaller(top_ns, later->max_ns);
 }
 
 double histogram_percentile_us(const struct histogram *histogram, double percent)

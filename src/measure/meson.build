@@ -2,5 +2,6 @@ library_sources += files(
   'counts.c',
   'histogram.c',
   'phase.c',
+  'schedule.c',
   'statistics.c',
 )

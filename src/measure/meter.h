@@ -12,9 +12,8 @@ struct tally {
 /* Start with {0}. */
 struct meter {
     _Atomic int64_t ops, pages, bytes, latency_ns;
-    /* The rest is read only while the thread is still. */
-    int64_t busy_ns; /* with at least one read outstanding */
     struct histogram latency;
+    int64_t busy_ns; /* with at least one read outstanding; read only while the thread is still */
 };
 
 /* There is one writer, so this needs no locked instruction. */
@@ -45,6 +44,14 @@ static inline struct tally meters_sum(const struct meter *meters, int count)
         sum.latency_ns += meters[index].latency_ns;
     }
     return sum;
+}
+
+/* Sets `latency` to all that the meters have recorded so far. */
+static inline void meters_look(const struct meter *meters, int count, struct histogram *latency)
+{
+    *latency = (struct histogram){0};
+    for (int index = 0; index < count; index++)
+        histogram_merge(latency, &meters[index].latency);
 }
 
 /* Adds `from` to `into`, `times` times; -1 subtracts. */

@@ -52,6 +52,7 @@ void phase_add(struct phase *into, const struct phase *from)
     into->readers = larger(into->readers, from->readers);
     tally_add(&into->tally, from->tally, 1);
     histogram_merge(&into->latency, &from->latency);
+    histogram_merge(&into->commits, &from->commits);
     wal_stats_add(&into->wal, &from->wal);
     pool_stats_add(&into->pool, &from->pool);
     kernel_account_add(&into->kernel, &from->kernel);

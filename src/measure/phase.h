@@ -18,6 +18,7 @@ struct phase {
     int64_t busy_ns;
     int64_t readers; /* that read anything: a small region leaves some of --jobs without a part */
     struct histogram latency;
+    struct histogram commits; /* of the clients, whether they are the work or run beside it */
     struct wal_stats wal;
     struct pool_stats pool;
     struct kernel_account kernel;

@@ -1,11 +1,15 @@
 /*
- * The buffer pool and its rings. Safe from several threads, if no two work on one relation.
+ * The buffer pool and its rings, shared by any number of threads.
  *
- * 1. A pinned buffer is its user's: nobody else reads, writes or evicts it.
- * 2. A dirty page is written only after the WAL is durable up to its LSN.
- * 3. Whoever needs a buffer writes its old page, before reading the new one.
- * 4. A ring is a list of buffers that a scan uses again and again, to leave the rest alone.
- * 5. The first failed write is final: every later claim returns it.
+ * 1. A pinned buffer keeps its page. A page is in at most one buffer.
+ * 2. Looking at a page that others may change takes its shared lock; changing it takes the
+ * exclusive one. A write holds the shared lock, so no page is written while it is being changed.
+ * 3. Nobody claims a buffer while holding the lock of another.
+ * 4. A dirty page is written only after the WAL is durable up to its LSN.
+ * 5. Whoever needs a buffer writes its old page, before reading the new one. If every buffer is
+ *    pinned, it sleeps until one is released.
+ * 6. A ring is a list of buffers that a scan uses again and again, to leave the rest alone.
+ * 7. The first failure is final: every later claim returns it, and nothing more is written.
  */
 #pragma once
 
@@ -14,22 +18,38 @@
 
 struct relation {
     enum relation_role role;
+    int number; /* its own among those of the pool; checkpoints write in this order */
     struct file file;
     struct heap_format format;
     bool verify;
+    bool logged;
+    atomic_bool needs_sync; /* somebody wrote to it since the last checkpoint synced it */
+};
+
+enum buffer_state {
+    BUFFER_FREE,
+    BUFFER_FILLING, /* whoever claimed it is reading or making the page; others wait */
+    BUFFER_CLEAN,
+    BUFFER_DIRTY,
+    BUFFER_WRITING, /* dirty, and on its way to the file */
 };
 
 struct buffer {
     char *page;
-    struct relation *relation; /* NULL while it is free */
+    pthread_rwlock_t content_lock;
+
+    /* The pool's lock guards these. The first two stay as they are while it is pinned. */
+    struct relation *relation;
     int64_t page_number;
     struct buffer *next;        /* in its hash chain, or on the free list */
-    struct buffer *next_queued; /* for the writer thread */
+    struct buffer *next_queued; /* for the page writer */
+    enum buffer_state state;
     int16_t pins, usage;
-    bool dirty; /* its user sets this while it is pinned */
-    bool being_written;
     bool queued, handed_off;
+    bool owed_to_checkpoint; /* dirty since before the running checkpoint began */
 };
+
+#define HIGHEST_USAGE 5
 
 /* Start with {0}, which is no ring. It belongs to one thread. */
 struct ring {
@@ -37,32 +57,38 @@ struct ring {
     int64_t slot_count, current;
 };
 
+/* How one thread claims buffers. */
+struct pool_user {
+    struct pool *pool;
+    struct ring *ring; /* or NULL */
+    bool counts_stalls;
+};
+
 struct pool_config {
     int64_t buffer_count, page_bytes;
     enum ring_policy ring_policy;
     bool flushes_whole_wal; /* before each write, and not only as far as the page needs */
+    bool lacks_free_list;
 };
 
 struct pool {
     struct pool_config config;
-    struct wal *wal; /* NULL if pages are not logged */
+    struct wal *wal; /* NULL if no relation is logged */
     struct memory pages;
-    int64_t buffer_count;
-    struct thread writer;
+    struct bell handed_off; /* rung when a ring has work for the page writer */
 
-    pthread_mutex_t lock; /* guards the rest and the buffers, and is never held during I/O */
-    pthread_cond_t write_ended, queue_changed;
+    pthread_mutex_t lock; /* guards the rest, and is never held during I/O */
+    pthread_cond_t io_ended, released;
     struct buffer *buffers;
     struct buffer **chains;
     uint64_t chain_mask;
     struct buffer *free_list;
     struct buffer *queue_first, *queue_last;
-    int64_t clock_hand, cold_hand;
+    int64_t clock_hand, cold_hand; /* these only grow */
+    int64_t allocations;           /* buffers that did not come round in a ring */
     struct pool_stats stats;
     struct error failure;
 };
-
-#define HIGHEST_USAGE 5
 
 /* A failure leaves nothing to close. */
 MUST_CHECK int pool_open(struct pool **pool, struct pool_config config, struct wal *wal,
@@ -77,8 +103,8 @@ int64_t pool_memory_bytes(int64_t buffer_count, int64_t page_bytes);
  */
 MUST_CHECK int pool_close(struct pool *pool, bool drained, struct error *error);
 
-/* Stops handoff's writer thread. What it has not written stays dirty in the pool. */
-void pool_stop_writer(struct pool *pool);
+/* For a thread that gives up with buffers pinned or unfilled: nobody waits for those any longer. */
+int pool_fail(struct pool *pool, const struct error *error);
 
 MUST_CHECK int ring_open(struct ring *ring, int64_t pages, struct error *error);
 void ring_close(struct ring *ring);
@@ -88,36 +114,59 @@ enum claim_purpose {
     CLAIM_TO_CREATE,
 };
 
-/* Pins the page's buffer. Returns 1 if the page is in it, 0 if the caller must fill it, or -errno.
+/*
+ * Pins the page's buffer. Returns 1 if the page is in it, 0 if the caller must fill it and then
+ * call pool_filled, or -errno.
  */
-MUST_CHECK int pool_claim(struct pool *pool, struct ring *ring, struct relation *relation,
+MUST_CHECK int pool_claim(const struct pool_user *user, struct relation *relation,
                           int64_t page_number, enum claim_purpose purpose, struct buffer **buffer,
                           struct error *error);
 
-/* Checks a page that was just read into its buffer. */
-MUST_CHECK int buffer_check(const struct buffer *buffer, struct error *error);
+void pool_filled(struct pool *pool, struct buffer *buffer);
+
+/* pool_filled for a page that was read. A page that fails its check fails the pool. */
+MUST_CHECK int pool_accept_read(struct pool *pool, struct buffer *buffer, struct error *error);
 
 /* Claims the page, and reads it with one pread if it is not there. Returns as pool_claim does. */
-MUST_CHECK int pool_read(struct pool *pool, struct ring *ring, struct relation *relation,
+MUST_CHECK int pool_read(const struct pool_user *user, struct relation *relation,
                          int64_t page_number, struct buffer **buffer, struct error *error);
 
 void pool_release(struct pool *pool, struct buffer *buffer);
 
+static inline void buffer_lock_to_look(struct buffer *buffer)
+{
+    pthread_rwlock_rdlock(&buffer->content_lock);
+}
+
+static inline void buffer_lock_to_change(struct buffer *buffer)
+{
+    pthread_rwlock_wrlock(&buffer->content_lock);
+}
+
+static inline void buffer_unlock(struct buffer *buffer)
+{
+    pthread_rwlock_unlock(&buffer->content_lock);
+}
+
+/*
+ * Call it under the exclusive lock, before the change is logged: a checkpoint that begins after the
+ * record must find the page dirty. True if it was clean.
+ */
+bool pool_mark_dirty(struct pool *pool, struct buffer *buffer);
+
+/* Makes a pinned buffer as warm as if it had been in use for long. */
+void pool_set_usage(struct pool *pool, struct buffer *buffer, int usage);
+
 bool pool_holds(struct pool *pool, const struct relation *relation, int64_t page_number);
 
-/* Writes the page if it is in the pool and dirty. Returns 1 if it did, 0, or -errno. */
-MUST_CHECK int pool_write_if_dirty(struct pool *pool, struct relation *relation,
-                                   int64_t page_number, struct error *error);
-
-/* Evicts the page in one of a ring's slots, if there is one. */
-MUST_CHECK int pool_empty_slot(struct pool *pool, struct ring *ring, int64_t slot,
-                               struct error *error);
+/* Evicts the page in one of the ring's slots, if there is one. */
+MUST_CHECK int pool_empty_slot(const struct pool_user *user, int64_t slot, struct error *error);
 
 /* Drops the relation's pages from `first_page` on without writing them, as a truncation does. */
 void pool_discard(struct pool *pool, const struct relation *relation, int64_t first_page);
 
 /* Counts pages that were written past the pool. */
-void pool_count_writes(struct pool *pool, const struct relation *relation, int64_t pages);
+void pool_count_writes(struct pool *pool, struct relation *relation, int64_t pages);
 
 /* Adds what happened since the last call to `stats`. */
 void pool_take_stats(struct pool *pool, struct pool_stats *stats);

@@ -2,12 +2,22 @@
 
 #include <stdlib.h>
 
-int stream_open(struct stream *stream, struct stream_config config, struct pool *pool,
-                struct ring *ring, struct relation *relation, struct error *error)
+bool stream_close(struct stream *stream)
+{
+    bool drained = io_queue_close(&stream->queue);
+
+    free(stream->entries);
+    free(stream->reads);
+    free(stream->vectors);
+    *stream = (struct stream){0};
+    return drained;
+}
+
+int stream_open(struct stream *stream, struct stream_config config, struct pool_user user,
+                struct relation *relation, struct error *error)
 {
     *stream = (struct stream){
-        .pool = pool,
-        .ring = ring,
+        .user = user,
         .relation = relation,
         .config = config,
         .upcoming_page = NO_PAGE,
@@ -16,10 +26,14 @@ int stream_open(struct stream *stream, struct stream_config config, struct pool 
     stream->reads = calloc((size_t)stream->config.most_reads, sizeof *stream->reads);
     stream->vectors = calloc((size_t)(stream->config.most_reads * stream->config.combine_pages),
                              sizeof *stream->vectors);
-    if (!stream->entries || !stream->reads || !stream->vectors)
-        return error_no_memory(error, "look-ahead");
-    return io_queue_open(&stream->queue, &relation->file, &config.queue, stream->config.most_reads,
-                         NULL, error);
+    int status = stream->entries && stream->reads && stream->vectors
+                     ? io_queue_open(&stream->queue, &relation->file, &config.queue,
+                                     config.most_reads, NULL, error)
+                     : error_no_memory(error, "look-ahead");
+
+    if (status < 0)
+        stream_close(stream);
+    return status;
 }
 
 void stream_begin(struct stream *stream, int64_t first_page, page_chooser *choose, void *context)
@@ -60,7 +74,7 @@ static int start_pending(struct stream *stream, struct error *error)
         (struct page_read){.first_page = stream->pending_first_page, .request.vectors = vectors};
     while (stream->pending_pages > 0 && !found) {
         struct buffer *buffer;
-        found = pool_claim(stream->pool, stream->ring, stream->relation, stream->pending_first_page,
+        found = pool_claim(&stream->user, stream->relation, stream->pending_first_page,
                            CLAIM_TO_READ, &buffer, error);
         if (found < 0)
             return found;
@@ -121,7 +135,7 @@ static int take_oldest(struct stream *stream, struct stream_entry *entry, struct
                !stream->config.keeps_distance_on_hits) {
         stream->distance_pages = larger(1, stream->distance_pages - 1);
     }
-    return entry->was_hit ? 0 : buffer_check(entry->buffer, error);
+    return entry->was_hit ? 0 : pool_accept_read(stream->user.pool, entry->buffer, error);
 }
 
 int stream_next(struct stream *stream, struct buffer **buffer, struct error *error)
@@ -149,18 +163,7 @@ int stream_abandon(struct stream *stream, struct error *error)
         int status = take_oldest(stream, &entry, error);
         if (status < 0)
             return status;
-        pool_release(stream->pool, entry.buffer);
+        pool_release(stream->user.pool, entry.buffer);
     }
     return 0;
-}
-
-bool stream_close(struct stream *stream)
-{
-    bool drained = io_queue_close(&stream->queue);
-
-    free(stream->entries);
-    free(stream->reads);
-    free(stream->vectors);
-    *stream = (struct stream){0};
-    return drained;
 }

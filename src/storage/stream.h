@@ -30,8 +30,7 @@ struct stream_entry {
 
 /* Start with {0}. */
 struct stream {
-    struct pool *pool;
-    struct ring *ring;
+    struct pool_user user;
     struct relation *relation;
     struct io_queue queue;
     struct stream_config config;
@@ -51,9 +50,9 @@ struct stream {
     int64_t first_read, read_count;
 };
 
-/* Call stream_close even if this fails. */
-MUST_CHECK int stream_open(struct stream *stream, struct stream_config config, struct pool *pool,
-                           struct ring *ring, struct relation *relation, struct error *error);
+/* A failure leaves nothing to close. */
+MUST_CHECK int stream_open(struct stream *stream, struct stream_config config,
+                           struct pool_user user, struct relation *relation, struct error *error);
 
 /* Starts a new series. The last one must have been read to its end. */
 void stream_begin(struct stream *stream, int64_t first_page, page_chooser *choose, void *context);
@@ -69,5 +68,6 @@ MUST_CHECK int stream_next(struct stream *stream, struct buffer **buffer, struct
 /* Ends the series early: finishes the reads that began, and lets go of their pages. */
 MUST_CHECK int stream_abandon(struct stream *stream, struct error *error);
 
-/* False if I/O may still be in flight: then the pool's pages must never be freed. */
-MUST_CHECK bool stream_close(struct stream *stream);
+/* Harmless on {0}. False if I/O may still be in flight: then the pool's pages must never be freed.
+ */
+bool stream_close(struct stream *stream);

@@ -1,4 +1,4 @@
-/* The writing half of the log: taking turns, writing, syncing, and the WAL writer. */
+/* The writing half of the log: taking turns, writing and syncing. */
 #include "src/storage/wal_internal.h"
 
 #include <stdlib.h>
@@ -7,9 +7,6 @@
 #include "src/base/clock.h"
 #include "src/base/random.h"
 #include "src/base/stop.h"
-
-/* PostgreSQL's wal_writer_delay. */
-#define WRITER_DELAY_NS (200 * NS_PER_MS)
 
 int wal_open(struct wal **opened, const struct place *place, int recycled_count, int64_t start_lsn,
              struct wal_config config, struct error *error)
@@ -20,17 +17,21 @@ int wal_open(struct wal **opened, const struct place *place, int recycled_count,
         return error_no_memory(error, "the WAL");
     wal->config = config;
     wal->inserted_lsn = wal->written_lsn = wal->flushed_lsn = start_lsn;
-    wal->start_lsn = wal->counted_lsn = start_lsn;
+    wal->start_lsn = wal->counted_lsn = wal->redo_lsn = start_lsn;
     wal->random_state = random_fresh_seed();
     pthread_mutex_init(&wal->insert_lock, NULL);
     pthread_mutex_init(&wal->lock, NULL);
     pthread_cond_init(&wal->turn_over, NULL);
 
     int status = wal_files_open(&wal->files, place, recycled_count, &config, error);
+
+    if (status < 0) {
+        free(wal);
+        return status;
+    }
     /* One page more, for the copy of a page that is still filling. */
-    if (status == 0)
-        status = memory_map(&wal->buffers, (wal->config.buffer_pages + 1) * wal->config.page_bytes,
-                            "WAL buffers", error);
+    status = memory_map(&wal->buffers, (wal->config.buffer_pages + 1) * wal->config.page_bytes,
+                        "WAL buffers", error);
     if (status < 0)
         return first_failure(status, wal_close(wal, error));
     *opened = wal;
@@ -41,7 +42,7 @@ int wal_close(struct wal *wal, struct error *error)
 {
     if (!wal)
         return 0;
-    thread_finish(&wal->writer);
+
     int status = error_adopt(error, &wal->failure);
     int closing = wal_files_close(&wal->files, error);
     memory_unmap(&wal->buffers);
@@ -215,46 +216,12 @@ int wal_switch_segment(struct wal *wal, struct error *error)
     return end_turn(wal, status, error);
 }
 
-int wal_commit(struct wal *wal, uint64_t subject, int64_t bytes, int64_t *latency_ns,
-               struct error *error)
+int wal_flush_in_background(struct wal *wal, struct error *error)
 {
-    int64_t started_ns = clock_now_ns();
-    int64_t lsn;
+    int64_t lsn = round_down(wal->inserted_lsn, wal->config.page_bytes);
 
-    int status = wal_insert_small(wal, WAL_RECORD_COMMIT, subject, bytes, &lsn, error);
-    if (status == 0)
-        status = wal_flush(wal, lsn, error);
-    if (status < 0)
-        return status;
-    *latency_ns = clock_now_ns() - started_ns;
-    pthread_mutex_lock(&wal->lock);
-    histogram_add(&wal->stats.commits, *latency_ns);
-    pthread_mutex_unlock(&wal->lock);
-    return 0;
-}
-
-/*
- * Each round writes the completed pages and syncs them. PostgreSQL's leaves out the sync only when
- * it is woken early, by an asynchronous commit, and we have none.
- */
-static void *run_writer(void *argument)
-{
-    struct wal *wal = argument;
-    struct error error = {0}; /* it reaches the others as the log's failure */
-    int status = 0;
-
-    while (status >= 0 && thread_sleep_until(&wal->writer, clock_now_ns() + WRITER_DELAY_NS)) {
-        int64_t lsn = round_down(wal->inserted_lsn, wal->config.page_bytes);
-        status = take_turn(wal, &wal->flushed_lsn, lsn, &error);
-        if (status > 0)
-            status = end_turn(wal, write_out(wal, lsn, true, &error), &error);
-    }
-    return NULL;
-}
-
-int wal_start_writer(struct wal *wal, struct error *error)
-{
-    return thread_start(&wal->writer, run_writer, wal, "the WAL writer", error);
+    int status = take_turn(wal, &wal->flushed_lsn, lsn, error);
+    return status <= 0 ? status : end_turn(wal, write_out(wal, lsn, true, error), error);
 }
 
 void wal_take_stats(struct wal *wal, struct wal_stats *stats)
@@ -262,6 +229,7 @@ void wal_take_stats(struct wal *wal, struct wal_stats *stats)
     pthread_mutex_lock(&wal->lock);
     wal->stats.inserted_bytes = wal->inserted_lsn - wal->counted_lsn;
     wal->counted_lsn += wal->stats.inserted_bytes;
+    wal->stats.images = atomic_exchange(&wal->images, 0);
     wal_stats_add(stats, &wal->stats);
     memset(&wal->stats, 0, sizeof wal->stats);
     pthread_mutex_unlock(&wal->lock);

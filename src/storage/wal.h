@@ -10,8 +10,9 @@
  */
 #pragma once
 
+#include "src/base/bell.h"
 #include "src/base/memory.h"
-#include "src/base/thread.h"
+#include "src/base/units.h"
 #include "src/measure/counts.h"
 #include "src/storage/wal_files.h"
 
@@ -27,6 +28,9 @@ struct wal_page_header {
 
 #define WAL_RECORD_HEADER_BYTES 16
 #define WAL_RECORD_ALIGNMENT 8
+
+/* PostgreSQL's wal_writer_delay. */
+#define WAL_WRITER_DELAY_NS (200 * NS_PER_MS)
 
 enum wal_record_kind {
     WAL_RECORD_PADDING = 1,
@@ -47,13 +51,17 @@ struct wal_record {
     uint64_t subject; /* a page number; for a commit, the client << 48 | its count */
     const struct wal_piece *pieces;
     int64_t piece_count;
+    int64_t images;
+    /* If not 0: the LSN of a page that is logged without an image, as it has one since the redo
+     * point. */
+    int64_t imaged_lsn;
 };
 
 struct wal {
     struct wal_config config;
     int64_t start_lsn; /* a multiple of the segment size */
     struct memory buffers;
-    struct thread writer;
+
     _Atomic int64_t *sync_count; /* if set, counts every sync for a watcher */
 
     /* inserted >= written >= flushed. Bytes below inserted_lsn never change. */
@@ -61,6 +69,8 @@ struct wal {
 
     pthread_mutex_t insert_lock; /* guards the random state, and the log above inserted_lsn */
     uint64_t random_state;
+    _Atomic int64_t redo_lsn; /* where replay would start; it moves only under that lock */
+    _Atomic int64_t images;
 
     struct wal_files files; /* belongs to whoever has the turn */
 
@@ -79,7 +89,12 @@ MUST_CHECK int wal_open(struct wal **wal, const struct place *place, int recycle
 /* Drops what is not written yet. Returns the log's failure, if it has one. Harmless on NULL. */
 MUST_CHECK int wal_close(struct wal *wal, struct error *error);
 
-/* It writes only if the buffers are full. */
+#define WAL_NEEDS_IMAGE 1
+
+/*
+ * It writes only if the buffers are full. Returns 0, -errno, or WAL_NEEDS_IMAGE, having inserted
+ * nothing, if the redo point has passed the record's imaged_lsn.
+ */
 MUST_CHECK int wal_insert(struct wal *wal, const struct wal_record *record, int64_t *lsn,
                           struct error *error);
 
@@ -99,12 +114,11 @@ static inline bool wal_is_durable(struct wal *wal, int64_t lsn)
 /* Returns once `lsn` is durable. */
 MUST_CHECK int wal_flush(struct wal *wal, int64_t lsn, struct error *error);
 
-/* Logs a commit record and waits until it is durable. */
-MUST_CHECK int wal_commit(struct wal *wal, uint64_t subject, int64_t bytes, int64_t *latency_ns,
-                          struct error *error);
+/* One round of the WAL writer: it writes and syncs the pages that are complete. */
+MUST_CHECK int wal_flush_in_background(struct wal *wal, struct error *error);
 
-/* Starts PostgreSQL's WAL writer. thread_finish(&wal->writer) stops it. */
-MUST_CHECK int wal_start_writer(struct wal *wal, struct error *error);
+/* Begins a checkpoint: from here on, the first change to each page logs its image. */
+int64_t wal_move_redo_point(struct wal *wal);
 
 /* Adds what happened since the last call to `stats`. */
 void wal_take_stats(struct wal *wal, struct wal_stats *stats);

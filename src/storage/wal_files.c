@@ -118,7 +118,7 @@ int wal_files_open(struct wal_files *files, const struct place *place, int recyc
         if (status == 0)
             status = sync_folder(place->scratch, error);
     }
-    return status;
+    return status < 0 ? first_failure(status, wal_files_close(files, error)) : 0;
 }
 
 /* As a database must: zeros under a temporary name, then a rename that is itself made durable. */

@@ -30,7 +30,7 @@ struct wal_files {
 MUST_CHECK int wal_files_prepare(const struct place *place, int first, int end,
                                  _Atomic int64_t *done_bytes, struct error *error);
 
-/* Call wal_files_close even if this fails. */
+/* A failure leaves nothing to close. */
 MUST_CHECK int wal_files_open(struct wal_files *files, const struct place *place,
                               int recycled_count, const struct wal_config *config,
                               struct error *error);

@@ -93,17 +93,29 @@ static int insert_locked(struct wal *wal, const struct wal_record *record, struc
 int wal_insert(struct wal *wal, const struct wal_record *record, int64_t *lsn, struct error *error)
 {
     pthread_mutex_lock(&wal->insert_lock);
-    int status = insert_locked(wal, record, error);
+    bool outdated = record->imaged_lsn > 0 && record->imaged_lsn <= wal->redo_lsn;
+    int status = outdated ? WAL_NEEDS_IMAGE : insert_locked(wal, record, error);
     *lsn = wal->inserted_lsn;
     pthread_mutex_unlock(&wal->insert_lock);
+    if (status == 0 && record->images > 0)
+        wal->images += record->images;
     return status;
+}
+
+int64_t wal_move_redo_point(struct wal *wal)
+{
+    pthread_mutex_lock(&wal->insert_lock);
+    int64_t lsn = wal->redo_lsn = wal->inserted_lsn;
+    pthread_mutex_unlock(&wal->insert_lock);
+    return lsn;
 }
 
 int wal_insert_small(struct wal *wal, enum wal_record_kind kind, uint64_t subject, int64_t bytes,
                      int64_t *lsn, struct error *error)
 {
     struct wal_piece content = {NULL, bytes - WAL_RECORD_HEADER_BYTES};
-    return wal_insert(wal, &(struct wal_record){kind, subject, &content, 1}, lsn, error);
+    return wal_insert(wal, &(struct wal_record){kind, subject, &content, .piece_count = 1}, lsn,
+                      error);
 }
 
 /* Only other clients' commits leave the log in the middle of a page. */
@@ -117,7 +129,8 @@ static int pad_to_page(struct wal *wal, struct error *error)
     if (room_bytes < WAL_RECORD_HEADER_BYTES)
         room_bytes += page_bytes - PAGE_HEADER_BYTES;
     struct wal_piece content = {NULL, room_bytes - WAL_RECORD_HEADER_BYTES};
-    return insert_locked(wal, &(struct wal_record){WAL_RECORD_PADDING, 0, &content, 1}, error);
+    return insert_locked(
+        wal, &(struct wal_record){WAL_RECORD_PADDING, 0, &content, .piece_count = 1}, error);
 }
 
 int wal_insert_pages(struct wal *wal, const void *data, int64_t pages, int64_t *lsn,
@@ -134,7 +147,8 @@ int wal_insert_pages(struct wal *wal, const void *data, int64_t pages, int64_t *
         wal->inserted_lsn % WAL_SEGMENT_BYTES + pages * page_bytes > WAL_SEGMENT_BYTES)
         status = wal_switch_segment(wal, error);
     if (status == 0)
-        status = insert_locked(wal, &(struct wal_record){WAL_RECORD_ROWS, 0, &content, 1}, error);
+        status = insert_locked(
+            wal, &(struct wal_record){WAL_RECORD_ROWS, 0, &content, .piece_count = 1}, error);
     *lsn = wal->inserted_lsn;
     pthread_mutex_unlock(&wal->insert_lock);
     return status;

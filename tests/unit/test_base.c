@@ -127,8 +127,8 @@ static void test_percentiles_are_good_to_one_per_cent(void **state)
             1 + random_below(&random_state, INT64_C(2) << random_below(&random_state, 40));
         histogram_add(&halves[index % 2], values[index]);
     }
-    histogram_move(&halves[0], &halves[1]);
-    assert_int_equal(halves[1].count, 0);
+    histogram_merge(&halves[0], &halves[1]);
+
     qsort(values, COUNT_OF(values), sizeof *values, compare_values);
     for (size_t permille = 1; permille <= 1000; permille++) {
         size_t rank = COUNT_OF(values) * permille / 1000;
@@ -137,6 +137,13 @@ static void test_percentiles_are_good_to_one_per_cent(void **state)
                     0.01);
     }
     assert_int_equal(halves[0].max_ns, values[COUNT_OF(values) - 1]);
+
+    /* What came between two looks. */
+    halves[1] = halves[0];
+    histogram_add(&halves[0], 5000);
+    histogram_subtract(&halves[0], &halves[1]);
+    assert_int_equal(halves[0].count, 1);
+    assert_in_range(halves[0].max_ns, 4950, 5050);
 }
 
 int main(void)

@@ -1,0 +1,20 @@
+/* The rest of a server: who runs beside a pattern's own work, as the case's settings say. */
+#pragma once
+
+#include "bench/actors/cast.h"
+#include "bench/actors/needs.h"
+
+/* Each of these roles has its own file. */
+extern const struct role client_role, hot_reader_role, wal_writer_role, page_writer_role;
+
+/* The --clients, as the leads or beside them. */
+struct casting clients_casting(struct trial *trial, bool leads);
+
+/* How many commits they make in all, as the leads. */
+int64_t clients_total_commits(const struct settings *settings);
+
+/* Adds what they take to the pattern's own needs. */
+void companions_plan(const struct settings *settings, struct needs *needs);
+
+/* After the pattern has cast its leads. */
+MUST_CHECK int companions_cast(struct trial *trial, struct error *error);

@@ -1,0 +1,26 @@
+/* What a case will take, worked out before anything runs. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* For one round of a case. The byte counts are upper bounds. */
+struct needs {
+    bool reads_heap;     /* the region must be there beforehand */
+    bool grows_heap;     /* it makes a heap of its own */
+    bool shortens_heap;  /* it may truncate a scratch heap */
+    int64_t index_pages; /* room for an index */
+    bool reads_index;    /* which must be there beforehand */
+
+    int64_t threads;          /* that record operations */
+    int64_t work_bytes;       /* what its operations add up to, for the progress bar */
+    int64_t data_write_bytes; /* to heap and index */
+    int64_t wal_bytes;        /* the length of its log */
+    int64_t wal_flushes;
+    int64_t wal_write_bytes; /* needs_of works this out from the two above */
+
+    int64_t pool_pages; /* all that it may bring into the pool */
+    int64_t memory_bytes;
+    int64_t depth;        /* of its driver */
+    int64_t locked_bytes; /* buffers that the driver may pin */
+};

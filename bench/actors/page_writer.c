@@ -1,0 +1,15 @@
+/* The writer of --ring-policy handoff: it cleans the dirty buffers that a ring passes to it. */
+#include "bench/actors/companions.h"
+#include "src/storage/pool_write.h"
+
+static int write_pages(struct actor *actor, struct error *error)
+{
+    int status = 0;
+
+    while (status >= 0 &&
+           (status > 0 ? !actor_is_stopped(actor) : actor_nap_until(actor, NEVER_NS)))
+        status = pool_write_handed_off(actor->trial->pool, error);
+    return status;
+}
+
+const struct role page_writer_role = {"the page writer", .run = write_pages};

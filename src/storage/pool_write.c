@@ -1,0 +1,186 @@
+#include "src/storage/pool_write.h"
+
+#include "src/base/clock.h"
+#include "src/storage/pool_internal.h"
+
+/* Makes the WAL durable as far as the page needs. `waited_ns` stays 0 if it was already. */
+static int flush_wal_for(struct pool *pool, const struct buffer *buffer, int64_t *waited_ns,
+                         struct error *error)
+{
+    if (!pool->wal || !buffer->relation->logged)
+        return 0;
+    int64_t lsn = pool->config.flushes_whole_wal ? pool->wal->inserted_lsn : page_lsn(buffer->page);
+    if (wal_is_durable(pool->wal, lsn))
+        return 0;
+    if (lsn > pool->wal->inserted_lsn)
+        return error_set(error, ERROR_IO, EBADMSG,
+                         "page %lld of \"%s\" is corrupt: its LSN lies beyond the WAL",
+                         (long long)buffer->page_number, buffer->relation->file.path);
+    int64_t started_ns = clock_now_ns();
+    int status = wal_flush(pool->wal, lsn, error);
+    *waited_ns = larger(1, clock_now_ns() - started_ns);
+    return status;
+}
+
+/* With the shared lock on its content, and the pool's lock, which it lets go of meanwhile. */
+static int write_page(struct pool *pool, struct buffer *buffer, enum page_writer writer,
+                      int64_t *waited_ns, struct error *error)
+{
+    struct relation *relation = buffer->relation;
+    int64_t page_bytes = relation->format.page_bytes;
+
+    while (buffer->state == BUFFER_WRITING)
+        pthread_cond_wait(&pool->io_ended, &pool->lock);
+    if (pool->failure.kind != ERROR_NONE)
+        return first_failure(error_adopt(error, &pool->failure), -EIO);
+    if (buffer->state != BUFFER_DIRTY)
+        return 0;
+    buffer->state = BUFFER_WRITING;
+    pthread_mutex_unlock(&pool->lock);
+
+    int status = flush_wal_for(pool, buffer, waited_ns, error);
+    if (status == 0) {
+        page_seal(buffer->page, page_bytes);
+        status = file_write(&relation->file, buffer->page, page_bytes,
+                            buffer->page_number * page_bytes, error);
+        relation->needs_sync = true;
+    }
+
+    pthread_mutex_lock(&pool->lock);
+    buffer->state = status == 0 ? BUFFER_CLEAN : BUFFER_DIRTY;
+    pthread_cond_broadcast(&pool->io_ended);
+    if (status < 0)
+        return pool_fail_locked(pool, error);
+    buffer->owed_to_checkpoint = false;
+    pool->stats.writes[relation->role]++;
+    pool->stats.writes_by[writer]++;
+    return 1;
+}
+
+int pool_write_buffer(struct pool *pool, struct buffer *buffer, enum page_writer writer,
+                      int64_t *waited_ns, struct error *error)
+{
+    *waited_ns = 0;
+    buffer->pins++;
+    /* Whoever changes the page needs the pool's lock to mark it dirty. */
+    if (pthread_rwlock_tryrdlock(&buffer->content_lock) != 0) {
+        pthread_mutex_unlock(&pool->lock);
+        buffer_lock_to_look(buffer);
+        pthread_mutex_lock(&pool->lock);
+    }
+    int status = write_page(pool, buffer, writer, waited_ns, error);
+    buffer_unlock(buffer);
+    pool_unpin(pool, buffer);
+    return status;
+}
+
+int pool_clean_victim(struct pool *pool, struct buffer *buffer, enum page_writer writer,
+                      bool counts_stalls, struct error *error)
+{
+    int64_t waited_ns = 0;
+    int status = buffer->state == BUFFER_DIRTY
+                     ? pool_write_buffer(pool, buffer, writer, &waited_ns, error)
+                     : 0;
+
+    if (status < 0)
+        return status;
+    pool->stats.evict_writes += status;
+    pool->stats.stalls += counts_stalls && waited_ns > 0;
+    pool->stats.stall_ns += counts_stalls ? waited_ns : 0;
+    return buffer_is_idle(buffer) && buffer->state == BUFFER_CLEAN;
+}
+
+static bool is_unwritten(const struct buffer *buffer)
+{
+    return buffer->state == BUFFER_DIRTY || buffer->state == BUFFER_WRITING;
+}
+
+static int write_for_checkpoint(struct pool *pool, struct page_tag tag, bool only_if_owed,
+                                struct error *error)
+{
+    int64_t waited_ns;
+    int status = 0;
+
+    pthread_mutex_lock(&pool->lock);
+    struct buffer *buffer = pool_find(pool, tag.relation, tag.page_number);
+    if (buffer && is_unwritten(buffer) && (buffer->owed_to_checkpoint || !only_if_owed))
+        status = pool_write_buffer(pool, buffer, WRITER_CHECKPOINT, &waited_ns, error);
+    pthread_mutex_unlock(&pool->lock);
+    return status;
+}
+
+int pool_write_if_dirty(struct pool *pool, struct page_tag tag, struct error *error)
+{
+    return write_for_checkpoint(pool, tag, false, error);
+}
+
+int pool_write_if_owed(struct pool *pool, struct page_tag tag, struct error *error)
+{
+    return write_for_checkpoint(pool, tag, true, error);
+}
+
+/* Freeing them makes the same few buffers go round, for as long as the page writer keeps up. */
+int pool_write_handed_off(struct pool *pool, struct error *error)
+{
+    pthread_mutex_lock(&pool->lock);
+    struct buffer *buffer = pool->queue_first;
+    int status = 0;
+
+    if (buffer) {
+        pool->queue_first = buffer->next_queued;
+        buffer->queued = false;
+        if (buffer->handed_off && buffer_is_idle(buffer))
+            status = pool_clean_victim(pool, buffer, WRITER_BACKGROUND, false, error);
+    }
+    if (status > 0 && buffer->handed_off) {
+        pool->stats.evictions++;
+        pool_free_buffer(pool, buffer);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return first_failure(status, buffer != NULL);
+}
+
+/* Others get the lock in between, or a large pool would stand still for this. */
+#define BUFFERS_LISTED_AT_ONCE 1024
+
+int64_t pool_list_dirty(struct pool *pool, struct page_tag *tags)
+{
+    int64_t buffer_count = pool->config.buffer_count;
+    int64_t count = 0;
+
+    for (int64_t first = 0; first < buffer_count; first += BUFFERS_LISTED_AT_ONCE) {
+        struct buffer *end = pool->buffers + smaller(first + BUFFERS_LISTED_AT_ONCE, buffer_count);
+        pthread_mutex_lock(&pool->lock);
+        for (struct buffer *buffer = pool->buffers + first; buffer < end; buffer++) {
+            buffer->owed_to_checkpoint = is_unwritten(buffer) && buffer->relation->logged;
+            if (buffer->owed_to_checkpoint)
+                tags[count++] = (struct page_tag){buffer->relation, buffer->page_number};
+        }
+        pthread_mutex_unlock(&pool->lock);
+    }
+    return count;
+}
+
+struct clock_reading pool_read_clock(struct pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    struct clock_reading reading = {pool->clock_hand, pool->allocations};
+    pthread_mutex_unlock(&pool->lock);
+    return reading;
+}
+
+int pool_write_if_reusable(struct pool *pool, int64_t step, bool *reusable, struct page_tag *tag,
+                           struct error *error)
+{
+    struct buffer *buffer = &pool->buffers[step % pool->config.buffer_count];
+    int64_t waited_ns;
+    int status = 0;
+
+    pthread_mutex_lock(&pool->lock);
+    *reusable = buffer_is_idle(buffer) && buffer->usage == 0;
+    *tag = (struct page_tag){buffer->relation, buffer->page_number};
+    if (*reusable && buffer->state == BUFFER_DIRTY)
+        status = pool_write_buffer(pool, buffer, WRITER_BACKGROUND, &waited_ns, error);
+    pthread_mutex_unlock(&pool->lock);
+    return status;
+}
