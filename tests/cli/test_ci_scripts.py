@@ -113,6 +113,29 @@ def test_headers_compile_together(tmp_path, second, clashes):
     assert (checked.returncode != 0) == clashes == ("b.h:1" in checked.stderr)
 
 
+def test_tidy_remembers_a_pass_only_while_nothing_has_changed(tmp_path, monkeypatch):
+    command = "cc -I. -MD -MF a.d -o a.o -c a.c"
+    entry = {"directory": str(tmp_path), "file": "a.c", "command": command}
+    # It stands in for clang-tidy: it keeps a log, and fails if the header tells it to.
+    tool = """#!/bin/sh
+        case "$*" in *--version*) exit ;; *--dump-config*) exec cat .clang-tidy ;; esac
+        echo >>runs && ! grep fault a.h"""
+    write_tree(tmp_path, {"clang-tidy": tool, "compile_commands.json": json.dumps([entry])})
+    write_tree(tmp_path, {"a.c": '#include "a.h"\n', "a.h": "", ".clang-tidy": ""})
+    (tmp_path / "clang-tidy").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    for change, runs, status in [
+        ({}, 1, 0),
+        ({}, 1, 0),
+        ({".clang-tidy": "Checks: '*'"}, 2, 0),
+        ({"a.h": "/* fault */"}, 3, 1),
+        ({}, 4, 1),
+    ]:
+        write_tree(tmp_path, change)
+        assert script("tidy.py", tmp_path, ".", "a.c").returncode == status
+        assert len((tmp_path / "runs").read_text()) == runs
+
+
 def test_crashes_leaks_and_skips_count_as_failures(tmp_path):
     passed = "[ RUN      ] a\n[       OK ] a\n"
     programs = [
