@@ -1,7 +1,7 @@
 /*
- * Drivers move bytes from one open file into the caller's buffers, and do nothing else. Timing,
- * short transfers and statistics are the caller's. Every hook is called by the thread that opened
- * the driver, and returns 0, a count, or -errno.
+ * Drivers move bytes between open files and the caller's buffers, and do nothing else. Checks,
+ * timing, short transfers and statistics are the caller's. Every hook is called by the thread that
+ * opened the driver, and returns 0, a count, or -errno.
  */
 #pragma once
 
@@ -9,18 +9,29 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/uio.h>
+#include <time.h>
+
+enum driver_operation {
+    DRIVER_READ,
+    DRIVER_WRITE,
+};
 
 /* The request, its vectors and their buffers belong to the driver from queue until collect. */
 struct driver_request {
+    enum driver_operation operation;
+    int fd;
+    int file_index; /* of `fd` in the setup's list; past its end for a file opened since */
     struct iovec *vectors;
     int vector_count;
     int64_t offset_bytes;
-    int64_t result;              /* bytes read, possibly fewer than asked, or -errno */
+    int64_t result;              /* bytes moved, possibly fewer than asked, or -errno */
     struct driver_request *next; /* for the driver's own lists */
 };
 
 struct driver_setup {
-    int fd;
+    const int *fds; /* the files known so far, which the driver may register; needed only by open */
+    int file_count;
+    bool polled; /* spin on the device for completions, in the driver that can */
     int depth;   /* the most requests that will be queued or in flight at once */
     int workers; /* threads, for the driver that has them */
     /* If not NULL, every request is one vector inside this memory, which the driver may pin. */
@@ -32,12 +43,15 @@ struct driver_setup {
 struct driver_grant {
     const char *features; /* a constant list of words, or NULL */
     bool hides_cpu;       /* its threads are not this process's, so getrusage misses them */
+    bool polls;
 };
+
+#define DRIVER_FOREVER INT64_MAX
 
 struct driver {
     const char *name;
 
-    /* Whether reads go on in the background. If not, collect does one read, and blocks. */
+    /* Whether requests go on in the background. If not, a collect with patience does one. */
     bool asynchronous;
 
     /* A failure leaves nothing to close. */
@@ -54,13 +68,14 @@ struct driver {
 
     /*
      * Starts the queued requests in order, then stores finished ones in `finished` (room for
-     * `depth`) and returns their number. With `wait` that is at least one; something must be
-     * outstanding. After a failure, only close may be called.
+     * `depth`) and returns their number. It waits up to `patience_ns` for the first, and may
+     * give up early unless that is DRIVER_FOREVER; to wait, something must be outstanding. After a
+     * failure, only close may be called.
      */
-    int (*collect)(void *state, struct driver_request **finished, bool wait);
+    int (*collect)(void *state, struct driver_request **finished, int64_t patience_ns);
 
     /*
-     * Waits for all I/O in flight and frees the state. If it fails the kernel may still write to
+     * Waits for all I/O in flight and frees the state. If it fails the kernel may still use
      * the buffers, so the caller must never free them.
      */
     int (*close)(void *state);
@@ -78,5 +93,10 @@ enum driver_id {
 };
 extern const struct driver *const drivers[];
 
-/* One blocking read, for the drivers that need it. */
-void driver_read_now(int fd, struct driver_request *request);
+/* Does one request now, and blocks. */
+void driver_perform(struct driver_request *request);
+
+static inline struct timespec driver_timespec(int64_t duration_ns)
+{
+    return (struct timespec){duration_ns / 1000000000, duration_ns % 1000000000};
+}

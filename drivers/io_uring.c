@@ -1,21 +1,23 @@
-/* io_uring, with the file and the buffers registered, and one system call for a whole batch. */
+/* io_uring, with the files and the buffers registered, and one system call for a whole batch. */
 #include <errno.h>
 #include <liburing.h>
+#include <poll.h>
 #include <stdlib.h>
 
 #include "drivers/driver.h"
 
-/* The kernel registers at most this much as one buffer; larger areas are read unregistered. */
+/* The kernel registers at most this much as one buffer; larger areas are used unregistered. */
 #define LARGEST_FIXED_BUFFER_BYTES ((size_t)1 << 30)
 #define MOST_FRUITLESS_TRIES 1000
 
 struct uring_state {
     struct io_uring ring;
     bool fixed_buffers;
+    int fixed_files;
     unsigned outstanding; /* queued or in flight */
 };
 
-static int start_ring(struct io_uring *ring, unsigned depth)
+static int start_ring(struct io_uring *ring, unsigned depth, unsigned wanted_flags)
 {
     /*
      * Completions are then run when we ask for them, and not by interrupting us. Kernels before
@@ -30,7 +32,7 @@ static int start_ring(struct io_uring *ring, unsigned depth)
     int status = -EINVAL;
 
     for (size_t set = 0; set < sizeof flag_sets / sizeof *flag_sets && status == -EINVAL; set++)
-        status = io_uring_queue_init(depth, ring, flag_sets[set]);
+        status = io_uring_queue_init(depth, ring, wanted_flags | flag_sets[set]);
     return status;
 }
 
@@ -40,12 +42,14 @@ static int uring_open(void **state, const struct driver_setup *setup)
 
     if (!self)
         return -ENOMEM;
-    int status = start_ring(&self->ring, (unsigned)setup->depth);
+    int status =
+        start_ring(&self->ring, (unsigned)setup->depth, setup->polled ? IORING_SETUP_IOPOLL : 0);
     if (status < 0) {
         free(self);
         return status;
     }
-    status = io_uring_register_files(&self->ring, &setup->fd, 1);
+    self->fixed_files = setup->file_count;
+    status = io_uring_register_files(&self->ring, setup->fds, (unsigned)setup->file_count);
     self->fixed_buffers = setup->buffers && setup->buffer_bytes <= LARGEST_FIXED_BUFFER_BYTES;
     if (status == 0 && self->fixed_buffers) {
         struct iovec area = {setup->buffers, setup->buffer_bytes};
@@ -69,8 +73,11 @@ static struct driver_grant uring_grant(const void *state)
     const struct uring_state *self = state;
 
     /* Before Linux 5.12 its workers are kernel threads. */
-    return (struct driver_grant){features[self->ring.flags != 0][self->fixed_buffers],
-                                 !(self->ring.features & IORING_FEAT_NATIVE_WORKERS)};
+    return (struct driver_grant){
+        .features = features[(self->ring.flags & ~IORING_SETUP_IOPOLL) != 0][self->fixed_buffers],
+        .hides_cpu = !(self->ring.features & IORING_FEAT_NATIVE_WORKERS),
+        .polls = self->ring.flags & IORING_SETUP_IOPOLL,
+    };
 }
 
 static const char *uring_explain(int code)
@@ -95,13 +102,21 @@ static void uring_queue(void *state, struct driver_request *request)
     struct io_uring_sqe *entry = io_uring_get_sqe(&self->ring);
     const struct iovec *vectors = request->vectors;
     uint64_t offset = (uint64_t)request->offset_bytes;
+    bool writes = request->operation == DRIVER_WRITE;
+    bool fixed_file = request->file_index < self->fixed_files;
+    int file = fixed_file ? request->file_index : request->fd;
 
-    if (self->fixed_buffers)
-        io_uring_prep_read_fixed(entry, 0, vectors->iov_base, (unsigned)vectors->iov_len, offset,
+    if (self->fixed_buffers && writes)
+        io_uring_prep_write_fixed(entry, file, vectors->iov_base, (unsigned)vectors->iov_len,
+                                  offset, 0);
+    else if (self->fixed_buffers)
+        io_uring_prep_read_fixed(entry, file, vectors->iov_base, (unsigned)vectors->iov_len, offset,
                                  0);
+    else if (writes)
+        io_uring_prep_writev(entry, file, vectors, (unsigned)request->vector_count, offset);
     else
-        io_uring_prep_readv(entry, 0, vectors, (unsigned)request->vector_count, offset);
-    io_uring_sqe_set_flags(entry, IOSQE_FIXED_FILE);
+        io_uring_prep_readv(entry, file, vectors, (unsigned)request->vector_count, offset);
+    io_uring_sqe_set_flags(entry, fixed_file ? IOSQE_FIXED_FILE : 0);
     io_uring_sqe_set_data(entry, request);
     self->outstanding++;
 }
@@ -122,9 +137,8 @@ static int harvest(struct uring_state *self, struct driver_request **finished)
     return (int)count;
 }
 
-static int uring_collect(void *state, struct driver_request **finished, bool wait)
+static int submit_and_harvest(struct uring_state *self, struct driver_request **finished, bool wait)
 {
-    struct uring_state *self = state;
     int count = 0;
 
     for (int tries = 0; tries < MOST_FRUITLESS_TRIES; tries++) {
@@ -138,6 +152,26 @@ static int uring_collect(void *state, struct driver_request **finished, bool wai
             tries = 0;
     }
     return -EAGAIN;
+}
+
+static int uring_collect(void *state, struct driver_request **finished, int64_t patience_ns)
+{
+    struct uring_state *self = state;
+    int count = submit_and_harvest(self, finished, patience_ns == DRIVER_FOREVER);
+
+    /* Nothing wakes the caller of a polled ring, who must come back at once. */
+    if (count != 0 || patience_ns == 0 || (self->ring.flags & IORING_SETUP_IOPOLL))
+        return count;
+    struct timespec patience = driver_timespec(patience_ns);
+    if (self->ring.features & IORING_FEAT_EXT_ARG) {
+        struct __kernel_timespec timeout = {patience.tv_sec, patience.tv_nsec};
+        struct io_uring_cqe *completion;
+        io_uring_wait_cqe_timeout(&self->ring, &completion, &timeout);
+    } else {
+        /* Before Linux 5.11 that call would put a request of its own into the ring. */
+        ppoll(&(struct pollfd){.fd = self->ring.ring_fd, .events = POLLIN}, 1, &patience, NULL);
+    }
+    return harvest(self, finished);
 }
 
 static int uring_close(void *state)

@@ -7,7 +7,6 @@
 
 struct aio_state {
     io_context_t context;
-    int fd;
     int depth;
     int queued, in_flight;
     struct iocb *blocks; /* the kernel copies a block on submission, so each batch reuses them */
@@ -35,7 +34,6 @@ static int libaio_open(void **state, const struct driver_setup *setup)
 
     if (!self)
         return -ENOMEM;
-    self->fd = setup->fd;
     self->depth = setup->depth;
     self->blocks = calloc(depth, sizeof *self->blocks);
     self->batch = calloc(depth, sizeof(struct iocb *));
@@ -68,23 +66,27 @@ static void libaio_queue(void *state, struct driver_request *request)
     struct aio_state *self = state;
     struct iocb *block = &self->blocks[self->queued++];
     const struct iovec *vectors = request->vectors;
+    bool writes = request->operation == DRIVER_WRITE;
 
     if (request->vector_count == 1)
-        io_prep_pread(block, self->fd, vectors->iov_base, vectors->iov_len, request->offset_bytes);
+        (writes ? io_prep_pwrite : io_prep_pread)(block, request->fd, vectors->iov_base,
+                                                  vectors->iov_len, request->offset_bytes);
     else
-        io_prep_preadv(block, self->fd, vectors, request->vector_count, request->offset_bytes);
+        (writes ? io_prep_pwritev : io_prep_preadv)(block, request->fd, vectors,
+                                                    request->vector_count, request->offset_bytes);
     block->data = request;
 }
 
-static int reap(struct aio_state *self, struct driver_request **finished, bool wait)
+static int reap(struct aio_state *self, struct driver_request **finished, int64_t patience_ns)
 {
-    struct timespec no_time = {0};
+    struct timespec patience = driver_timespec(patience_ns);
+    bool forever = patience_ns == DRIVER_FOREVER;
     int count;
 
     do
-        count =
-            io_getevents(self->context, wait, self->depth, self->events, wait ? NULL : &no_time);
-    while (count == -EINTR || (count == 0 && wait));
+        count = io_getevents(self->context, patience_ns > 0, self->depth, self->events,
+                             forever ? NULL : &patience);
+    while (count == -EINTR || (count == 0 && forever));
     for (int index = 0; index < count; index++) {
         finished[index] = self->events[index].data;
         finished[index]->result = (long)self->events[index].res;
@@ -93,7 +95,7 @@ static int reap(struct aio_state *self, struct driver_request **finished, bool w
     return count;
 }
 
-static int libaio_collect(void *state, struct driver_request **finished, bool wait)
+static int libaio_collect(void *state, struct driver_request **finished, int64_t patience_ns)
 {
     struct aio_state *self = state;
     int count = 0;
@@ -104,7 +106,7 @@ static int libaio_collect(void *state, struct driver_request **finished, bool wa
             sent += status;
             self->in_flight += status;
         } else if (status == -EAGAIN && self->in_flight > 0) {
-            status = reap(self, finished + count, true);
+            status = reap(self, finished + count, DRIVER_FOREVER);
             if (status < 0)
                 return status;
             count += status;
@@ -115,7 +117,7 @@ static int libaio_collect(void *state, struct driver_request **finished, bool wa
     self->queued = 0;
     if (count > 0 || self->in_flight == 0)
         return count;
-    return reap(self, finished, wait);
+    return reap(self, finished, patience_ns);
 }
 
 const struct driver libaio_driver = {

@@ -1,11 +1,10 @@
-/* Plain pread, one request at a time. */
+/* Plain pread and pwrite, one request at a time. */
 #include <errno.h>
 #include <stdlib.h>
 
 #include "drivers/request_queue.h"
 
 struct sync_state {
-    int fd;
     struct request_queue queued;
 };
 
@@ -13,9 +12,9 @@ static int sync_open(void **state, const struct driver_setup *setup)
 {
     struct sync_state *self = calloc(1, sizeof *self);
 
+    (void)setup;
     if (!self)
         return -ENOMEM;
-    self->fd = setup->fd;
     *state = self;
     return 0;
 }
@@ -26,14 +25,14 @@ static void sync_queue(void *state, struct driver_request *request)
     request_queue_push(&self->queued, request);
 }
 
-static int sync_collect(void *state, struct driver_request **finished, bool wait)
+static int sync_collect(void *state, struct driver_request **finished, int64_t patience_ns)
 {
     struct sync_state *self = state;
 
-    if (!wait)
+    if (patience_ns == 0)
         return 0;
     finished[0] = request_queue_pop(&self->queued);
-    driver_read_now(self->fd, finished[0]);
+    driver_perform(finished[0]);
     return 1;
 }
 

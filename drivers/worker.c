@@ -1,18 +1,21 @@
-/* A few threads that take blocking reads from one queue, like PostgreSQL's io_method = worker. */
+/* A few threads that take blocking requests from one queue, like PostgreSQL's io_method = worker.
+ */
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "drivers/request_queue.h"
 
 struct worker_state {
-    int fd;
     struct request_queue batch; /* the caller's alone */
 
     pthread_mutex_t lock; /* guards the three fields below */
     struct request_queue waiting, done;
     bool closing;
     pthread_cond_t has_work, has_done;
+    atomic_bool any_done; /* so that a caller who only looks need not fight for the lock */
 
     int thread_count;
     pthread_t threads[];
@@ -34,9 +37,10 @@ static void *serve(void *state)
         pthread_mutex_unlock(&self->lock);
         if (more)
             pthread_cond_signal(&self->has_work);
-        driver_read_now(self->fd, request);
+        driver_perform(request);
         pthread_mutex_lock(&self->lock);
         request_queue_push(&self->done, request);
+        atomic_store_explicit(&self->any_done, true, memory_order_relaxed);
         pthread_cond_signal(&self->has_done);
     }
     pthread_mutex_unlock(&self->lock);
@@ -64,10 +68,12 @@ static int worker_open(void **state, const struct driver_setup *setup)
 
     if (!self)
         return -ENOMEM;
-    self->fd = setup->fd;
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->has_work, NULL);
-    pthread_cond_init(&self->has_done, NULL);
+    pthread_cond_init(&self->has_done, &monotonic);
     for (; self->thread_count < setup->workers; self->thread_count++) {
         int code = pthread_create(&self->threads[self->thread_count], NULL, serve, self);
         if (code != 0) {
@@ -91,18 +97,34 @@ static void worker_queue(void *state, struct driver_request *request)
     request_queue_push(&self->batch, request);
 }
 
-static int worker_collect(void *state, struct driver_request **finished, bool wait)
+static void wait_a_while(struct worker_state *self, int64_t patience_ns)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    struct timespec until = driver_timespec(now.tv_nsec + patience_ns);
+    until.tv_sec += now.tv_sec;
+    pthread_cond_timedwait(&self->has_done, &self->lock, &until);
+}
+
+static int worker_collect(void *state, struct driver_request **finished, int64_t patience_ns)
 {
     struct worker_state *self = state;
     int count = 0;
 
+    if (patience_ns == 0 && !self->batch.first &&
+        !atomic_load_explicit(&self->any_done, memory_order_relaxed))
+        return 0;
     pthread_mutex_lock(&self->lock);
     if (self->batch.first)
         pthread_cond_signal(&self->has_work);
     while (self->batch.first)
         request_queue_push(&self->waiting, request_queue_pop(&self->batch));
-    while (wait && !self->done.first)
+    while (patience_ns == DRIVER_FOREVER && !self->done.first)
         pthread_cond_wait(&self->has_done, &self->lock);
+    if (patience_ns > 0 && !self->done.first)
+        wait_a_while(self, patience_ns);
+    atomic_store_explicit(&self->any_done, false, memory_order_relaxed);
     while (self->done.first)
         finished[count++] = request_queue_pop(&self->done);
     pthread_mutex_unlock(&self->lock);

@@ -202,7 +202,7 @@ static void print_caches(const struct target *target, const struct hardware *har
 
 static void print_driver(const struct driver *driver, int fd, bool direct_possible)
 {
-    const struct driver_setup setup = {.fd = fd, .depth = 1, .workers = 1};
+    const struct driver_setup setup = {.fds = &fd, .file_count = 1, .depth = 1, .workers = 1};
     void *state = NULL;
 
     int status = driver->open(&state, &setup);

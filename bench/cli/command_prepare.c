@@ -1,4 +1,5 @@
 /* iobench prepare: write a heap file to keep. */
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -8,6 +9,8 @@
 #include "bench/cli/console.h"
 #include "bench/cli/progress.h"
 #include "bench/run/monitor.h"
+#include "bench/run/written.h"
+#include "src/base/path.h"
 #include "src/base/text.h"
 
 static int settle_settings(const struct request *given, struct settings *settings,
@@ -26,14 +29,30 @@ static int settle_settings(const struct request *given, struct settings *setting
     if (list.count > 0)
         *settings = list.cases[0].settings;
     cases_free(&list);
-    if (status < 0)
-        return status;
+    return status;
+}
 
+/* What the device will receive, if --max-write allows that. */
+static int count_writes(const char *path, const struct settings *settings, struct write_cost *cost,
+                        int64_t *device_bytes, struct error *error)
+{
+    int64_t bytes = settings->size_pages * settings->page_bytes;
+    int folder_fd = open(path_folder(path).text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct hardware hardware;
+
+    /* Without a folder, the refusal comes when the file is to be made. */
+    if (folder_fd >= 0) {
+        hardware_identify(&hardware, folder_fd);
+        *cost = write_cost_of(&hardware, folder_fd);
+        close(folder_fd);
+    }
     /* The first page is written twice. */
-    int64_t bytes = (settings->size_pages + 1) * settings->page_bytes;
-    if (settings->max_write_bytes > 0 && bytes > settings->max_write_bytes)
-        return error_usage(error, "this writes %s and one page, more than --max-write",
-                           size_text(bytes - settings->page_bytes).text);
+    *device_bytes = written_by_preparing(cost, bytes, bytes) +
+                    written_by_preparing(cost, settings->page_bytes, bytes) +
+                    UNPAID_COMMITS * cost->commit_bytes;
+    if (settings->max_write_bytes > 0 && *device_bytes > settings->max_write_bytes)
+        return error_usage(error, "with its metadata this writes up to %s, more than --max-write",
+                           size_bound_text(*device_bytes).text);
     return 0;
 }
 
@@ -48,21 +67,21 @@ static void remove_unfinished(const struct file *file, const char *path)
         unlink(path);
 }
 
-static int write_heap_file(const char *path, const struct settings *settings, struct error *error)
+static int write_heap_file(const char *path, const struct settings *settings,
+                           struct write_cost cost, struct error *error)
 {
     int64_t bytes = settings->size_pages * settings->page_bytes;
     struct brake brake = {.max_rate_bytes_per_s = settings->max_rate_bytes_per_s};
-    struct file file = {.fd = target_create_file(path, bytes, error),
-                        .place = {.limit_bytes = bytes, .brake = &brake},
-                        .writable = true,
-                        .takes_space = true};
+    struct place place = {.limit_bytes = bytes, .cost = cost, .brake = &brake};
+    struct file file;
     struct monitor monitor = {.observer.progress = console_has_status() ? progress_show : NULL,
                               .observer.waiting = progress_tell_wait,
                               .target = path};
 
-    if (file.fd < 0)
-        return file.fd;
-    text_copy(file.path, sizeof file.path, path);
+    int fd = target_create_file(path, bytes, error);
+    if (fd < 0)
+        return fd;
+    file_adopt(&file, fd, path, &place, O_RDWR | O_CREAT);
     console_note("Writing %s to \"%s\".", size_text(bytes).text, path);
     _Atomic int64_t *done_bytes =
         preparation_begin(&monitor.preparation, "writing the heap", bytes);
@@ -83,13 +102,14 @@ static int write_heap_file(const char *path, const struct settings *settings, st
     return status;
 }
 
-static int try_dry(const char *path, const struct settings *settings, struct error *error)
+static int try_dry(const char *path, const struct settings *settings, int64_t device_bytes,
+                   struct error *error)
 {
     int64_t bytes = settings->size_pages * settings->page_bytes;
 
     int status = target_check_new_file(path, bytes, error);
     if (status == 0)
-        printf("writes %" PRId64 " bytes and needs %s of space\n", bytes + settings->page_bytes,
+        printf("writes at most %" PRId64 " bytes and needs %s of space\n", device_bytes,
                size_bound_text(bytes).text);
     return status;
 }
@@ -98,12 +118,16 @@ int command_prepare(const struct invocation *invocation)
 {
     const char *path = invocation->operands[0];
     struct settings settings = {0};
+    struct write_cost cost = {0};
+    int64_t device_bytes = 0;
     struct error error = {0};
 
     int status = settle_settings(&invocation->request, &settings, &error);
+    if (status == 0)
+        status = count_writes(path, &settings, &cost, &device_bytes, &error);
     if (status == 0 && request_value(&invocation->request, OPTION_DRY_RUN))
-        status = try_dry(path, &settings, &error);
+        status = try_dry(path, &settings, device_bytes, &error);
     else if (status == 0)
-        status = write_heap_file(path, &settings, &error);
+        status = write_heap_file(path, &settings, cost, &error);
     return status < 0 ? console_fail(&error) : EXIT_DONE;
 }

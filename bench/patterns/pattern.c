@@ -31,16 +31,7 @@ struct needs needs_of(const struct settings *settings)
     needs.memory_bytes +=
         pool_memory_bytes(stage_buffer_count(settings, &needs), settings->page_bytes);
     needs.memory_bytes += needs.threads * (int64_t)sizeof(struct meter);
-    if (!settings_use_wal(settings))
-        return needs;
-
-    needs.memory_bytes += settings->wal_buffer_pages * settings->page_bytes;
-    needs.wal_write_bytes = needs.wal_bytes;
-    /* Each flush writes the page that is still filling in full, and the next one writes it again.
-     */
-    if (wal_config_of(settings).writes_whole_pages)
-        needs.wal_write_bytes += bounded_product(needs.wal_flushes, settings->page_bytes);
-    if (settings->wal_init == WAL_ZERO_FILL)
-        needs.wal_write_bytes += round_up(needs.wal_bytes, WAL_SEGMENT_BYTES);
+    if (settings_use_wal(settings))
+        needs.memory_bytes += settings->wal_buffer_pages * settings->page_bytes;
     return needs;
 }

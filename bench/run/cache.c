@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <math.h>
 
-#include "src/host/page_cache.h"
 #include "src/io/bulk.h"
+#include "src/io/residency.h"
 
 static struct bulk_range region_of(const struct settings *settings)
 {
@@ -17,7 +17,6 @@ static int arrange(const struct trial *trial, const struct place *place, struct 
                    bool ours, double *cached_pct, struct error *error)
 {
     int64_t cache = trial->settings->cache;
-    int64_t offset_bytes = place->base_bytes + range.offset_bytes;
     struct file file;
 
     int status = file_open(&file, place, O_RDONLY, error);
@@ -25,11 +24,12 @@ static int arrange(const struct trial *trial, const struct place *place, struct 
     if (status == 0 && ours && cache != CACHE_KEEP)
         status = file_sync(&file, true, error);
     if (status == 0 && cache == CACHE_COLD)
-        status = page_cache_evict(file.fd, file.path, offset_bytes, range.bytes, error);
+        status = file_evict(&file, range.bytes, range.offset_bytes, error);
     if (status == 0 && cache == CACHE_WARM)
         status = bulk_read(&file, range, error);
     if (status == 0 && cached_pct)
-        *cached_pct = fmax(*cached_pct, page_cache_percent(file.fd, offset_bytes, range.bytes));
+        *cached_pct =
+            fmax(*cached_pct, file_cached_percent(&file, range.bytes, range.offset_bytes));
     file_close(&file);
     return status;
 }
@@ -82,7 +82,7 @@ double cache_percent_now(const struct trial *trial)
 
     if (file_open(&file, &trial->heap.place, O_RDONLY, &ignored) < 0)
         return NAN;
-    double percent = page_cache_percent(file.fd, range.offset_bytes, range.bytes);
+    double percent = file_cached_percent(&file, range.bytes, range.offset_bytes);
     file_close(&file);
     return percent;
 }

@@ -78,11 +78,22 @@ static int ensure_scratch(struct scratch *scratch, const char *directory, struct
     return scratch->fd >= 0 ? 0 : scratch_create(scratch, directory, error);
 }
 
-static struct place scratch_place(struct session *session, const struct scratch *scratch,
-                                  const struct hardware *hardware, const char *name)
+struct write_cost files_write_cost(const struct session *session, bool in_wal_directory)
 {
-    struct place place = {.scratch = scratch,
+    if (in_wal_directory && session->wal_directory.fd >= 0)
+        return write_cost_of(&session->wal_hardware, session->wal_directory.fd);
+    return write_cost_of(&session->hardware, session->target.fd);
+}
+
+static struct place scratch_place(struct session *session, bool in_wal_directory, const char *name)
+{
+    const struct hardware *hardware =
+        in_wal_directory ? &session->wal_hardware : &session->hardware;
+    struct place place = {.scratch = in_wal_directory ? &session->wal_scratch : &session->scratch,
+                          /* Only relations come with a name: the WAL names its own files. */
+                          .segment_bytes = name[0] ? RELATION_SEGMENT_BYTES : 0,
                           .copy_on_write = hardware->filesystem.copy_on_write,
+                          .cost = files_write_cost(session, in_wal_directory),
                           .brake = &session->context->brake};
 
     text_copy(place.name, sizeof place.name, name);
@@ -95,6 +106,7 @@ static struct place target_place(struct session *session, int64_t base_bytes, in
                           .base_bytes = base_bytes,
                           .limit_bytes = limit_bytes,
                           .copy_on_write = session->hardware.filesystem.copy_on_write,
+                          .cost = files_write_cost(session, false),
                           .brake = &session->context->brake};
 }
 
@@ -104,14 +116,14 @@ static struct place side_place(struct session *session, const char *name, int64_
 {
     if (session->kind == SESSION_DEVICE)
         return target_place(session, base_bytes, end_bytes - base_bytes);
-    return scratch_place(session, &session->scratch, &session->hardware, name);
+    return scratch_place(session, false, name);
 }
 
 static struct place wal_place(struct session *session, const struct settings *settings,
                               const struct device_layout *layout)
 {
     if (settings->wal_directory)
-        return scratch_place(session, &session->wal_scratch, &session->wal_hardware, "");
+        return scratch_place(session, true, "");
     return side_place(session, "", layout->wal_base_bytes, layout->index_base_bytes);
 }
 
@@ -123,6 +135,7 @@ static struct heap heap_of(struct session *session, const struct settings *setti
 
     if (session->kind == SESSION_DIRECTORY)
         heap.place = side_place(session, needs->grows_heap ? "load" : "heap", 0, 0);
+    heap.place.floor_bytes = settings->offset_pages * settings->page_bytes;
     if (needs->grows_heap)
         heap.format = heap_new_format(settings->page_bytes, settings->fill);
     /* The plan found pages of an earlier run on a device, to verify. */

@@ -12,5 +12,6 @@ library_sources += files(
   'session.c',
   'tour.c',
   'warnings.c',
+  'written.c',
   'watchdog.c',
 )

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "bench/run/files.h"
+#include "bench/run/written.h"
 #include "src/host/neighbours.h"
 #include "src/host/space.h"
 #include "src/io/io_queue.h"
@@ -10,6 +11,37 @@
 static void add_times(int64_t *total_bytes, int64_t bytes, int64_t times)
 {
     *total_bytes = smaller(*total_bytes + bounded_product(bytes, times), LARGEST_ESTIMATE);
+}
+
+/* Adds what the devices receive from `times` runs of the case. */
+static void count_writes(const struct session *session, const struct settings *settings,
+                         const struct needs *needs, const struct shortfall *shortfall,
+                         int64_t times, struct plan *plan)
+{
+    const struct write_cost cost = files_write_cost(session, false);
+    const struct write_cost wal_cost = files_write_cost(session, settings->wal_directory != NULL);
+    const int64_t prepared_pages[] = {shortfall->heap[0].pages, shortfall->heap[1].pages,
+                                      settings->hot_set_pages,
+                                      needs->reads_index ? needs->index_pages : 0};
+    int64_t page_bytes = settings->page_bytes;
+    int64_t prepared_bytes = 0;
+
+    for (size_t index = 0; index < COUNT_OF(prepared_pages); index++)
+        prepared_bytes +=
+            written_by_preparing(&cost, prepared_pages[index] * page_bytes, RELATION_SEGMENT_BYTES);
+    int64_t segment_bytes = written_by_preparing(
+        &wal_cost, (shortfall->end_segment - shortfall->first_segment) * WAL_SEGMENT_BYTES,
+        WAL_SEGMENT_BYTES);
+    /* A heap file's first page is written before and after, for its LSN ceiling. */
+    int64_t label_bytes = session->kind == SESSION_HEAP_FILE && has_trait(settings, TRAIT_POOL)
+                              ? 2 * written_by_preparing(&cost, page_bytes, page_bytes)
+                              : 0;
+
+    add_times(&plan->prepare_bytes, prepared_bytes + segment_bytes, times);
+    add_times(&plan->write_bytes,
+              prepared_bytes + label_bytes + written_as_data(&cost, settings, needs), times);
+    add_times(settings->wal_directory ? &plan->wal_write_bytes : &plan->write_bytes,
+              segment_bytes + written_as_wal(&wal_cost, settings, needs), times);
 }
 
 /* Adds `times` runs of the case that each find the stock as it is now. */
@@ -20,20 +52,9 @@ static void count_runs(const struct session *session, const struct settings *set
     struct shortfall shortfall = stock_up(stock, session, settings, &needs);
     int64_t page_bytes = settings->page_bytes;
     int64_t side_bytes = (needs.index_pages + settings->hot_set_pages) * page_bytes;
-    int64_t prepared_bytes =
-        (shortfall.heap[0].pages + shortfall.heap[1].pages + settings->hot_set_pages +
-         (needs.reads_index ? needs.index_pages : 0)) *
-        page_bytes;
-    int64_t segment_bytes = (shortfall.end_segment - shortfall.first_segment) * WAL_SEGMENT_BYTES;
     bool wal_apart = settings->wal_directory != NULL;
-    /* A heap file's first page is written before and after, for its LSN ceiling. */
-    int64_t label_bytes =
-        session->kind == SESSION_HEAP_FILE && has_trait(settings, TRAIT_POOL) ? 2 * page_bytes : 0;
 
-    add_times(&plan->prepare_bytes, prepared_bytes + segment_bytes, times);
-    add_times(&plan->write_bytes, prepared_bytes + label_bytes + needs.data_write_bytes, times);
-    add_times(wal_apart ? &plan->wal_write_bytes : &plan->write_bytes,
-              segment_bytes + needs.wal_write_bytes, times);
+    count_writes(session, settings, &needs, &shortfall, times, plan);
 
     int64_t space_bytes = side_bytes + (needs.grows_heap ? settings->size_pages * page_bytes : 0);
     if (session->kind == SESSION_DIRECTORY)
@@ -68,6 +89,13 @@ static void count_cases(const struct session *session, const struct case_list *l
                 count_runs(session, &bench_case->settings, &stock,
                            pass == 0 ? 1 : bench_case->runs - 1, plan);
         }
+
+    int64_t unpaid_bytes = UNPAID_COMMITS * files_write_cost(session, false).commit_bytes;
+    add_times(&plan->write_bytes, unpaid_bytes, plan->write_bytes > 0);
+    add_times(&plan->prepare_bytes, unpaid_bytes, plan->prepare_bytes > 0);
+    if (plan->wal_write_bytes > 0)
+        add_times(&plan->wal_write_bytes, files_write_cost(session, true).commit_bytes,
+                  UNPAID_COMMITS);
 }
 
 static int check_alignment(const struct target *target, const struct settings *settings,

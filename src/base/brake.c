@@ -5,15 +5,23 @@
 /* Time that was not used is forgotten after this long, so a pause buys no burst. */
 #define LONGEST_CREDIT_NS (10 * NS_PER_MS)
 
-int brake_allow_write(struct brake *brake, int64_t bytes, struct error *error)
+int brake_allow_write(struct brake *brake, int64_t bytes, int64_t spare_bytes, struct error *error)
 {
     if (brake->max_write_bytes == 0)
         return 0;
     /* A refused write stays counted, so that every later one is refused too. */
-    if (atomic_fetch_add(&brake->written_bytes, bytes) + bytes > brake->max_write_bytes)
+    if (atomic_fetch_add(&brake->written_bytes, bytes) + bytes + spare_bytes >
+        brake->max_write_bytes)
         return error_set(error, ERROR_WRITE_LIMIT, EDQUOT, "--max-write %s is used up",
                          size_text(brake->max_write_bytes).text);
     return 0;
+}
+
+void brake_charge(struct brake *brake, int64_t bytes)
+{
+    if (brake->max_write_bytes > 0)
+        brake->written_bytes += bytes;
+    brake_count(brake, bytes);
 }
 
 void brake_add_debt(struct brake *brake, int64_t bytes)

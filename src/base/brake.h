@@ -7,6 +7,9 @@
 
 #include "src/base/error.h"
 
+/* Whoever moves many bytes in one go keeps that to this part of a second's worth. */
+#define BURSTS_PER_SECOND 10
+
 /* Shared by all threads. Zero it, then set the limits; 0 means none. */
 struct brake {
     int64_t max_write_bytes;
@@ -15,8 +18,15 @@ struct brake {
     _Atomic int64_t paid_until_ns; /* when the I/O so far will have been due at that rate */
 };
 
-/* Takes bytes from the budget before they are written. Fails with ERROR_WRITE_LIMIT. */
-MUST_CHECK int brake_allow_write(struct brake *brake, int64_t bytes, struct error *error);
+/*
+ * Takes bytes from the budget before they are written, if `spare_bytes` are left after that. Fails
+ * with ERROR_WRITE_LIMIT.
+ */
+MUST_CHECK int brake_allow_write(struct brake *brake, int64_t bytes, int64_t spare_bytes,
+                                 struct error *error);
+
+/* Counts, against both limits, bytes that cannot be refused: they come out of the spare ones. */
+void brake_charge(struct brake *brake, int64_t bytes);
 
 void brake_add_debt(struct brake *brake, int64_t bytes);
 

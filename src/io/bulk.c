@@ -5,19 +5,18 @@
 #include "src/base/clock.h"
 #include "src/base/memory.h"
 #include "src/base/stop.h"
+#include "src/io/residency.h"
 
 #define LARGEST_CHUNK_BYTES MIB
-#define SMALLEST_CHUNK_BYTES (64 * KIB)
 #define WRITE_BEHIND_BYTES (16 * MIB)
 
-/* Under --max-rate, about a tenth of a second's worth. */
 static int64_t chunk_bytes_for(const struct file *file)
 {
     int64_t rate = file->place.brake->max_rate_bytes_per_s;
 
     if (rate == 0)
         return LARGEST_CHUNK_BYTES;
-    return clamp(round_down(rate / 10, SMALLEST_CHUNK_BYTES), SMALLEST_CHUNK_BYTES,
+    return clamp(round_down(rate / BURSTS_PER_SECOND, SMALLEST_CHUNK_BYTES), SMALLEST_CHUNK_BYTES,
                  LARGEST_CHUNK_BYTES);
 }
 
@@ -39,7 +38,7 @@ static int write_out_and_evict(struct file *file, int64_t bytes, int64_t offset_
 {
     int status = file_write_back(file, bytes, offset_bytes, FINISH_WRITING, error);
 
-    posix_fadvise(file->fd, file->place.base_bytes + offset_bytes, bytes, POSIX_FADV_DONTNEED);
+    file_forget(file, bytes, offset_bytes);
     return status;
 }
 

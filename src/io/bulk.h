@@ -3,6 +3,8 @@
 
 #include "src/io/file.h"
 
+#define SMALLEST_CHUNK_BYTES (64 * KIB)
+
 struct bulk_range {
     int64_t offset_bytes, bytes;
     _Atomic int64_t *done_bytes; /* counts up, for a progress bar; may be NULL */

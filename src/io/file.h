@@ -1,6 +1,7 @@
 /*
- * The one door for blocking I/O. It completes short transfers, words errors, and makes the last
- * checks before any write: that the file was opened for it, its bounds, --max-write and free space.
+ * A file, or a range of a device, as one run of bytes. Every write passes one check here: that the
+ * file was opened for it, both its bounds, the brakes and free space. All but opening, truncating
+ * and closing is safe from many threads at once.
  */
 #pragma once
 
@@ -11,27 +12,55 @@
 #include "src/host/scratch.h"
 #include "src/host/target.h"
 #include "src/io/access.h"
+#include "src/io/write_cost.h"
+
+/* As in PostgreSQL, where they also limit a relation to 32 TB. */
+#define RELATION_SEGMENT_BYTES GIB
+#define MOST_SEGMENTS 32768
 
 /* Where some data lives: a range of the target, or a named file in a scratch folder. */
 struct place {
     struct target *target;         /* or NULL */
     const struct scratch *scratch; /* or NULL */
     char name[32];
-    int64_t base_bytes;  /* added to every offset */
-    int64_t limit_bytes; /* no write passes this offset; 0 lets a scratch file grow */
-    bool copy_on_write;  /* even an overwrite takes space */
+    int64_t segment_bytes; /* if not 0, a scratch file goes on in NAME.1, NAME.2, ... */
+    int64_t base_bytes;    /* added to every offset */
+    int64_t floor_bytes;   /* no write starts before this offset */
+    int64_t limit_bytes;   /* no write passes this offset; 0 lets a scratch file grow */
+    bool copy_on_write;    /* even an overwrite takes space */
+    struct write_cost cost;
     struct brake *brake;
 };
 
+struct segment {
+    int fd;
+    /* A count of finished changes, and what it was when the last finished sync began. */
+    _Atomic uint32_t changes, synced_changes;
+};
+
+/* Those who write and sync one relation share one of these. It must not be copied. */
 struct file {
-    int fd; /* -1 when closed */
+    int fd; /* of the first segment; -1 when closed */
     struct place place;
-    char path[PATH_MAX];
+    const char *path; /* of the first segment, until it is closed */
+    int flags, advice;
     bool writable;
     int64_t direct_alignment_bytes; /* 0 for buffered I/O */
     bool takes_space;
     _Atomic int64_t space_credit_bytes; /* what may be written before we look at free space again */
+
+    int64_t segment_bytes; /* INT64_MAX for one that has no end */
+    _Atomic int segment_count;
+    struct segment first_segment, *later_segments;
 };
+
+/* Whether a read or write failed at its own sectors, so that the rest of the device may be sound.
+ */
+static inline bool is_medium_error(int code)
+{
+    return code == EIO || code == ENODATA || code == EILSEQ || code == EREMOTEIO ||
+           code == ETIMEDOUT;
+}
 
 /* `flags` are open's. O_CREAT says that the file will grow. A failure leaves it closed. */
 MUST_CHECK int file_open(struct file *file, const struct place *place, int flags,
@@ -41,28 +70,26 @@ MUST_CHECK int file_open(struct file *file, const struct place *place, int flags
 MUST_CHECK int file_open_for_case(struct file *file, const struct place *place, int flags,
                                   struct access access, struct error *error);
 
+/* Takes over a descriptor of a file that is no target, and borrows its path. */
+void file_adopt(struct file *file, int fd, const char *path, const struct place *place, int flags);
+
+/* Harmless on a closed file. */
 void file_close(struct file *file);
 
 /* Closes a file that may have unsynced writes, and reports any that the kernel has seen fail. */
 MUST_CHECK int file_finish(struct file *file, struct error *error);
 
-/* Removes a scratch file, if it is there. Does nothing to a range of the target. */
+/* Removes a scratch file with its segments, if it is there. Does nothing to a range of the target.
+ */
 MUST_CHECK int place_remove(const struct place *place, struct error *error);
 
 MUST_CHECK int file_read(struct file *file, void *buffer, int64_t bytes, int64_t offset_bytes,
                          struct error *error);
 
-/*
- * Judges the result of a read that a driver made, and reads the rest if it was short. It may change
- * the vectors. The offset is the driver's, so it includes the place's base.
- */
-MUST_CHECK int file_complete_read(struct file *file, struct iovec *vectors, int vector_count,
-                                  int64_t file_offset_bytes, int64_t result, struct error *error);
-
 MUST_CHECK int file_write(struct file *file, const void *buffer, int64_t bytes,
                           int64_t offset_bytes, struct error *error);
 
-/* One system call for all the vectors, which it may change. */
+/* One system call for all the vectors (in each segment), which it may change. */
 MUST_CHECK int file_write_vectors(struct file *file, struct iovec *vectors, int vector_count,
                                   int64_t offset_bytes, struct error *error);
 
@@ -72,12 +99,15 @@ MUST_CHECK int file_allocate(struct file *file, int64_t bytes, int64_t offset_by
                              struct error *error);
 MUST_CHECK int file_truncate(struct file *file, int64_t bytes, struct error *error);
 
-/* After a failure the data may be gone and a second try may lie, so never call it again. */
+/*
+ * Of several segments, it syncs those that changed since their last sync, or that it has never
+ * synced. After a failure the data may be gone and a second try may lie, so never call it again.
+ */
 MUST_CHECK int file_sync(struct file *file, bool data_only, struct error *error);
 
 /*
  * sync_file_range, with its flags: pacing, and not durability. But waiting takes a write error that
- * a later sync would then not see.
+ * a later sync would then not see. 0 bytes mean all from the offset on.
  */
 MUST_CHECK int file_write_back(struct file *file, int64_t bytes, int64_t offset_bytes,
                                unsigned flags, struct error *error);

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/base/clock.h"
+#include "src/base/stop.h"
+#include "src/io/file_internal.h"
 
 static int report_unavailable(const struct driver *driver, int code, enum error_kind kind,
                               struct error *error)
@@ -15,25 +16,27 @@ static int report_unavailable(const struct driver *driver, int code, enum error_
                      strerror_r(code, buffer, sizeof buffer), hint ? "; " : "", hint ? hint : "");
 }
 
-static int open_driver(void **state, int fd, const struct queue_config *config, int64_t depth,
-                       const struct memory *buffers, enum error_kind kind, struct error *error)
+static struct driver_setup setup_of(const struct queue_config *config, int64_t depth,
+                                    const struct memory *buffers, const int *fds, int file_count)
 {
-    const struct driver *driver = config->driver;
-    struct driver_setup setup = {
-        .fd = fd,
+    return (struct driver_setup){
+        .fds = fds,
+        .file_count = file_count,
         .depth = (int)depth,
         .workers = (int)config->workers,
+        .polled = config->polled,
         .buffers = buffers ? buffers->start : NULL,
         .buffer_bytes = buffers ? (size_t)buffers->bytes : 0,
     };
-
-    int code = -driver->open(state, &setup);
-    return code == 0 ? 0 : report_unavailable(driver, code, kind, error);
 }
 
 int io_queue_open(struct io_queue *queue, struct file *file, const struct queue_config *config,
                   int64_t depth, const struct memory *buffers, struct error *error)
 {
+    int file_count = file->segment_count;
+    int *fds = calloc((size_t)file_count, sizeof *fds);
+    int status = 0;
+
     *queue = (struct io_queue){
         .driver = config->driver,
         .file = file,
@@ -41,11 +44,24 @@ int io_queue_open(struct io_queue *queue, struct file *file, const struct queue_
         .unsent_reads = calloc((size_t)depth, sizeof(struct page_read *)),
         .collected = calloc((size_t)depth, sizeof(struct driver_request *)),
     };
-    if (!queue->unsent_reads || !queue->collected)
-        return error_no_memory(error, "the read queue");
-    int status = open_driver(&queue->state, file->fd, config, depth, buffers, ERROR_IO, error);
-    if (status == 0 && queue->driver->grant)
+    if (fds && queue->unsent_reads && queue->collected) {
+        for (int segment = 0; segment < file_count; segment++)
+            fds[segment] = file_segment(file, segment)->fd;
+        struct driver_setup setup = setup_of(config, depth, buffers, fds, file_count);
+        int code = -queue->driver->open(&queue->state, &setup);
+        if (code != 0)
+            status = report_unavailable(queue->driver, code, ERROR_IO, error);
+    } else {
+        status = error_no_memory(error, "the read queue");
+    }
+    free(fds);
+    if (status < 0) {
+        free(queue->unsent_reads);
+        free(queue->collected);
+        *queue = (struct io_queue){0};
+    } else if (queue->driver->grant) {
         queue->grant = queue->driver->grant(queue->state);
+    }
     return status;
 }
 
@@ -56,64 +72,142 @@ int io_queue_probe(int fd, const struct queue_config *config, int64_t depth, int
     void *state;
 
     int status = buffer_bytes > 0 ? memory_map(&buffers, buffer_bytes, "read buffers", error) : 0;
-    if (status == 0)
-        status = open_driver(&state, fd, config, depth, buffer_bytes > 0 ? &buffers : NULL,
-                             ERROR_USAGE, error);
-    if (status == 0)
+    if (status < 0)
+        return status;
+    struct driver_setup setup = setup_of(config, depth, &buffers, &fd, 1);
+    int code = -config->driver->open(&state, &setup);
+    if (code == 0)
         config->driver->close(state);
     memory_unmap(&buffers);
+    return code == 0 ? 0 : report_unavailable(config->driver, code, ERROR_USAGE, error);
+}
+
+static struct transfer transfer_of(const struct io_queue *queue, const struct page_read *read)
+{
+    return (struct transfer){read->request.operation, read->whole_vectors, read->whole_vector_count,
+                             read->first_page * queue->page_bytes, read->pages * queue->page_bytes};
+}
+
+/*
+ * Nearly every request lies in one open segment. Of any other the driver gets the part that does,
+ * which may be nothing, and the rest is moved as after any short transfer.
+ */
+static void aim_at_segment(struct io_queue *queue, struct page_read *read)
+{
+    struct file *file = queue->file;
+    struct transfer transfer = transfer_of(queue, read);
+    int64_t segment = transfer.offset_bytes / file->segment_bytes;
+    struct file_piece piece = {.fd = file->fd};
+
+    if (segment < file->segment_count)
+        piece = file_piece_in(file, (int)segment, transfer.offset_bytes, transfer.bytes);
+    transfer_request(&transfer, &piece, &read->request, &read->cut_vector);
+}
+
+static inline void add(struct io_queue *queue, struct page_read *read,
+                       enum driver_operation operation)
+{
+    struct driver_request *request = &read->request;
+    const struct file *file = queue->file;
+
+    read->done = read->failed = false;
+    read->whole_vectors = request->vectors;
+    read->whole_vector_count = request->vector_count;
+    request->operation = operation;
+    request->file_index = 0;
+    request->fd = file->fd;
+    request->offset_bytes = file->place.base_bytes + read->first_page * queue->page_bytes;
+    if (read->pages * queue->page_bytes > file->segment_bytes - request->offset_bytes)
+        aim_at_segment(queue, read);
+    queue->unsent_reads[queue->unsent++] = read;
+    queue->outstanding++;
+    queue->driver->queue(queue->state, request);
+}
+
+void io_queue_add(struct io_queue *queue, struct page_read *read)
+{
+    brake_count(queue->file->place.brake, read->pages * queue->page_bytes);
+    add(queue, read, DRIVER_READ);
+}
+
+int io_queue_add_write(struct io_queue *queue, struct page_read *write, struct error *error)
+{
+    int status = file_admit_write(queue->file, write->pages * queue->page_bytes,
+                                  write->first_page * queue->page_bytes, error);
+    if (status == 0)
+        add(queue, write, DRIVER_WRITE);
     return status;
 }
 
-static void note_start(struct io_queue *queue)
+static int finish_the_rest(struct io_queue *queue, struct page_read *read, struct error *error)
 {
-    int64_t now_ns = clock_now_ns();
+    struct transfer transfer = transfer_of(queue, read);
+    int64_t result = read->request.result;
+    struct error own = {0};
 
-    if (queue->unsent == queue->outstanding)
-        queue->busy_since_ns = now_ns;
-    for (int index = 0; index < queue->unsent; index++)
-        queue->unsent_reads[index]->started_ns = now_ns;
+    if (result == -EOPNOTSUPP && queue->grant.polls)
+        return error_set(error, ERROR_IO, EOPNOTSUPP,
+                         "the filesystem or driver of \"%s\" cannot be polled; leave out --poll",
+                         queue->file->path);
+    /* An asynchronous request may also come back asking to be tried again. */
+    if (result == -EAGAIN || read->request.vectors->iov_len == 0)
+        result = -EINTR;
+    int status = transfer_finish(queue->file, &transfer, result, &own);
+    if (queue->timed)
+        queue->now_ns = clock_now_ns();
+    read->failed = status < 0 && queue->goes_past_errors && is_medium_error(own.code);
+    return status == 0 || read->failed ? 0 : error_adopt(error, &own);
 }
 
-static int finish_read(struct io_queue *queue, struct page_read *read, struct error *error)
+static inline int finish(struct io_queue *queue, struct page_read *read, struct error *error)
 {
     struct driver_request *request = &read->request;
-    int64_t bytes = read->pages * queue->page_bytes;
 
-    if (request->result != bytes) {
-        int status = file_complete_read(queue->file, request->vectors, request->vector_count,
-                                        request->offset_bytes, request->result, error);
+    if (request->operation == DRIVER_WRITE)
+        file_note_change(queue->file, request->file_index);
+    if (request->result != read->pages * queue->page_bytes) {
+        int status = finish_the_rest(queue, read, error);
         if (status < 0)
             return status;
-        queue->now_ns = clock_now_ns();
     }
-    if (queue->meter)
-        meter_record(queue->meter, queue->now_ns - read->started_ns, read->pages, bytes);
+    request->vectors = read->whole_vectors;
+    request->vector_count = read->whole_vector_count;
+    read->finished_ns = queue->now_ns;
     read->done = true;
     request_queue_push(&queue->finished, request);
     return 0;
 }
 
-static inline int collect(struct io_queue *queue, bool wait, struct error *error)
+static inline void look_at_clock(struct io_queue *queue, bool was_busy)
 {
-    if (queue->meter && queue->unsent > 0)
-        note_start(queue);
-    queue->unsent = 0;
+    int64_t now_ns = clock_now_ns();
 
-    int count = queue->driver->collect(queue->state, queue->collected, wait);
+    queue->busy_ns += was_busy ? now_ns - queue->now_ns : 0;
+    queue->now_ns = now_ns;
+}
+
+static inline int collect(struct io_queue *queue, int64_t patience_ns, struct error *error)
+{
+    if (queue->timed && queue->unsent > 0) {
+        if (!queue->clock_is_fresh)
+            look_at_clock(queue, queue->unsent < queue->outstanding);
+        for (int index = 0; index < queue->unsent; index++)
+            queue->unsent_reads[index]->started_ns = queue->now_ns;
+    }
+    queue->unsent = 0;
+    queue->clock_is_fresh = false;
+
+    int count = queue->driver->collect(queue->state, queue->collected, patience_ns);
     /* A seccomp filter may let the driver open, and forbid only its use. */
     if (count == -EPERM || count == -ENOSYS)
         return report_unavailable(queue->driver, -count, ERROR_IO, error);
     if (count < 0)
-        return error_io(error, -count, "submit reads of", queue->file->path, NO_OFFSET);
+        return file_fail(queue->file, -count, "submit requests for", 0, NO_OFFSET, error);
     queue->outstanding -= count;
-    if (queue->meter) {
-        queue->now_ns = clock_now_ns();
-        queue->meter->busy_ns += queue->now_ns - queue->busy_since_ns;
-        queue->busy_since_ns = queue->now_ns;
-    }
+    if (queue->timed)
+        look_at_clock(queue, true);
     for (int index = 0; index < count; index++) {
-        int status = finish_read(queue, (struct page_read *)queue->collected[index], error);
+        int status = finish(queue, (struct page_read *)queue->collected[index], error);
         if (status < 0)
             return status;
     }
@@ -122,7 +216,7 @@ static inline int collect(struct io_queue *queue, bool wait, struct error *error
 
 int io_queue_send(struct io_queue *queue, struct error *error)
 {
-    return queue->unsent > 0 ? collect(queue, false, error) : 0;
+    return queue->unsent > 0 ? collect(queue, 0, error) : 0;
 }
 
 int io_queue_await(struct io_queue *queue, const struct page_read *read, struct error *error)
@@ -130,17 +224,15 @@ int io_queue_await(struct io_queue *queue, const struct page_read *read, struct 
     int status = read->done ? io_queue_send(queue, error) : 0;
 
     while (status == 0 && !read->done)
-        status = collect(queue, true, error);
+        status = collect(queue, DRIVER_FOREVER, error);
     queue->finished.first = NULL;
     return status;
 }
 
-int io_queue_next(struct io_queue *queue, struct page_read **read, struct error *error)
+int io_queue_wait(struct io_queue *queue, int64_t until_ns, struct error *error)
 {
-    int status = queue->finished.first ? 0 : collect(queue, true, error);
-
-    *read = (struct page_read *)request_queue_pop(&queue->finished);
-    return status;
+    return collect(
+        queue, until_ns == NEVER_NS ? DRIVER_FOREVER : larger(1, until_ns - clock_now_ns()), error);
 }
 
 int io_queue_settle(struct io_queue *queue, struct error *error)
@@ -148,7 +240,20 @@ int io_queue_settle(struct io_queue *queue, struct error *error)
     int status = 0;
 
     while (status == 0 && queue->outstanding > 0)
-        status = collect(queue, true, error);
+        status = collect(queue, DRIVER_FOREVER, error);
+    return status;
+}
+
+int io_queue_spin(struct io_queue *queue, int64_t duration_ns, struct error *error)
+{
+    int64_t end_ns = clock_now_ns() + duration_ns;
+    int status = 0;
+
+    while (status == 0 && queue->outstanding > 0 && queue->driver->asynchronous &&
+           clock_now_ns() < end_ns && !stop_requested())
+        status = collect(queue, 0, error);
+    if (status == 0)
+        clock_spin(end_ns - clock_now_ns());
     return status;
 }
 

@@ -1,24 +1,33 @@
-/* Reads through a driver, with what drivers leave out: timing, short transfers and errors. */
+/*
+ * Reads and writes through a driver, with what drivers leave out: the check before a write, timing,
+ * segments, short transfers and errors.
+ */
 #pragma once
 
 #include "drivers/request_queue.h"
+#include "src/base/clock.h"
 #include "src/base/memory.h"
 #include "src/io/file.h"
-#include "src/measure/meter.h"
 
-/* Adjacent pages in one request. The caller sets the request's vectors. */
+/* Adjacent pages in one request. The caller sets the pages, and the request's vectors. */
 struct page_read {
     struct driver_request request; /* first, so that the driver's pointer is ours */
     int64_t first_page, pages;
-    int64_t started_ns;
+    int64_t started_ns, finished_ns; /* if the queue is timed */
     bool done;
-    char *buffer; /* these two are for a read into one buffer */
+    bool failed;  /* only if the queue goes past errors */
+    char *buffer; /* these two are for a request with one buffer */
     struct iovec vector;
+
+    /* The caller's vectors, of which the driver gets those in the first segment. */
+    struct iovec *whole_vectors, cut_vector;
+    int whole_vector_count;
 };
 
 struct queue_config {
     const struct driver *driver;
     int64_t workers, page_bytes;
+    bool polled;
 };
 
 /* Start with {0}. It belongs to the thread that opens it. */
@@ -28,17 +37,22 @@ struct io_queue {
     struct driver_grant grant;
     struct file *file;
     int64_t page_bytes;
-    struct meter *meter; /* if not NULL, each read is one of its operations */
-    int64_t now_ns;      /* with a meter: when we last looked at the clock */
+
+    /* The caller may set these after the open. */
+    bool timed;
+    bool goes_past_errors; /* of the medium: such a request comes back as `failed` */
+    bool clock_is_fresh;   /* no time to speak of has passed since now_ns; a collect clears it */
+
+    int64_t now_ns;  /* when a timed queue last looked at the clock */
+    int64_t busy_ns; /* with anything outstanding */
 
     int outstanding, unsent;
-    int64_t busy_since_ns;
     struct page_read **unsent_reads;
     struct driver_request **collected;
     struct request_queue finished;
 };
 
-/* With `buffers`, every read goes into that memory as one vector. */
+/* With `buffers`, every request is one vector in that memory. A failure leaves nothing to close. */
 MUST_CHECK int io_queue_open(struct io_queue *queue, struct file *file,
                              const struct queue_config *config, int64_t depth,
                              const struct memory *buffers, struct error *error);
@@ -47,30 +61,34 @@ MUST_CHECK int io_queue_open(struct io_queue *queue, struct file *file,
 MUST_CHECK int io_queue_probe(int fd, const struct queue_config *config, int64_t depth,
                               int64_t buffer_bytes, struct error *error);
 
-/* The read starts with the next of the four calls below. */
-static inline void io_queue_add(struct io_queue *queue, struct page_read *read)
-{
-    read->request.offset_bytes =
-        queue->file->place.base_bytes + read->first_page * queue->page_bytes;
-    read->done = false;
-    brake_count(queue->file->place.brake, read->pages * queue->page_bytes);
-    queue->unsent_reads[queue->unsent++] = read;
-    queue->outstanding++;
-    queue->driver->queue(queue->state, &read->request);
-}
+/* The read starts with the next call that sends or waits. */
+void io_queue_add(struct io_queue *queue, struct page_read *read);
+
+/* The same for a write, if it passes the check. A refusal leaves the queue as it was. */
+MUST_CHECK int io_queue_add_write(struct io_queue *queue, struct page_read *write,
+                                  struct error *error);
 
 /* Starts what was added, and does not wait. Only for an asynchronous driver. */
 MUST_CHECK int io_queue_send(struct io_queue *queue, struct error *error);
 
-/* Waits for that read. A caller uses either this or io_queue_next, for every read. */
+/* Waits for that request. A caller uses either this or io_queue_next, for every request. */
 MUST_CHECK int io_queue_await(struct io_queue *queue, const struct page_read *read,
                               struct error *error);
 
-/* Waits for whichever read finishes first. */
-MUST_CHECK int io_queue_next(struct io_queue *queue, struct page_read **read, struct error *error);
+/* Starts what was added, and waits until one request finishes or that moment comes. */
+MUST_CHECK int io_queue_wait(struct io_queue *queue, int64_t until_ns, struct error *error);
+
+/* The request that finished first, or NULL. */
+static inline struct page_read *io_queue_next(struct io_queue *queue)
+{
+    return (struct page_read *)request_queue_pop(&queue->finished);
+}
 
 /* Waits until nothing is in flight, so that a pause which follows is not taken for latency. */
 MUST_CHECK int io_queue_settle(struct io_queue *queue, struct error *error);
+
+/* Keeps the CPU busy for that long, and still sees each request finish when it does. */
+MUST_CHECK int io_queue_spin(struct io_queue *queue, int64_t duration_ns, struct error *error);
 
 /* Drains and closes. False if I/O may still be in flight: then the buffers must never be freed. */
 MUST_CHECK bool io_queue_close(struct io_queue *queue);

@@ -1,5 +1,9 @@
 library_sources += files(
   'bulk.c',
   'file.c',
+  'file_open.c',
   'io_queue.c',
+  'residency.c',
+  'write_check.c',
+  'write_cost.c',
 )

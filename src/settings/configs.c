@@ -9,8 +9,19 @@ struct access access_of(const struct settings *settings)
 
 struct queue_config queue_config_of(const struct settings *settings)
 {
-    return (struct queue_config){drivers[settings->driver], settings->io_workers,
-                                 settings->page_bytes};
+    return (struct queue_config){.driver = drivers[settings->driver],
+                                 .workers = settings->io_workers,
+                                 .page_bytes = settings->page_bytes};
+}
+
+int64_t prefetch_pages_of(const struct settings *settings)
+{
+    int64_t burst_pages =
+        settings->max_rate_bytes_per_s / BURSTS_PER_SECOND / settings->jobs / settings->page_bytes;
+
+    if (settings->max_rate_bytes_per_s == 0)
+        return settings->prefetch_pages;
+    return smaller(settings->prefetch_pages, larger(burst_pages, settings->combine_pages));
 }
 
 struct scan_config scan_config_of(const struct settings *settings, enum scan_order order)
@@ -21,7 +32,7 @@ struct scan_config scan_config_of(const struct settings *settings, enum scan_ord
         .first_page = settings->offset_pages,
         .pages = settings->size_pages,
         .prefetch_mode = settings->prefetch_mode,
-        .prefetch_pages = settings->prefetch_pages,
+        .prefetch_pages = prefetch_pages_of(settings),
         .combine_pages = settings->combine_pages,
         .jobs = settings->jobs,
         .seed = (uint64_t)settings->seed,
@@ -36,7 +47,8 @@ static int64_t most_pinned_pages(const struct settings *settings)
 
     if (settings->ring_pages > 0)
         limit = smaller(limit, settings->ring_pages / 2);
-    return clamp(settings->prefetch_pages > 0 ? settings->prefetch_pages : settings->combine_pages,
+    return clamp(settings->prefetch_pages > 0 ? prefetch_pages_of(settings)
+                                              : settings->combine_pages,
                  1, larger(1, limit));
 }
 

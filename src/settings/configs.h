@@ -8,6 +8,10 @@
 
 struct access access_of(const struct settings *settings);
 struct queue_config queue_config_of(const struct settings *settings);
+
+/* A prefetch goes out at once, so under --max-rate it is cut to a burst that the rate allows. */
+int64_t prefetch_pages_of(const struct settings *settings);
+
 struct scan_config scan_config_of(const struct settings *settings, enum scan_order order);
 struct stream_config stream_config_of(const struct settings *settings);
 struct pool_config pool_config_of(const struct settings *settings, int64_t buffer_count);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "src/base/random.h"
-#include "src/base/text.h"
 #include "src/base/units.h"
 #include "src/io/bulk.h"
 
@@ -104,9 +103,9 @@ static int read_target(const struct target *target, void *buffer, int64_t bytes,
                        int64_t offset_bytes, struct error *error)
 {
     struct brake no_brake = {0};
-    struct file file = {.fd = target->fd, .place.brake = &no_brake};
+    struct file file;
 
-    text_copy(file.path, sizeof file.path, target->path);
+    file_adopt(&file, target->fd, target->path, &(struct place){.brake = &no_brake}, O_RDONLY);
     return file_read(&file, buffer, bytes, offset_bytes, error);
 }
 

@@ -6,6 +6,9 @@
 /* With more jobs, a huge page for each would be more memory than we promise to take. */
 #define MOST_JOBS_ON_HUGE_PAGES 4
 
+/* More requests to a system call save little CPU. */
+#define MOST_SENT_AT_ONCE 8
+
 /*
  * On a huge page each request is one piece of physical memory, which the device and the copy from
  * the cache both handle faster. But io_uring counts all of it as locked, against a small limit.
@@ -27,84 +30,132 @@ static int64_t padded_buffer_bytes(const struct scan_config *config, int64_t byt
 struct scan_shape scan_shape_of(const struct scan_config *config)
 {
     int64_t prefetch_pages = config->prefetch_pages;
-    bool slides = config->order == SCAN_RANDOM || config->prefetch_mode == PREFETCH_STREAM;
-    struct scan_shape shape = {.request_pages = config->combine_pages, .batches_held = 1};
+    struct scan_shape shape = {
+        .flows = config->order == SCAN_RANDOM || config->write_ppm > 0 || config->must_flow ||
+                 prefetch_pages == 0,
+        .request_pages = config->combine_pages,
+        .batches_held = 1,
+    };
 
     if (prefetch_pages > 0)
         shape.request_pages = smaller(shape.request_pages, prefetch_pages);
     shape.batch_pages = shape.request_pages;
-    if (prefetch_pages > 0 && slides) {
+    if (prefetch_pages > 0 && (shape.flows || config->prefetch_mode == PREFETCH_STREAM)) {
         shape.batches_held = prefetch_pages / shape.request_pages;
     } else if (prefetch_pages > 0) {
         shape.batch_pages = prefetch_pages;
         shape.batches_held = config->prefetch_mode == PREFETCH_OVERLAP ? 2 : 1;
     }
-    shape.requests_per_batch = divide_up(shape.batch_pages, shape.request_pages);
+    shape.batches = divide_up(config->first_page + config->pages, shape.batch_pages) -
+                    config->first_page / shape.batch_pages;
+    shape.written_batches = share_of(shape.batches, config->write_ppm);
+    shape.batches_held = clamp(divide_up(shape.batches, config->jobs), 1, shape.batches_held);
+    shape.slot_pages = clamp(config->pages, 1, shape.batch_pages);
+    shape.requests_per_batch = divide_up(shape.slot_pages, shape.request_pages);
 
     /* Advised pages wait in the kernel's cache, so the sync driver needs one buffer only. */
     bool asynchronous = config->queue.driver->asynchronous;
     shape.depth = asynchronous ? shape.batches_held * shape.requests_per_batch : 1;
     shape.buffer_bytes =
-        config->queue.page_bytes *
-        (asynchronous ? shape.batches_held * shape.batch_pages : shape.request_pages);
+        config->queue.page_bytes * (asynchronous ? shape.batches_held * shape.slot_pages
+                                                 : smaller(shape.request_pages, shape.slot_pages));
     shape.buffer_bytes = padded_buffer_bytes(config, shape.buffer_bytes);
     return shape;
+}
+
+/*
+ * A device that completes in bursts would idle while we refilled the whole queue for one call, so
+ * direct requests go out in parts. The kernel's cache gains nothing from that.
+ */
+static int requests_to_a_call(const struct scan *scan, const struct file *file)
+{
+    if (!scan->queue.driver->asynchronous || file->direct_alignment_bytes == 0 ||
+        scan->shape.depth == 1)
+        return INT_MAX;
+    return (int)clamp(scan->shape.depth / 4, 1, MOST_SENT_AT_ONCE);
 }
 
 int scan_open(struct scan *scan, struct file *file, const struct scan_config *config, int64_t part,
               struct meter *meter, struct error *error)
 {
+    struct scan_shape shape = scan_shape_of(config);
+
     *scan = (struct scan){
-        .shape = scan_shape_of(config),
+        .shape = shape,
+        .meter = meter,
         .direction = config->order,
         .advises = !config->queue.driver->asynchronous && config->prefetch_pages > 0,
         .first_page = config->first_page,
         .end_page = config->first_page + config->pages,
+        .grid_page = round_down(config->first_page, shape.batch_pages),
+        .next_batch = shape.batches * part / config->jobs,
+        .end_batch = shape.batches * (part + 1) / config->jobs,
+        .requests = calloc((size_t)shape.depth, sizeof *scan->requests),
     };
-    int64_t batch_pages = scan->shape.batch_pages;
-    int64_t batches = divide_up(scan->end_page, batch_pages) - scan->first_page / batch_pages;
-    permutation_init(&scan->order, batches, config->seed);
-    scan->next_batch = batches * part / config->jobs;
-    scan->end_batch = batches * (part + 1) / config->jobs;
     scan->current_batch = scan->next_batch - 1;
+    permutation_init(&scan->order, shape.batches, config->seed);
+    permutation_init(&scan->mix, shape.batches, ~config->seed);
 
-    scan->reads = calloc((size_t)scan->shape.depth, sizeof *scan->reads);
-    if (!scan->reads)
-        return error_no_memory(error, "the scan");
-    int status = memory_map(&scan->buffers, scan->shape.buffer_bytes, "read buffers", error);
+    int status = scan->requests ? 0 : error_no_memory(error, "the scan");
     if (status == 0)
-        status = io_queue_open(&scan->queue, file, &config->queue, scan->shape.depth,
-                               &scan->buffers, error);
-    scan->queue.meter = meter;
-    return status;
+        status = memory_map(&scan->buffers, shape.buffer_bytes, "read buffers", error);
+    if (status == 0)
+        status =
+            io_queue_open(&scan->queue, file, &config->queue, shape.depth, &scan->buffers, error);
+    if (status < 0) {
+        scan_close(scan);
+        return status;
+    }
+    scan->queue.timed = true;
+    scan->send_after = requests_to_a_call(scan, file);
+    for (int64_t slot = 0; slot < shape.depth && shape.flows; slot++) {
+        struct page_read *io = &scan->requests[slot].io;
+        io->buffer = scan->buffers.start + slot * shape.slot_pages * config->queue.page_bytes;
+        request_queue_push(&scan->idle, &io->request);
+    }
+    return 0;
 }
 
 /* Batches are aligned, so the two at the ends of the region may be short. */
-static void locate_batch(const struct scan *scan, int64_t batch, int64_t *first_page,
-                         int64_t *end_page)
+static inline void locate_batch(const struct scan *scan, int64_t batch, int64_t *first_page,
+                                int64_t *end_page)
 {
     int64_t batch_pages = scan->shape.batch_pages;
 
     if (scan->direction == SCAN_BACKWARD)
-        batch = (int64_t)scan->order.count - 1 - batch;
+        batch = scan->shape.batches - 1 - batch;
     else if (scan->direction == SCAN_RANDOM)
         batch = permutation_at(&scan->order, batch);
-    int64_t aligned_page = round_down(scan->first_page, batch_pages) + batch * batch_pages;
+    int64_t aligned_page = scan->grid_page + batch * batch_pages;
     *first_page = larger(aligned_page, scan->first_page);
     *end_page = smaller(aligned_page + batch_pages, scan->end_page);
+}
+
+/* The batches that come first in an order of their own, so that the share is exact. */
+static inline bool is_written(const struct scan *scan, int64_t batch)
+{
+    const struct scan_shape *shape = &scan->shape;
+
+    return shape->written_batches > 0 &&
+           (shape->written_batches == shape->batches ||
+            permutation_at(&scan->mix, batch) < shape->written_batches);
+}
+
+static inline void aim(struct scan *scan, struct page_read *io, int64_t first_page,
+                       int64_t end_page)
+{
+    io->first_page = first_page;
+    io->pages = smaller(scan->shape.request_pages, end_page - first_page);
+    io->vector = (struct iovec){io->buffer, (size_t)(io->pages * scan->queue.page_bytes)};
+    io->request.vectors = &io->vector;
+    io->request.vector_count = 1;
 }
 
 static void start_read(struct scan *scan, struct page_read *read, int64_t first_page,
                        int64_t end_page, int64_t buffer_page)
 {
-    int64_t page_bytes = scan->queue.page_bytes;
-
-    read->first_page = first_page;
-    read->pages = smaller(scan->shape.request_pages, end_page - first_page);
-    read->buffer = scan->buffers.start + buffer_page * page_bytes;
-    read->vector = (struct iovec){read->buffer, (size_t)(read->pages * page_bytes)};
-    read->request.vectors = &read->vector;
-    read->request.vector_count = 1;
+    read->buffer = scan->buffers.start + buffer_page * scan->queue.page_bytes;
+    aim(scan, read, first_page, end_page);
     io_queue_add(&scan->queue, read);
 }
 
@@ -113,47 +164,74 @@ static int ask_for_batch(struct scan *scan, int64_t slot, struct error *error)
 {
     const struct scan_shape *shape = &scan->shape;
     int64_t page_bytes = scan->queue.page_bytes;
-    struct page_read *read = scan->advises ? NULL : &scan->reads[slot * shape->requests_per_batch];
+    int64_t request = slot * shape->requests_per_batch;
     int64_t first_page;
     int64_t end_page;
     int status = 0;
 
-    locate_batch(scan, scan->next_batch++, &first_page, &end_page);
+    if (is_written(scan, scan->next_batch++))
+        return 0;
+    locate_batch(scan, scan->next_batch - 1, &first_page, &end_page);
     for (int64_t page = first_page; page < end_page && status == 0; page += shape->request_pages) {
-        if (read)
-            start_read(scan, read++, page, end_page, slot * shape->batch_pages + page - first_page);
-        else
+        if (scan->advises)
             status = file_advise(scan->queue.file,
                                  smaller(shape->request_pages, end_page - page) * page_bytes,
                                  page * page_bytes, error);
+        else
+            start_read(scan, &scan->requests[request++].io, page, end_page,
+                       slot * shape->slot_pages + page - first_page);
     }
     return status;
 }
 
-static int deliver(const struct page_read *read, struct page_run *run)
+static int ask_ahead(struct scan *scan, struct error *error)
 {
-    *run = (struct page_run){read->first_page, read->pages, read->buffer};
+    int64_t held = scan->shape.batches_held;
+    int status = 0;
+
+    while (status == 0 && scan->next_batch < smaller(scan->current_batch + held, scan->end_batch))
+        status = ask_for_batch(scan, scan->next_batch % held, error);
+    return status;
+}
+
+static inline int deliver(struct scan *scan, const struct scan_request *request,
+                          struct page_run *run)
+{
+    const struct page_read *io = &request->io;
+
+    *run = (struct page_run){
+        .first_page = io->first_page,
+        .pages = io->pages,
+        .data = io->buffer,
+        .written = io->request.operation == DRIVER_WRITE,
+        .failed = io->failed,
+        .due_ns = request->due_ns > 0 ? request->due_ns : io->started_ns,
+        .started_ns = io->started_ns,
+        .finished_ns = io->finished_ns,
+    };
+    if (scan->meter) {
+        meter_record(scan->meter, run->finished_ns - run->due_ns, run->pages,
+                     run->pages * scan->queue.page_bytes);
+        scan->meter->busy_ns += scan->queue.busy_ns;
+        scan->queue.busy_ns = 0;
+    }
     return 1;
 }
 
 static int enter_next_batch(struct scan *scan, struct error *error)
 {
-    int64_t held = scan->shape.batches_held;
-    int status = 0;
-
     scan->current_batch++;
-    while (status == 0 && scan->next_batch < smaller(scan->current_batch + held, scan->end_batch))
-        status = ask_for_batch(scan, scan->next_batch % held, error);
     locate_batch(scan, scan->current_batch, &scan->current_first_page, &scan->current_end_page);
     scan->requests_left =
         divide_up(scan->current_end_page - scan->current_first_page, scan->shape.request_pages);
-    return status;
+    return ask_ahead(scan, error);
 }
 
 static int next_in_order(struct scan *scan, struct page_run *run, struct error *error)
 {
     const struct scan_shape *shape = &scan->shape;
 
+    scan->queue.clock_is_fresh = false;
     if (scan->requests_left == 0) {
         if (scan->current_batch + 1 >= scan->end_batch)
             return 0;
@@ -161,41 +239,89 @@ static int next_in_order(struct scan *scan, struct page_run *run, struct error *
         if (status < 0)
             return status;
     }
-    int64_t request = --scan->requests_left;
+    int64_t index = --scan->requests_left;
     if (scan->direction != SCAN_BACKWARD)
-        request = (scan->current_end_page - 1 - scan->current_first_page) / shape->request_pages -
-                  request;
+        index =
+            (scan->current_end_page - 1 - scan->current_first_page) / shape->request_pages - index;
 
-    struct page_read *read = scan->reads;
+    struct scan_request *request = scan->requests;
     if (scan->advises)
-        start_read(scan, read, scan->current_first_page + request * shape->request_pages,
+        start_read(scan, &request->io, scan->current_first_page + index * shape->request_pages,
                    scan->current_end_page, 0);
     else
-        read += scan->current_batch % shape->batches_held * shape->requests_per_batch + request;
-    int status = io_queue_await(&scan->queue, read, error);
-    return status < 0 ? status : deliver(read, run);
+        request += scan->current_batch % shape->batches_held * shape->requests_per_batch + index;
+    int status = io_queue_await(&scan->queue, &request->io, error);
+    return status < 0 ? status : deliver(scan, request, run);
 }
 
-/* Each finished read makes room for one more. They go out together when none is left to deliver. */
-static int next_to_finish(struct scan *scan, struct page_run *run, struct error *error)
+static int start_write(struct scan *scan, struct page_read *write, struct error *error)
 {
-    int64_t slot = scan->spent ? scan->spent - scan->reads : 0;
-    int64_t end_slot = scan->spent ? slot + 1 : scan->shape.depth;
+    scan->make_pages(scan->context, write->first_page, write->pages, write->buffer);
+    scan->queue.clock_is_fresh = false;
+    return io_queue_add_write(&scan->queue, write, error);
+}
+
+static inline int ask(struct scan *scan, int64_t due_ns, struct error *error)
+{
+    struct scan_request *request = (struct scan_request *)request_queue_pop(&scan->idle);
+    int64_t batch = ++scan->current_batch;
+    int64_t first_page;
+    int64_t end_page;
     int status = 0;
 
-    for (; status == 0 && slot < end_slot && scan_has_more_to_ask(scan); slot++)
-        status = ask_for_batch(scan, slot, error);
-    if (status < 0 || ++scan->current_batch >= scan->end_batch)
+    if (scan->advises) {
+        status = ask_ahead(scan, error);
+        scan->queue.clock_is_fresh = false;
+    } else {
+        scan->next_batch++;
+    }
+    locate_batch(scan, batch, &first_page, &end_page);
+    aim(scan, &request->io, first_page, end_page);
+    request->due_ns = due_ns;
+    if (status == 0 && is_written(scan, batch))
+        status = start_write(scan, &request->io, error);
+    else if (status == 0)
+        io_queue_add(&scan->queue, &request->io);
+    if (status < 0)
+        scan->end_batch = scan->next_batch = batch;
+    else if (scan->queue.unsent >= scan->send_after)
+        status = io_queue_send(&scan->queue, error);
+    return status;
+}
+
+int scan_ask(struct scan *scan, int64_t due_ns, struct error *error)
+{
+    return ask(scan, due_ns, error);
+}
+
+static inline int take(struct scan *scan, int64_t until_ns, struct page_run *run,
+                       struct error *error)
+{
+    int status = scan->queue.finished.first ? 0 : io_queue_wait(&scan->queue, until_ns, error);
+    struct page_read *io = status < 0 ? NULL : io_queue_next(&scan->queue);
+
+    if (!io)
         return status;
-    status = io_queue_next(&scan->queue, &scan->spent, error);
-    return status < 0 ? status : deliver(scan->spent, run);
+    request_queue_push(&scan->idle, &io->request);
+    return deliver(scan, (struct scan_request *)io, run);
+}
+
+int scan_take(struct scan *scan, int64_t until_ns, struct page_run *run, struct error *error)
+{
+    return take(scan, until_ns, run, error);
 }
 
 int scan_next(struct scan *scan, struct page_run *run, struct error *error)
 {
-    if (scan->direction == SCAN_RANDOM && !scan->advises)
-        return next_to_finish(scan, run, error);
-    return next_in_order(scan, run, error);
+    if (!scan->shape.flows)
+        return next_in_order(scan, run, error);
+    /* Each finished request makes room for one more. */
+    while (scan_can_ask(scan)) {
+        int status = ask(scan, 0, error);
+        if (status < 0)
+            return status;
+    }
+    return scan_owes(scan) ? take(scan, NEVER_NS, run, error) : 0;
 }
 
 void scan_close(struct scan *scan)
@@ -203,5 +329,6 @@ void scan_close(struct scan *scan)
     if (!io_queue_close(&scan->queue))
         return;
     memory_unmap(&scan->buffers);
-    free(scan->reads);
+    free(scan->requests);
+    scan->requests = NULL;
 }

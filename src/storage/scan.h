@@ -1,15 +1,17 @@
 /*
- * The prefetching reader: every page of a range exactly once, forward, backward or at random.
+ * The prefetching scan: every page of a range exactly once, forward, backward or at random. It
+ * reads them, or writes a share of them.
  *
- * Forward and backward scans go batch by batch, and deliver in order. A batch is advised (sync
- * driver) or submitted (the others) in ascending order, whichever way the scan goes. A random scan
- * asks in a seeded order and delivers each read as it finishes: waiting for the oldest would leave
- * fewer in flight than were asked for.
+ * A forward or backward scan that prefetches goes batch by batch, and delivers in order. A batch is
+ * advised (sync driver) or submitted (the others) in ascending order, whichever way the scan goes.
+ * Every other scan flows: it asks in its order and delivers each request as it finishes, since
+ * waiting for the oldest would leave fewer in flight than were asked for.
  */
 #pragma once
 
 #include "src/base/random.h"
 #include "src/io/io_queue.h"
+#include "src/measure/meter.h"
 #include "src/storage/choices.h"
 
 enum scan_order {
@@ -24,42 +26,71 @@ struct scan_config {
     int64_t first_page, pages;
     enum prefetch_mode prefetch_mode;
     int64_t prefetch_pages, combine_pages;
-    int64_t jobs; /* that share the range */
+    int64_t write_ppm; /* of its requests */
+    bool must_flow;    /* as for scan_ask */
+    int64_t jobs;      /* that share the range */
     uint64_t seed;
     bool beside_other_targets;
 };
 
 /* How those turn into requests. */
 struct scan_shape {
-    int64_t request_pages;      /* at most */
-    int64_t batch_pages;        /* a random scan's batch is one request */
-    int64_t requests_per_batch; /* at most */
-    int64_t batches_held;       /* asked for, and not yet wholly delivered */
-    int64_t depth;              /* requests that the driver holds, at most */
+    bool flows;
+    int64_t request_pages;            /* at most */
+    int64_t batch_pages;              /* in a scan that flows, a batch is one request */
+    int64_t batches, written_batches; /* of all jobs together */
+    int64_t slot_pages;               /* the most that a batch of this range has */
+    int64_t requests_per_batch;       /* at most */
+    int64_t batches_held;             /* asked for, and not yet wholly delivered */
+    int64_t depth;                    /* requests that the driver holds, at most */
     int64_t buffer_bytes;
 };
 
 struct scan_shape scan_shape_of(const struct scan_config *config);
+
+/* Pages that lie in ascending order in memory, until the scan next asks. */
+struct page_run {
+    int64_t first_page, pages;
+    char *data;
+    bool written;
+    bool failed; /* only if the scan's queue goes past errors */
+    int64_t due_ns, started_ns, finished_ns;
+};
+
+/* Makes the pages that are about to be written. */
+typedef void page_maker(void *context, int64_t first_page, int64_t pages, char *data);
+
+struct scan_request {
+    struct page_read io; /* first, so that the queue's pointer is ours */
+    int64_t due_ns;
+};
 
 struct scan {
     struct scan_shape shape;
     enum scan_order direction;
     bool advises;
     int64_t first_page, end_page; /* of the whole region */
-    struct permutation order;
+    int64_t grid_page;            /* where the first batch would start if it were whole */
+    struct permutation order, mix;
+    int send_after; /* so many requests go to the driver at once, at most */
+
+    /* The caller sets these after the open, if the scan writes. */
+    page_maker *make_pages;
+    void *context;
 
     /* Batches are numbered in the order of the scan. */
     int64_t current_batch, next_batch, end_batch;
     int64_t current_first_page, current_end_page;
-    int64_t requests_left;   /* of the current batch */
-    struct page_read *spent; /* the random read last delivered */
+    int64_t requests_left;     /* of the current batch */
+    struct request_queue idle; /* of a scan that flows */
 
+    struct meter *meter; /* if not NULL, each run is one of its operations */
     struct memory buffers;
-    struct page_read *reads;
+    struct scan_request *requests;
     struct io_queue queue;
 };
 
-/* Takes part `part` (from 0) of config->jobs. Call scan_close even if this fails. */
+/* Takes part `part` (from 0) of config->jobs. A failure leaves nothing to close. */
 MUST_CHECK int scan_open(struct scan *scan, struct file *file, const struct scan_config *config,
                          int64_t part, struct meter *meter, struct error *error);
 
@@ -75,13 +106,28 @@ static inline void scan_wind_down(struct scan *scan)
     scan->end_batch = scan->next_batch;
 }
 
-/* Pages that lie in ascending order in memory, until the next call. */
-struct page_run {
-    int64_t first_page, pages;
-    char *data;
-};
-
 /* Returns 1 with the next run, 0 at the end, or -errno. */
 MUST_CHECK int scan_next(struct scan *scan, struct page_run *run, struct error *error);
 
+/* The rest are for a scan that flows, in place of scan_next, if the caller sets the pace. */
+
+static inline bool scan_can_ask(const struct scan *scan)
+{
+    return scan->idle.first && scan->current_batch + 1 < scan->end_batch;
+}
+
+/* Whether something was asked for that is not delivered yet. */
+static inline bool scan_owes(const struct scan *scan)
+{
+    return scan->queue.outstanding > 0 || scan->queue.finished.first;
+}
+
+/* Starts one more request. If that fails, the scan asks no more, and can still be drained. */
+MUST_CHECK int scan_ask(struct scan *scan, int64_t due_ns, struct error *error);
+
+/* Returns 1 with a run that it owes, 0 if none finished by about that moment, or -errno. */
+MUST_CHECK int scan_take(struct scan *scan, int64_t until_ns, struct page_run *run,
+                         struct error *error);
+
+/* Harmless on a zeroed scan. */
 void scan_close(struct scan *scan);

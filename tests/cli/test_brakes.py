@@ -3,12 +3,13 @@
 import os
 import random
 import re
+from pathlib import Path
 
 import pytest
 
 from tests.support.build import KB, MB
 from tests.support.faults import errors_of, fail_each
-from tests.support.program import run
+from tests.support.program import run, scratch_folder
 from tests.support.strace import READS, WRITES, trace
 
 UNITS = {"B": 1, "kB": KB, "MB": MB}
@@ -103,10 +104,16 @@ def test_the_announcement_covers_preparation(tmp_path, arguments):
     assert check_announcement(arguments, tmp_path)
 
 
+@pytest.fixture
+def in_memory(cleanup):
+    """A folder with no blocks or journal to pay for. test_device_bytes.py has those."""
+    return cleanup.enter_context(scratch_folder(Path("/dev/shm")))
+
+
 WRITERS = {
     "wal": "--pattern wal --size 4MB --batch 4",
     "index-build": "--pattern wal --size 4MB --postgres 18 --batch 4",
-    "commit": "--pattern commit --size 4MB --record-size 16kB --clients 4 --direct",
+    "commit": "--pattern commit --size 4MB --record-size 16kB --clients 4",
     "ring": "--pattern ring --size 512kB --ring 4pages --clients 1 --min-time 5s",
     "handoff": "--pattern ring --size 512kB --ring 4pages --ring-policy handoff --hot-set 64kB",
     "load": "--pattern load --size 1MB --load-ring 4pages",
@@ -116,26 +123,26 @@ WRITERS = {
 
 @pytest.mark.threads
 @pytest.mark.parametrize("arguments", WRITERS.values(), ids=WRITERS)
-def test_max_write_ends_the_case_at_its_limit(tmp_path, arguments):
-    result = traced(f"{arguments} {LOG} --max-write 1MB", tmp_path)
-    assert MB - 100 * KB < written_bytes(result, tmp_path) <= MB
+def test_max_write_ends_the_case_at_its_limit(in_memory, arguments):
+    result = traced(f"{arguments} {LOG} --max-write 1MB", in_memory)
+    assert MB - 100 * KB < written_bytes(result, in_memory) <= MB
     assert (result.row.status, result.row.capped) == ("ok", 1)
     assert "write-limit" in result.row.warning_codes
-    assert not list(tmp_path.iterdir())
+    assert not list(in_memory.iterdir())
 
 
-def test_max_write_is_one_budget_for_all_cases(tmp_path):
+def test_max_write_is_one_budget_for_all_cases(in_memory):
     arguments = f"--pattern wal --size 400kB {LOG} --repeat 9 --max-write 1MB"
-    result = traced(arguments, tmp_path, status=1)
-    assert written_bytes(result, tmp_path) == MB
+    result = traced(arguments, in_memory, status=1)
+    assert written_bytes(result, in_memory) == MB
     assert [row.capped for row in result.totals] == [0, 0, 1]
     assert "did not run" in errors_of(result)[0]
 
 
 @pytest.mark.threads
-def test_max_write_never_hides_a_failed_io(tmp_path):
+def test_max_write_never_hides_a_failed_io(in_memory):
     arguments = f"--pattern ring --size 6pages --ring 2pages {LOG} --max-write 110kB --clients 1"
-    for result in fail_each("io", tmp_path, f"{arguments} --commit-rate 1", tmp_path):
+    for result in fail_each("io", in_memory, f"{arguments} --commit-rate 1", in_memory):
         assert (result.status, result.row.status) == (3, "failed"), result
 
 

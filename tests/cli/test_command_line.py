@@ -83,13 +83,15 @@ def test_an_impossible_case_is_named_and_the_others_run(tmp_path):
 def test_a_dry_run_gives_the_bytes_and_writes_none(tmp_path):
     result = run("--pattern forward,wal --batch 1,8 --size 2MB --repeat 3 --dry-run", tmp_path)
     assert "wal, batch 8: 2 MB, 3 runs" in result.stdout
-    assert f"writes at most {(2 + 16 + 2 * 3 * 2) * MB} bytes" in result.stdout
+    # The rest is the filesystem's metadata, which test_device_bytes.py holds it to.
+    assert 30 * MB <= int(re.search(r"writes at most (\d+) bytes", result.stdout)[1]) < 60 * MB
     assert list(tmp_path.iterdir()) == []
 
 
 def test_a_dry_prepare_has_the_same_refusals_and_makes_no_file(tmp_path):
     result = run("prepare --size 1MB --dry-run", tmp_path / "heap")
-    assert f"writes {MB + PAGE} bytes" in result.stdout and list(tmp_path.iterdir()) == []
+    assert int(re.search(r"writes at most (\d+) bytes", result.stdout)[1]) >= MB + PAGE
+    assert list(tmp_path.iterdir()) == []
     assert "exists" in run("prepare --size 1MB --dry-run", tmp_path, status=2).stderr
 
 

@@ -18,7 +18,7 @@ foreach name : cmocka.found() ? ['hardware', 'scratch', 'target'] : []
 endforeach
 
 # These build their settings from a line of options.
-foreach name : cmocka.found() ? ['base', 'cases', 'dead_store', 'reading'] : []
+foreach name : cmocka.found() ? ['base', 'cases', 'dead_store', 'reading', 'segments'] : []
   test(name, executable('test_' + name, 'test_' + name + '.c', 'unit.c',
     dependencies: [iobench_library, cmocka]), suite: 'unit', timeout: 120)
 endforeach

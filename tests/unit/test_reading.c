@@ -61,18 +61,31 @@ struct rig {
 static void rig_open(struct rig *rig, void **state, int flags, bool registered)
 {
     *rig = (struct rig){.driver = *state, .fd = openat(scratch.fd, place.name, flags)};
-    struct driver_setup setup = {rig->fd, DEPTH, 3, registered ? buffers : NULL, sizeof buffers};
+    struct driver_setup setup = {.fds = &rig->fd,
+                                 .file_count = 1,
+                                 .depth = DEPTH,
+                                 .workers = 3,
+                                 .buffers = registered ? buffers : NULL,
+                                 .buffer_bytes = sizeof buffers};
 
     memset(buffers, 0xff, sizeof buffers);
     assert_int_equal(rig->driver->open(&rig->state, &setup), 0);
 }
 
-static void rig_queue(struct rig *rig, int slot, int64_t page)
+static struct driver_request *rig_request(struct rig *rig, int slot, int64_t page)
 {
     rig->vectors[slot] = (struct iovec){buffers[slot], PAGE_BYTES};
-    rig->requests[slot] =
-        (struct driver_request){&rig->vectors[slot], 1, page * PAGE_BYTES, INT64_MIN, NULL};
-    rig->driver->queue(rig->state, &rig->requests[slot]);
+    rig->requests[slot] = (struct driver_request){.fd = rig->fd,
+                                                  .vectors = &rig->vectors[slot],
+                                                  .vector_count = 1,
+                                                  .offset_bytes = page * PAGE_BYTES,
+                                                  .result = INT64_MIN};
+    return &rig->requests[slot];
+}
+
+static void rig_queue(struct rig *rig, int slot, int64_t page)
+{
+    rig->driver->queue(rig->state, rig_request(rig, slot, page));
 }
 
 /* Each of the first `count` requests must come back once. */
@@ -82,7 +95,7 @@ static void rig_collect(struct rig *rig, int count)
     unsigned seen = 0;
 
     for (bool wait = false; seen != (1U << count) - 1; wait = true) {
-        int returned = rig->driver->collect(rig->state, finished, wait);
+        int returned = rig->driver->collect(rig->state, finished, wait ? DRIVER_FOREVER : 0);
         assert_in_range(returned, wait, count);
         for (int index = 0; index < returned; index++) {
             unsigned bit = 1U << (finished[index] - rig->requests);
@@ -123,7 +136,8 @@ static void test_vectors_scatter_and_the_end_is_short(void **state)
     struct rig rig;
 
     rig_open(&rig, state, O_RDONLY | O_DIRECT, false);
-    rig.requests[0] = (struct driver_request){vectors, 3, (FILE_PAGES - 2) * PAGE_BYTES, 0, NULL};
+    rig_request(&rig, 0, FILE_PAGES - 2)->vectors = vectors;
+    rig.requests[0].vector_count = 3;
     rig.driver->queue(rig.state, &rig.requests[0]);
     rig_queue(&rig, 1, FILE_PAGES);
     rig_collect(&rig, 2);
@@ -131,6 +145,65 @@ static void test_vectors_scatter_and_the_end_is_short(void **state)
     assert_holds_page(buffers[5], FILE_PAGES - 2);
     assert_holds_page(buffers[2], FILE_PAGES - 1);
     assert_int_equal(rig.requests[1].result, 0);
+    rig_close(&rig);
+}
+
+/* Half of them go to a file that the driver was not told of. */
+static void test_writes_reach_their_own_file(void **state)
+{
+    for (int variant = 0; variant < 4; variant++) {
+        int flags = O_RDWR | (variant & 1 ? O_DIRECT : 0);
+        int later_fd = openat(scratch.fd, "later", flags | O_CREAT | O_TRUNC, 0600);
+        struct rig rig;
+
+        rig_open(&rig, state, flags, variant & 2);
+        for (int slot = 0; slot < DEPTH; slot++) {
+            struct driver_request *request = rig_request(&rig, slot, FILE_PAGES + slot / 2);
+            memset(buffers[slot], slot + variant, PAGE_BYTES);
+            request->operation = DRIVER_WRITE;
+            request->file_index = slot % 2;
+            request->fd = slot % 2 ? later_fd : rig.fd;
+            rig.driver->queue(rig.state, request);
+        }
+        rig_collect(&rig, DEPTH);
+        for (int slot = 0; slot < DEPTH; slot++) {
+            static char found[PAGE_BYTES] __attribute__((aligned(4096)));
+            const struct driver_request *request = &rig.requests[slot];
+            assert_int_equal(request->result, PAGE_BYTES);
+            assert_int_equal(pread(request->fd, found, PAGE_BYTES, request->offset_bytes),
+                             PAGE_BYTES);
+            assert_int_equal(found[0], slot + variant);
+            assert_memory_equal(found, buffers[slot], PAGE_BYTES);
+        }
+        assert_int_equal(ftruncate(rig.fd, FILE_PAGES * PAGE_BYTES), 0);
+        rig_close(&rig);
+        close(later_fd);
+    }
+}
+
+static void test_a_write_gathers_its_vectors(void **state)
+{
+    struct iovec vectors[] = {{buffers[5], PAGE_BYTES}, {buffers[2], PAGE_BYTES}};
+    static char found[2 * PAGE_BYTES] __attribute__((aligned(4096)));
+    struct driver_request *finished[DEPTH];
+    struct rig rig;
+
+    rig_open(&rig, state, O_RDWR | O_DIRECT, false);
+    memset(buffers[5], 5, PAGE_BYTES);
+    memset(buffers[2], 2, PAGE_BYTES);
+    struct driver_request *request = rig_request(&rig, 0, FILE_PAGES);
+    request->operation = DRIVER_WRITE;
+    request->vectors = vectors;
+    request->vector_count = 2;
+    rig.driver->queue(rig.state, request);
+    /* A patience that runs out loses nothing. */
+    while (rig.driver->collect(rig.state, finished, 1000) == 0)
+        continue;
+    assert_int_equal(request->result, 2 * PAGE_BYTES);
+    assert_int_equal(pread(rig.fd, found, 2 * PAGE_BYTES, FILE_PAGES * PAGE_BYTES), 2 * PAGE_BYTES);
+    assert_memory_equal(found, buffers[5], PAGE_BYTES);
+    assert_memory_equal(found + PAGE_BYTES, buffers[2], PAGE_BYTES);
+    assert_int_equal(ftruncate(rig.fd, FILE_PAGES * PAGE_BYTES), 0);
     rig_close(&rig);
 }
 
@@ -142,7 +215,7 @@ static void test_an_error_is_its_errno(void **state)
 
     rig_open(&rig, state, O_WRONLY, false);
     rig_queue(&rig, 0, 0);
-    int count = rig.driver->collect(rig.state, finished, true);
+    int count = rig.driver->collect(rig.state, finished, DRIVER_FOREVER);
     assert_int_equal(count < 0 ? count : rig.requests[0].result, -EBADF);
     rig_close(&rig);
 }
@@ -156,7 +229,7 @@ static void test_nothing_arrives_after_close(void **state)
     rig_open(&rig, state, O_RDONLY | O_DIRECT, true);
     for (int slot = 0; slot < DEPTH; slot++)
         rig_queue(&rig, slot, slot * 3 + 1);
-    assert_true(rig.driver->collect(rig.state, finished, false) >= 0);
+    assert_true(rig.driver->collect(rig.state, finished, 0) >= 0);
     rig_close(&rig);
     memset(buffers, 0, sizeof buffers);
     usleep(20000);
@@ -185,18 +258,15 @@ static struct settings random_settings(const struct driver *driver, uint64_t *di
 static void run_job(const struct settings *settings, int64_t job, int64_t *delivered,
                     int64_t *count)
 {
-    static struct meter meter;
     struct error error = {0};
     struct file file;
     struct scan scan;
     struct page_run run;
-    int64_t first = *count;
     int status;
 
-    memset(&meter, 0, sizeof meter);
     assert_int_equal(file_open_for_case(&file, &place, O_RDONLY, access_of(settings), &error), 0);
     struct scan_config config = scan_config_of(settings, settings->pattern);
-    assert_int_equal(scan_open(&scan, &file, &config, job, &meter, &error), 0);
+    assert_int_equal(scan_open(&scan, &file, &config, job, NULL, &error), 0);
     while ((status = scan_next(&scan, &run, &error)) > 0) {
         assert_in_range(run.pages, 1, settings->combine_pages);
         assert_true(*count + run.pages <= settings->size_pages);
@@ -208,7 +278,6 @@ static void run_job(const struct settings *settings, int64_t job, int64_t *deliv
         }
     }
     assert_int_equal(status, 0);
-    assert_int_equal(meter.pages, *count - first);
     scan_close(&scan);
     file_close(&file);
 }
@@ -249,6 +318,8 @@ static void test_each_page_is_delivered_once_and_in_order(void **state)
     ON(driver, test_full_batches_return_their_bytes),                                              \
         ON(driver, test_vectors_scatter_and_the_end_is_short),                                     \
         ON(driver, test_an_error_is_its_errno), ON(driver, test_nothing_arrives_after_close),      \
+        ON(driver, test_writes_reach_their_own_file),                                              \
+        ON(driver, test_a_write_gathers_its_vectors),                                              \
         ON(driver, test_each_page_is_delivered_once_and_in_order)
 
 int main(void)

@@ -1,0 +1,76 @@
+#include "bench/run/written.h"
+
+#include "src/io/bulk.h"
+#include "src/storage/wal.h"
+
+/* Making a zero-filled segment syncs the file twice, and its folder. */
+#define SYNCS_TO_MAKE_A_SEGMENT 3
+
+/* The WAL writer syncs this often. Where no --time bounds that, we take the log to grow by 1 MB/s.
+ */
+#define WAL_WRITER_PERIOD_NS (200 * NS_PER_MS)
+#define LEAST_WAL_PER_PERIOD_BYTES (200 * KIB)
+
+static int64_t sum(int64_t left, int64_t right)
+{
+    return smaller(left + right, LARGEST_ESTIMATE);
+}
+
+int64_t written_by_preparing(const struct write_cost *cost, int64_t bytes, int64_t segment_bytes)
+{
+    return sum(write_cost_of_pieces(cost, bytes, SMALLEST_CHUNK_BYTES),
+               bounded_product(divide_up(bytes, segment_bytes), cost->commit_bytes));
+}
+
+int64_t written_as_data(const struct write_cost *cost, const struct settings *settings,
+                        const struct needs *needs)
+{
+    int64_t pages = settings->size_pages + needs->index_pages;
+    /* A checkpoint syncs each segment of heap and index. */
+    int64_t segments = divide_up(pages * settings->page_bytes, RELATION_SEGMENT_BYTES) + 1;
+
+    if (needs->data_write_bytes == 0)
+        return 0;
+    return sum(write_cost_of_pieces(cost, needs->data_write_bytes, settings->page_bytes),
+               bounded_product(segments, cost->commit_bytes));
+}
+
+static int64_t syncs_of_wal(const struct settings *settings, const struct needs *needs)
+{
+    int64_t pages = divide_up(needs->wal_bytes, settings->page_bytes);
+    int64_t syncs = needs->wal_flushes + divide_up(needs->wal_bytes, WAL_SEGMENT_BYTES);
+
+    if (settings_append_exactly(settings))
+        syncs += pages / settings->batch_pages;
+    else if (settings->sync_method == SYNC_OPEN_DATASYNC || settings->sync_method == SYNC_OPEN_SYNC)
+        return syncs + pages;
+    if (postgres_of(settings)->is_server)
+        syncs +=
+            smaller(pages, settings->time_ns > 0 ? settings->time_ns / WAL_WRITER_PERIOD_NS
+                                                 : needs->wal_bytes / LEAST_WAL_PER_PERIOD_BYTES);
+    return syncs;
+}
+
+int64_t written_as_wal(const struct write_cost *cost, const struct settings *settings,
+                       const struct needs *needs)
+{
+    if (!settings_use_wal(settings))
+        return 0;
+    int64_t page_bytes = settings->page_bytes;
+    /* Each flush writes the page or block that is still filling, and the next one does again. */
+    int64_t rewritten_bytes = round_up(wal_config_of(settings).writes_whole_pages ? page_bytes : 1,
+                                       larger(1, cost->block_bytes));
+    int64_t bytes =
+        sum(write_cost_of_pieces(cost, needs->wal_bytes, page_bytes),
+            write_cost_of_blocks(cost, bounded_product(needs->wal_flushes, rewritten_bytes),
+                                 needs->wal_flushes));
+
+    if (cost->always_commits || settings->wal_init == WAL_APPEND ||
+        settings->sync_method == SYNC_FSYNC || settings->sync_method == SYNC_OPEN_SYNC)
+        bytes = sum(bytes, bounded_product(syncs_of_wal(settings, needs), cost->commit_bytes));
+    if (settings->wal_init == WAL_ZERO_FILL)
+        bytes = sum(bytes, bounded_product(divide_up(needs->wal_bytes, WAL_SEGMENT_BYTES),
+                                           write_cost_of_pieces(cost, WAL_SEGMENT_BYTES, MIB) +
+                                               SYNCS_TO_MAKE_A_SEGMENT * cost->commit_bytes));
+    return bytes;
+}
