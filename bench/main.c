@@ -85,6 +85,8 @@ static int dispatch(int word_count, char **words)
         return EXIT_DONE;
     }
     console_set_quiet(request_value(&invocation.request, OPTION_QUIET));
+    if (arguments_complete(&invocation, &error) < 0)
+        return console_fail(&error);
     if (commands[invocation.command].stops_gently)
         catch_stop_signals();
     return commands[invocation.command].run(&invocation);

@@ -7,7 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "bench/cli/console.h"
 #include "src/base/text.h"
+#include "src/settings/conf.h"
+#include "src/settings/hints.h"
 
 static enum command_id find_command(const char *word)
 {
@@ -19,33 +22,51 @@ static enum command_id find_command(const char *word)
 }
 
 /* So that `--full-page-writes off` works, while `--direct /dev/sdb` keeps its target. */
-static bool is_switch_value(const char *word)
+static bool is_switch_value(enum option_id id, const char *word)
 {
     static const char *const values[] = {"on", "off", "on,off", "off,on"};
+    static struct request trial;
+    struct error ignored = {0};
 
+    /* PostgreSQL has more words for them. */
+    if (options[id].setting && access(word, F_OK) != 0 &&
+        request_set(&trial, id, word, &ignored) == 0)
+        return true;
     for (size_t index = 0; index < COUNT_OF(values); index++)
         if (option_names_match(word, values[index]))
             return true;
     return false;
 }
 
+static struct long_name name_in(const char *word)
+{
+    const char *start = word + strspn(word, "-");
+    struct long_name name;
+
+    text_copy(name.text, (size_t)smaller(sizeof name.text, (int64_t)strcspn(start, "=") + 1),
+              start);
+    return name;
+}
+
 static int look_up(const struct invocation *invocation, const char *word, enum option_id *id,
                    struct error *error)
 {
-    const char *start = word + strspn(word, "-");
+    unsigned command_bit = COMMAND_BIT(invocation->command);
     const char *command = commands[invocation->command].name;
-    char name[64];
+    struct long_name name = name_in(word);
+    char hint[128];
 
-    text_copy(name, (size_t)smaller(sizeof name, (int64_t)strcspn(start, "=") + 1), start);
-    *id = strcmp(word, "-h") == 0 ? OPTION_HELP
-          : start == word + 2     ? option_find_for(name, COMMAND_BIT(invocation->command))
-                                  : OPTION_COUNT;
-    if (*id == OPTION_COUNT)
-        return error_usage(error, "unknown option \"%s\"; did you mean --%s? See iobench %s --help",
-                           word, option_nearest(name, COMMAND_BIT(invocation->command)), command);
+    *id = strcmp(word, "-h") == 0  ? OPTION_HELP
+          : strspn(word, "-") == 2 ? option_find_for(name.text, command_bit)
+                                   : OPTION_COUNT;
+    if (*id == OPTION_COUNT) {
+        bool has_hint = hint_for_option(name.text, command_bit, false, hint, sizeof hint);
+        return error_usage(error, "unknown option \"%s\"%s%s See iobench %s --help", word,
+                           has_hint ? "; " : ".", hint, command);
+    }
     if (!(options[*id].commands & COMMAND_BIT(invocation->command)))
         return error_usage(error, "%s does not take --%s; see iobench %s --help", command,
-                           options[*id].name, command);
+                           name.text, command);
     if (request_has(&invocation->request, *id) && options[*id].list)
         return error_usage(error, "--%s is given twice; write several values as one comma list",
                            options[*id].name);
@@ -58,17 +79,18 @@ static int take_option(struct invocation *invocation, char **words, int *index, 
     const char *equals = strchr(words[*index], '=');
     const char *next = words[*index + 1];
     const char *value = equals ? equals + 1 : NULL;
+    struct long_name name = name_in(words[*index]);
     enum option_id id;
 
     int status = look_up(invocation, words[*index], &id, error);
     if (status < 0)
         return status;
     bool is_switch = options[id].type == TYPE_SWITCH;
-    if (!value && next && (is_switch ? is_switch_value(next) : strncmp(next, "--", 2) != 0))
+    if (!value && next && (is_switch ? is_switch_value(id, next) : strncmp(next, "--", 2) != 0))
         value = words[++*index];
     if (!value && !is_switch)
         return error_usage(error, "--%s needs a value: %s", options[id].name, options[id].help);
-    return request_set(&invocation->request, id, value, error);
+    return request_set_as(&invocation->request, id, name.text, value, error);
 }
 
 static int check_operands(const struct invocation *invocation, struct error *error)
@@ -121,4 +143,61 @@ int arguments_parse(struct invocation *invocation, int word_count, char **words,
     if (status < 0 || request_value(request, OPTION_HELP) || request_value(request, OPTION_VERSION))
         return status;
     return check_operands(invocation, error);
+}
+
+static void announce_conf(const struct invocation *invocation)
+{
+    const struct server *server = &invocation->server;
+    const char *version = option_choice(OPTION_POSTGRES, server->version);
+    static struct conf_summary summary;
+
+    conf_summarise(&summary, server, &invocation->request);
+    if (!server->version_is_known && invocation->request.entries[OPTION_POSTGRES].from_file)
+        console_warn("\"%s\" does not tell its version, so PostgreSQL %s is assumed; --postgres "
+                     "names another",
+                     server->path, version);
+    if (server->lacks_data_directory)
+        console_warn("the data_directory that \"%s\" names is not here, so what ALTER SYSTEM has "
+                     "set is missing; iobench snapshot has it all",
+                     server->path);
+    if (server->unchecked_count > 0)
+        console_warn("\"%s\" has %d settings that iobench does not know and leaves aside",
+                     server->path, server->unchecked_count);
+    console_note("From \"%s\" (PostgreSQL %s): %s%sotherwise the defaults.", server->path, version,
+                 summary.used, *summary.used ? "; " : "");
+    if (server->facts.checksums == UNKNOWN_COUNT)
+        console_note(
+            "It does not tell whether data checksums are on; initdb's default is assumed.");
+    if (*summary.overridden)
+        console_note("The command line wins over: %s.", summary.overridden);
+    if (*summary.unmodelled)
+        console_warn("not modelled, though they change a server's I/O: %s", summary.unmodelled);
+}
+
+int arguments_complete(struct invocation *invocation, struct error *error)
+{
+    struct request *request = &invocation->request;
+    const struct request_entry *versions = &request->entries[OPTION_POSTGRES];
+    int64_t version = versions->count == 1 ? versions->values[0].value : 0;
+
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (request->entries[id].doubt[0])
+            console_warn("--%s: %s", options[id].name, request->entries[id].doubt);
+    if (!request_has(request, OPTION_CONF)) {
+        invocation->server = server_with_defaults(version > 0 ? version : postgres_usual_version());
+        return 0;
+    }
+    int status =
+        server_read(&invocation->server, request_text(request, OPTION_CONF), version, error);
+    if (status < 0)
+        return status;
+    if (!request_has(request, OPTION_POSTGRES)) {
+        request_put(request, OPTION_POSTGRES, invocation->server.version, UNIT_NONE);
+        request->entries[OPTION_POSTGRES].from_file = true;
+    }
+    if (invocation->command == COMMAND_RUN)
+        status = conf_apply(request, &invocation->server, error);
+    if (status == 0)
+        announce_conf(invocation);
+    return status;
 }

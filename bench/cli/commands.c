@@ -47,5 +47,10 @@ const struct command commands[COMMAND_COUNT] = {
         .summary = "compare two result files, case by case",
         .examples = "  iobench compare --threshold 10 before.csv after.csv\n",
         .run = command_compare},
+    [COMMAND_SNAPSHOT] = {
+        .name = "snapshot", .operands = "",
+        .summary = "print read-only SQL that describes a server and its tables, for --conf",
+        .examples = "  iobench snapshot | psql -X shop > shop.conf\n",
+        .run = command_snapshot},
 };
 /* clang-format on */

@@ -1,6 +1,7 @@
 /* The commands. Each takes its parsed command line and returns the exit code. */
 #pragma once
 
+#include "src/postgres/server.h"
 #include "src/settings/request.h"
 
 enum exit_code {
@@ -16,7 +17,8 @@ struct invocation {
     enum command_id command;
     bool command_named; /* false when `run` was implied */
     struct request request;
-    char **operands; /* as many as the command's row allows */
+    struct server server; /* of --conf; without that, only the defaults of --postgres */
+    char **operands;      /* as many as the command's row allows */
     int operand_count;
 };
 
@@ -39,3 +41,4 @@ int command_qualify(const struct invocation *invocation);
 int command_profiles(const struct invocation *invocation);
 int command_report(const struct invocation *invocation);
 int command_compare(const struct invocation *invocation);
+int command_snapshot(const struct invocation *invocation);

@@ -8,6 +8,7 @@ program_sources += files(
   'command_qualify.c',
   'command_report.c',
   'command_run.c',
+  'command_snapshot.c',
   'commands.c',
   'console.c',
   'help.c',

@@ -15,6 +15,7 @@
 #include "bench/qualify/titles.h"
 #include "src/base/text.h"
 #include "src/settings/cases.h"
+#include "src/settings/hints.h"
 
 #define DEFAULT_ADVICE_TIME_NS (500 * NS_PER_MS)
 #define MOST_KEYS (OPTION_COUNT + 2 * MOST_LIMITS + 8)
@@ -192,6 +193,9 @@ static int refuse_unknown_key(const char *key, struct error *error)
     if (column && column->source == SOURCE_FIGURE)
         return error_usage(error, "a limit needs a rule; did you mean \"min.%s\" or \"max.%s\"?",
                            column->name, column->name);
+    if (hint_for_figure(key))
+        return error_usage(error, "a limit needs a rule; did you mean \"min.%s\" or \"max.%s\"?",
+                           hint_for_figure(key), hint_for_figure(key));
     offer_words(&nearest, check_keys);
     for (int id = 0; id < OPTION_COUNT; id++)
         if (is_check_option(id))
@@ -212,12 +216,15 @@ static int refuse_unknown_key(const char *key, struct error *error)
             nearest.name = best;
         }
     }
+    if (nearest.distance > 1 &&
+        hint_for_option(key, COMMAND_BIT(COMMAND_RUN), true, best, sizeof best))
+        return error_usage(error, "unknown key \"%s\"; %s", key, best);
     return error_usage(error, "unknown key \"%s\"; did you mean \"%s\"?", key, nearest.name);
 }
 
 static int set_option(struct check *check, const char *key, const char *value, struct error *error)
 {
-    enum option_id id = option_find(key);
+    enum option_id id = option_find_for(key, COMMAND_BIT(COMMAND_RUN));
 
     if (id == OPTION_COUNT && strcasecmp(key, "target") != 0)
         return refuse_unknown_key(key, error);
@@ -228,7 +235,7 @@ static int set_option(struct check *check, const char *key, const char *value, s
     check->texts[id] = strdup(value);
     if (!check->texts[id])
         return error_no_memory(error, "the profile");
-    return request_set(&check->request, id, check->texts[id], error);
+    return request_set_as(&check->request, id, key, check->texts[id], error);
 }
 
 /* `key` is in its usual form, and `spelling` as the user wrote it. */

@@ -25,6 +25,7 @@ static const struct suffix {
     {{"s", "sec"}, UNIT_NS, NS_PER_SECOND},
     {{"min"}, UNIT_NS, 60 * NS_PER_SECOND},
     {{"h"}, UNIT_NS, 3600 * NS_PER_SECOND},
+    {{"d"}, UNIT_NS, 86400 * NS_PER_SECOND},
     {{"%"}, UNIT_PPM, PPM_PER_PERCENT},
 };
 
@@ -44,6 +45,7 @@ struct decimal {
     int64_t whole;
     int64_t billionths;
     bool too_large;
+    bool has_more_digits;
 };
 
 /* Returns the text after the number, or NULL if there is no number. */
@@ -59,13 +61,14 @@ static const char *read_decimal(const char *text, struct decimal *number)
         text++;
     for (int64_t weight = NS_PER_SECOND / 10; isdigit((unsigned char)*text); text++, digits++) {
         number->billionths += (*text - '0') * weight;
+        number->has_more_digits |= weight == 0 && *text != '0';
         weight /= 10;
     }
     return digits > 0 ? text : NULL;
 }
 
-int quantity_parse(const char *text, enum unit bare_unit, struct quantity *quantity,
-                   struct error *error)
+static int parse_rounding(const char *text, enum unit bare_unit, bool upwards,
+                          struct quantity *quantity, struct error *error)
 {
     struct decimal number = {0};
     const char *rest = read_decimal(text, &number);
@@ -84,8 +87,11 @@ int quantity_parse(const char *text, enum unit bare_unit, struct quantity *quant
     if (suffix->factor == 1 && number.billionths != 0)
         return error_usage(error, "\"%s\" is not a whole number", text);
 
-    int64_t fraction = suffix->factor / NS_PER_SECOND * number.billionths +
-                       suffix->factor % NS_PER_SECOND * number.billionths / NS_PER_SECOND;
+    number.billionths += upwards && number.has_more_digits;
+    int64_t fraction =
+        suffix->factor / NS_PER_SECOND * number.billionths +
+        (suffix->factor % NS_PER_SECOND * number.billionths + (upwards ? NS_PER_SECOND - 1 : 0)) /
+            NS_PER_SECOND;
     if (number.too_large ||
         __builtin_mul_overflow(number.whole, suffix->factor, &quantity->value) ||
         __builtin_add_overflow(quantity->value, fraction, &quantity->value))
@@ -94,6 +100,26 @@ int quantity_parse(const char *text, enum unit bare_unit, struct quantity *quant
         return error_usage(error, "\"%s\" is too small to tell from 0", text);
     quantity->unit = suffix->unit;
     return 0;
+}
+
+int quantity_parse(const char *text, enum unit bare_unit, struct quantity *quantity,
+                   struct error *error)
+{
+    return parse_rounding(text, bare_unit, false, quantity, error);
+}
+
+int quantity_parse_upwards(const char *text, enum unit bare_unit, struct quantity *quantity,
+                           struct error *error)
+{
+    return parse_rounding(text, bare_unit, true, quantity, error);
+}
+
+bool number_may_have_thousands_dot(const char *text)
+{
+    size_t digits = strspn(text, "0123456789");
+
+    return text[0] != '0' && digits >= 1 && digits <= 3 && text[digits] == '.' &&
+           strspn(text + digits + 1, "0123456789") == 3;
 }
 
 struct short_text decimal_text(int64_t value, int decimals)

@@ -1,6 +1,7 @@
 /* Numbers, sizes and durations as people type and read them. Nothing here uses the locale. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "src/base/error.h"
@@ -41,6 +42,13 @@ struct quantity {
  */
 MUST_CHECK int quantity_parse(const char *text, enum unit bare_unit, struct quantity *quantity,
                               struct error *error);
+
+/* The same, but a part of a byte, nanosecond or millionth is rounded up: for a lower bound. */
+MUST_CHECK int quantity_parse_upwards(const char *text, enum unit bare_unit,
+                                      struct quantity *quantity, struct error *error);
+
+/* Whether the text starts like "400.000", which in much of the world is four hundred thousand. */
+bool number_may_have_thousands_dot(const char *text);
 
 /* Short text by value, so that it can stand in an argument list: size_text(bytes).text */
 struct short_text {

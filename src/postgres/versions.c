@@ -1,23 +1,24 @@
 #include "src/postgres/versions.h"
 
-#include <string.h>
+#include "src/base/text.h"
 
-#include "src/base/units.h"
+#define SERVER(number) .name = #number, .major = (number), .is_server = true
+#define USUAL_MAJOR 18
 
 /* clang-format off */
 static const struct postgres_version versions[] = {
     {.name = "none"},
-    {.name = "15", .is_server = true, .vacuum_ring_bytes = 256 * KIB,
+    {SERVER(15), .vacuum_ring_bytes = 256 * KIB,
      .io_concurrency = 1, .maintenance_io_concurrency = 10,
      .index_batch_pages = 1, .syncs_new_index = true, .wakes_wal_writer_by_page = true},
-    {.name = "16", .is_server = true, .vacuum_ring_bytes = 256 * KIB,
+    {SERVER(16), .vacuum_ring_bytes = 256 * KIB,
      .io_concurrency = 1, .maintenance_io_concurrency = 10, .extends_in_bulk = true,
      .index_batch_pages = 1, .syncs_new_index = true, .wakes_wal_writer_by_page = true},
-    {.name = "17", .is_server = true, .vacuum_ring_bytes = 2 * MIB, .combine_bytes = 128 * KIB,
+    {SERVER(17), .vacuum_ring_bytes = 2 * MIB, .combine_bytes = 128 * KIB,
      .io_concurrency = 1, .maintenance_io_concurrency = 10, .extends_in_bulk = true,
      .has_radix_store = true, .index_batch_pages = 32},
-    {.name = "18", .is_server = true, .vacuum_ring_bytes = 2 * MIB, .combine_bytes = 128 * KIB,
-     .io_concurrency = 16, .maintenance_io_concurrency = 16, .has_io_method = true,
+    {SERVER(18), .vacuum_ring_bytes = 2 * MIB, .combine_bytes = 128 * KIB,
+     .io_concurrency = 16, .maintenance_io_concurrency = 16, .has_io_method = true, .io_workers = 3,
      .checksums = true, .extends_in_bulk = true, .has_radix_store = true, .index_batch_pages = 32},
 };
 /* clang-format on */
@@ -31,7 +32,16 @@ int64_t postgres_usual_version(void)
 {
     int64_t index = 0;
 
-    while (strcmp(versions[index].name, "18") != 0)
+    while (versions[index].major != USUAL_MAJOR)
         index++;
     return index;
+}
+
+struct short_text postgres_versions_text(void)
+{
+    struct short_text result;
+
+    text_format(result.text, sizeof result.text, "%s to %s", versions[1].name,
+                versions[COUNT_OF(versions) - 1].name);
+    return result;
 }

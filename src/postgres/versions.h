@@ -4,18 +4,23 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "src/base/units.h"
+
 /* The same in every version. */
-#define RING_CAP_DIVISOR 8         /* a ring is at most this part of shared_buffers */
-#define TRUNCATION_WINDOW_PAGES 32 /* of the backward scan */
+#define RING_CAP_DIVISOR 8              /* a ring is at most this part of shared_buffers */
+#define TRUNCATION_WINDOW_PAGES 32      /* of the backward scan */
+#define VERSION_NUMBERS_PER_MAJOR 10000 /* server_version_num */
 
 struct postgres_version {
     const char *name;
+    int major;      /* for src/postgres alone */
     bool is_server; /* false for "none": the bare I/O, without a server's habits */
 
     int64_t vacuum_ring_bytes;
     int64_t combine_bytes;  /* io_combine_limit; 0 if each page is read alone */
     int64_t io_concurrency; /* effective_io_concurrency */
     int64_t maintenance_io_concurrency;
+    int64_t io_workers;          /* the most that run at once */
     bool has_io_method;          /* reads are asynchronous, and vacuum looks ahead too */
     bool keeps_distance_on_hits; /* a read stream does not look less far for a cached page */
     bool lacks_free_list;        /* every buffer comes from the clock sweep */
@@ -33,3 +38,6 @@ const struct postgres_version *postgres_version_at(int64_t index);
 
 /* The index of the version that advice is for, unless the user names another. */
 int64_t postgres_usual_version(void);
+
+/* For messages: "15 to 18". */
+struct short_text postgres_versions_text(void);

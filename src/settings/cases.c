@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "src/base/text.h"
+#include "src/postgres/parameters.h"
 #include "src/settings/defaults.h"
 
 static bool is_text(enum option_id id)
@@ -62,19 +63,36 @@ static int values_for(const struct request *request, enum option_id id, int64_t 
     return reaches ? request->entries[id].count : 0;
 }
 
+/*
+ * A file's value needs a version that has the setting. Some count only where the version sets the
+ * option itself, which `without_file` shows: the same case, completed without those values.
+ */
+static bool file_counts(enum option_id id, const struct postgres_version *version,
+                        const struct settings *without_file)
+{
+    if (options[id].setting && version->is_server && !parameter_find(options[id].setting, version))
+        return false;
+    return !options[id].where_version_does ||
+           (without_file && without_file->origins[id] == ORIGIN_VERSION);
+}
+
 /* The settings that `picks` (an index into each list) stand for, before any dependent default. */
 static int pick_settings(struct settings *settings, const struct request *request, int64_t pattern,
-                         const int *picks, struct error *error)
+                         const int *picks, const struct settings *without_file, struct error *error)
 {
     int64_t page_bytes = request_value(request, OPTION_PAGE_SIZE);
+    const struct postgres_version *version =
+        postgres_version_at(request->entries[OPTION_POSTGRES].values[picks[OPTION_POSTGRES]].value);
 
-    *settings = (struct settings){.page_bytes = page_bytes};
+    *settings =
+        (struct settings){.page_bytes = page_bytes, .has_conf = request_has(request, OPTION_CONF)};
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         if (!option_is_stored(id) || is_text(id))
             continue;
         const struct request_entry *entry = &request->entries[id];
         if (values_for(request, id, pattern) > 0 &&
-            entry->values[picks[id]].value != AUTOMATIC_VALUE) {
+            entry->values[picks[id]].value != AUTOMATIC_VALUE &&
+            (!entry->from_file || file_counts(id, version, without_file))) {
             settings->origins[id] = entry->from_file ? ORIGIN_FILE : ORIGIN_USER;
             int status = store_given(settings, id, entry->values[picks[id]], error);
             if (status < 0)
@@ -148,20 +166,35 @@ static int64_t count_combinations(const struct request *request)
     return total;
 }
 
+static int complete_case(struct bench_case *added, const struct request *request, int64_t pattern,
+                         const int *picks, struct error *error)
+{
+    struct sweep sweep = survey(request);
+    struct bench_case without_file = {0};
+    int status = pick_settings(&without_file.settings, request, pattern, picks, NULL, error);
+
+    if (status < 0)
+        return status;
+    defaults_complete(&without_file, &sweep);
+    status =
+        pick_settings(&added->settings, request, pattern, picks, &without_file.settings, error);
+    if (status == 0)
+        defaults_complete(added, &sweep);
+    return status;
+}
+
 static int expand_pattern(struct case_list *list, const struct request *request, int64_t pattern,
                           struct error *error)
 {
-    struct sweep sweep = survey(request);
     int picks[OPTION_COUNT] = {0};
 
     do {
         struct bench_case *added = &list->cases[list->count];
         *added = (struct bench_case){.runs = request_value(request, OPTION_REPEAT) +
                                              request_value(request, OPTION_WARMUP)};
-        int status = pick_settings(&added->settings, request, pattern, picks, error);
+        int status = complete_case(added, request, pattern, picks, error);
         if (status < 0)
             return status;
-        defaults_complete(added, &sweep);
         defaults_check(added);
         if (!repeats_earlier_case(&added->settings, picks))
             list->count++;

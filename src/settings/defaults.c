@@ -33,8 +33,10 @@ int64_t defaults_stream_pages(struct settings *settings)
 
 void defaults_suggest_io_method(struct settings *settings)
 {
-    if (postgres_of(settings)->has_io_method)
-        SUGGEST(OPTION_DRIVER, driver, DRIVER_WORKER);
+    if (!postgres_of(settings)->has_io_method)
+        return;
+    SUGGEST(OPTION_DRIVER, driver, DRIVER_WORKER);
+    SUGGEST(OPTION_IO_WORKERS, io_workers, postgres_of(settings)->io_workers);
 }
 
 static void suggest_postgres(struct settings *settings, const struct sweep *sweep)
@@ -101,7 +103,8 @@ void defaults_complete(struct bench_case *bench_case, const struct sweep *sweep)
         traits_of(settings)->suggest(settings);
 
     bool copies_through_ring =
-        option_affects(OPTION_LOAD_RING, settings) && settings->ring_pages > 0;
+        option_affects(OPTION_LOAD_RING, settings) &&
+        (settings->ring_pages > 0 || settings->origins[OPTION_RING] == ORIGIN_FILE);
     FILL_IN(OPTION_LOAD_RING, load_ring_pages, copies_through_ring ? settings->load_ring_pages : 0);
     if (postgres_of(settings)->is_server)
         cap_rings(bench_case);

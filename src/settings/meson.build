@@ -1,8 +1,11 @@
 library_sources += files(
   'cases.c',
+  'conf.c',
   'configs.c',
   'defaults.c',
+  'hints.c',
   'option_table.c',
   'options.c',
   'request.c',
+  'separators.c',
 )

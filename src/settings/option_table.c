@@ -91,6 +91,10 @@ const struct option_row options[OPTION_COUNT] = {
         .help = "take the defaults and behaviour of this PostgreSQL version",
         .default_help = "none; 18 in qualify",
         .commands = RUN | QUALIFY, .traits = EVERY_PATTERN, COLUMN("postgres", postgres)},
+    [OPTION_CONF] = {
+        .name = "conf", .group = workload, .type = TYPE_PATH, .not_in_profile = true,
+        .help = "take a server's settings from its postgresql.conf, data directory or snapshot",
+        .commands = RUN | QUALIFY},
 
     [OPTION_DRIVER] = {
         .name = "driver", .setting = "io_method", .where_version_does = true,

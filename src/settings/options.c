@@ -41,14 +41,19 @@ enum option_id option_find_for(const char *name, unsigned commands)
     return found;
 }
 
-const char *option_nearest(const char *name, unsigned commands)
+struct long_name option_alias(enum option_id id)
 {
-    struct nearest_name nearest = {.word = name};
+    struct long_name alias = {""};
 
-    for (enum option_id id = 0; id < OPTION_COUNT; id++)
-        if (options[id].commands & commands)
-            nearest_name_offer(&nearest, options[id].name);
-    return nearest.name;
+    text_copy(alias.text, sizeof alias.text, options[id].setting ? options[id].setting : "");
+    for (char *letter = alias.text; *letter; letter++)
+        *letter = (char)fold(*letter);
+    return alias;
+}
+
+bool option_has_alias(enum option_id id)
+{
+    return options[id].setting && !option_names_match(options[id].name, options[id].setting);
 }
 
 bool option_is_for(enum option_id id, const struct traits *traits)

@@ -14,6 +14,7 @@ enum command_id {
     COMMAND_PROFILES,
     COMMAND_REPORT,
     COMMAND_COMPARE,
+    COMMAND_SNAPSHOT,
     COMMAND_COUNT,
 };
 #define COMMAND_BIT(command) (1U << (command))
@@ -87,8 +88,14 @@ enum option_id option_find(const char *name);
 /* The same, or else the option with that `setting`. Those that the commands accept come first. */
 enum option_id option_find_for(const char *name, unsigned commands);
 
-/* The option nearest to a mistyped name, among those that the commands accept. */
-const char *option_nearest(const char *name, unsigned commands);
+/* Its `setting` with dashes, as an option is written. Empty if it has none. */
+struct long_name {
+    char text[48];
+};
+struct long_name option_alias(enum option_id id);
+
+/* Whether that is a second name, and not the one that it has anyway. */
+bool option_has_alias(enum option_id id);
 
 /* Whether the option has any effect on this case. If not, its cell is empty. */
 bool option_affects(enum option_id id, const struct settings *settings);

@@ -1,9 +1,13 @@
 /* Parsing one option's text into its list of values. */
 #include "src/settings/request.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "src/base/text.h"
+#include "src/postgres/parameters.h"
+#include "src/settings/hints.h"
+#include "src/settings/separators.h"
 
 #define LONGEST_ITEM_BYTES 63
 
@@ -34,6 +38,8 @@ static int parse_choice(enum option_id id, const char *text, struct quantity *va
         nearest_name_offer(&nearest, option_choice(id, index));
         text_append(all, sizeof all, "%s%s", index ? ", " : "", option_choice(id, index));
     }
+    if (hint_for_word(id, text))
+        nearest = (struct nearest_name){.name = hint_for_word(id, text)};
     if (nearest.distance <= strlen(text) / 3)
         return error_usage(error, "\"%s\" is not one of %s; did you mean %s?", text, all,
                            nearest.name);
@@ -85,7 +91,8 @@ static int parse_amount(enum option_id id, const char *text, struct quantity *va
         text = "100%";
     if (options[id].minimum == 0 && option_names_match(text, "none"))
         text = "0";
-    int status = quantity_parse(text, rule->bare, value, error);
+    int status = (id == OPTION_OFFSET ? quantity_parse_upwards : quantity_parse)(text, rule->bare,
+                                                                                 value, error);
     if (status < 0)
         return status;
     /* Zero is the same in every unit. */
@@ -132,23 +139,45 @@ static void drop_per_second(enum option_id id, char *item)
         *slash = '\0';
 }
 
-static int parse_list(enum option_id id, const char *text, struct request_entry *entry,
-                      struct error *error)
+/* Under PostgreSQL's name, a bare number is in PostgreSQL's unit. */
+static void add_server_unit(enum option_id id, char *item, size_t size)
+{
+    const struct parameter *parameter = parameter_find(options[id].setting, NULL);
+    enum option_type type = options[id].type;
+
+    if (!parameter || *item == '\0' || item[strspn(item, "0123456789.")] != '\0')
+        return;
+    if (parameter_scale(parameter) != SERVER_PAGE_BYTES) {
+        /* commit_delay is in microseconds, and does not say so. */
+        bool is_time = type == TYPE_MICROS || type == TYPE_SECONDS;
+        text_append(item, size, "%s", parameter->unit ? parameter->unit : is_time ? "us" : "");
+    } else if (type == TYPE_BYTES || type == TYPE_BYTE_COUNT) {
+        text_format(item, size, "%.0fB", strtod(item, NULL) * SERVER_PAGE_BYTES);
+    } else {
+        text_append(item, size, "pages");
+    }
+}
+
+static int parse_list(enum option_id id, bool in_server_units, const char *text,
+                      struct request_entry *entry, struct error *error)
 {
     if (!options[id].list && strchr(text, ','))
         return error_usage(error,
                            "\"%s\" has a comma, but it takes one value, with a dot for "
-                           "decimals",
+                           "decimals and no mark for thousands",
                            text);
     for (;;) {
-        char item[LONGEST_ITEM_BYTES + 1] = "";
+        char item[LONGEST_ITEM_BYTES + sizeof "pages"] = "";
         size_t length = strcspn(text, ",");
         if (length > LONGEST_ITEM_BYTES)
             return error_usage(error, "a value can have at most %d characters", LONGEST_ITEM_BYTES);
         if (entry->count == LONGEST_LIST)
             return error_usage(error, "a list can have at most %d values", LONGEST_LIST);
         memcpy(item, text, length);
+        text_copy(item, sizeof item, text_trim(item));
         drop_per_second(id, item);
+        if (in_server_units)
+            add_server_unit(id, item, sizeof item);
 
         int status = parse_item(id, text_trim(item), &entry->values[entry->count++], error);
         if (status < 0 || text[length] == '\0')
@@ -169,19 +198,44 @@ static int parse_text(enum option_id id, const char *text, struct request_entry 
     return 0;
 }
 
-int request_set(struct request *request, enum option_id id, const char *text, struct error *error)
+static int parse_values(enum option_id id, bool in_server_units, const char *text,
+                        struct request_entry *entry, struct error *error)
 {
-    enum option_type type = options[id].type;
+    int status = options[id].list ? separators_check(id, text, error) : 0;
+
+    if (status == 0)
+        status = parse_list(id, in_server_units, text, entry, error);
+    if (status == 0 && !options[id].list)
+        status = separators_check(id, text, error);
+    if (status == 0)
+        separators_doubt(id, text, entry);
+    else if (entry->count == 1 && option_is_numeric(id) && text[strspn(text, "0123456789")] == ',')
+        text_append(error->message, sizeof error->message,
+                    "; a comma parts the values of a list, so write 1500 or 1.5 without one");
+    return status;
+}
+
+int request_set_as(struct request *request, enum option_id id, const char *name, const char *text,
+                   struct error *error)
+{
+    const struct option_row *option = &options[id];
+    bool by_server_name = option->setting && option_names_match(name, option->setting);
     struct request_entry entry = {0};
 
     if (!text)
-        text = type == TYPE_SWITCH ? "on" : "";
-    int status = type == TYPE_TEXT || type == TYPE_PATH ? parse_text(id, text, &entry, error)
-                                                        : parse_list(id, text, &entry, error);
+        text = option->type == TYPE_SWITCH ? "on" : "";
+    int status = option->type == TYPE_TEXT || option->type == TYPE_PATH
+                     ? parse_text(id, text, &entry, error)
+                     : parse_values(id, by_server_name, text, &entry, error);
     if (status < 0) {
-        error_add_context(error, "--%s", options[id].name);
+        error_add_context(error, "--%s", by_server_name ? option_alias(id).text : option->name);
         return status;
     }
     request->entries[id] = entry;
     return 0;
+}
+
+int request_set(struct request *request, enum option_id id, const char *text, struct error *error)
+{
+    return request_set_as(request, id, options[id].name, text, error);
 }

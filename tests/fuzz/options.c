@@ -3,6 +3,7 @@
 
 #include "bench/patterns/pattern.h"
 #include "src/base/text.h"
+#include "src/settings/hints.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MOST_CHECKED_CASES 8
@@ -13,10 +14,12 @@ static int set_option(struct request *request, char *line, struct error *error)
 
     if (value)
         *value++ = '\0';
-    enum option_id id = option_find(line);
+    enum option_id id = option_find_for(line, COMMAND_BIT(COMMAND_RUN));
     if (id != OPTION_COUNT)
-        return request_set(request, id, value, error);
-    REQUIRE(option_nearest(line, COMMAND_BIT(COMMAND_RUN)));
+        return request_set_as(request, id, line, value, error);
+    char hint[128];
+    REQUIRE(hint_for_option(line, COMMAND_BIT(COMMAND_RUN), false, hint, sizeof hint) ==
+            (*hint != 0));
     return 0;
 }
 

@@ -1,0 +1,161 @@
+#include "src/postgres/conf_files.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "src/base/text.h"
+
+#define DEEPEST_INCLUDE 10
+
+static int refuse_unreadable(const char *path, int code, struct error *error)
+{
+    return error_set(error, ERROR_USAGE, code, "could not read \"%s\": %s%s", path, strerror(code),
+                     code == EACCES ? "; run as its owner, or use iobench snapshot" : "");
+}
+
+/* The file that the user names may be a pipe, as in --conf <(ssh ...). */
+static int load(struct conf_walk *walk, const char *path, char *text, size_t *length,
+                struct error *error)
+{
+    struct stat details;
+
+    if (stat(path, &details) < 0)
+        return refuse_unreadable(path, errno, error);
+    if (!S_ISREG(details.st_mode) && (walk->depth > 0 || !S_ISFIFO(details.st_mode)))
+        return error_usage(error, "\"%s\" is not a regular file", path);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return refuse_unreadable(path, errno, error);
+    *length = fread(text, 1, (size_t)(LARGEST_CONF_BYTES + 1 - walk->bytes), file);
+    text[*length] = '\0';
+    walk->bytes += (int64_t)*length;
+    int code = ferror(file) ? errno : 0;
+    fclose(file);
+    if (code)
+        return refuse_unreadable(path, code, error);
+    if (walk->bytes > LARGEST_CONF_BYTES)
+        return error_usage(error, "with \"%s\" the settings pass %s, which no server's do", path,
+                           size_text(LARGEST_CONF_BYTES).text);
+    return 0;
+}
+
+static int walk_text(struct conf_walk *walk, const char *path, char *text, size_t length,
+                     struct error *error);
+
+/* NOLINTBEGIN(misc-no-recursion): includes nest, and DEEPEST_INCLUDE ends it. */
+int conf_walk_file(struct conf_walk *walk, const char *path, struct error *error)
+{
+    size_t length = 0;
+
+    if (walk->depth > DEEPEST_INCLUDE)
+        return error_usage(error, "the includes go round in a circle, or more than %d deep",
+                           DEEPEST_INCLUDE);
+    if (++walk->file_count > MOST_CONF_FILES)
+        return error_usage(error, "more than %d files are included", MOST_CONF_FILES);
+    char *text = malloc(LARGEST_CONF_BYTES + 2);
+    if (!text)
+        return error_no_memory(error, "the settings");
+    int status = load(walk, path, text, &length, error);
+    if (status == 0)
+        status = walk_text(walk, path, text, length, error);
+    free(text);
+    return status;
+}
+
+static int is_conf_name(const struct dirent *entry)
+{
+    const char *dot = strrchr(entry->d_name, '.');
+    return entry->d_name[0] != '.' && dot && strcmp(dot, ".conf") == 0;
+}
+
+static int in_byte_order(const struct dirent **left, const struct dirent **right)
+{
+    return strcmp((*left)->d_name, (*right)->d_name);
+}
+
+static int walk_folder(struct conf_walk *walk, const char *folder, struct error *error)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_conf_name, in_byte_order);
+    int status = 0;
+
+    if (count < 0)
+        return refuse_unreadable(folder, errno, error);
+    for (int index = 0; index < count; index++) {
+        char path[PATH_MAX + NAME_MAX + 1];
+        struct stat details;
+        text_format(path, sizeof path, "%s/%s", folder, entries[index]->d_name);
+        if (status == 0 && (stat(path, &details) < 0 || !S_ISDIR(details.st_mode)))
+            status = conf_walk_file(walk, path, error);
+        free(entries[index]);
+    }
+    free((void *)entries);
+    return status;
+}
+
+static int include(struct conf_walk *walk, const struct conf_line *line, const char *from,
+                   struct error *error)
+{
+    const char *slash = strrchr(from, '/');
+    int folder_length = slash && line->value[0] != '/' ? (int)(slash - from) + 1 : 0;
+    char path[PATH_MAX];
+    struct stat details;
+
+    if (line->value[strspn(line->value, " \t\r\n")] == '\0')
+        return error_usage(error, "the name of what to include is empty");
+    if (!text_format(path, sizeof path, "%.*s%s", folder_length, from, line->value))
+        return error_usage(error, "the name of what to include is too long");
+    /* A file that only we cannot read would still count for the server. */
+    if (strcasecmp(line->name, "include_if_exists") == 0 && stat(path, &details) < 0 &&
+        errno != EACCES)
+        return 0;
+    walk->depth++;
+    int status = strcasecmp(line->name, "include_dir") == 0 ? walk_folder(walk, path, error)
+                                                            : conf_walk_file(walk, path, error);
+    walk->depth--;
+    return status;
+}
+
+static int walk_line(struct conf_walk *walk, char *text, struct conf_place place,
+                     struct error *error)
+{
+    struct conf_line line;
+    int status = conf_line_split(text, &line, error);
+
+    if (status < 0 || !line.name)
+        return status;
+    if (strcasecmp(line.name, "include") == 0 || strcasecmp(line.name, "include_dir") == 0 ||
+        strcasecmp(line.name, "include_if_exists") == 0)
+        return include(walk, &line, place.path, error);
+    return walk->visit(walk->context, &line, place, error);
+}
+
+static int walk_text(struct conf_walk *walk, const char *path, char *text, size_t length,
+                     struct error *error)
+{
+    struct conf_place place = {path, 0};
+    int status = 0;
+
+    if (strlen(text) != length)
+        return error_usage(error, "\"%s\" is no text, or is UTF-16; save it as UTF-8", path);
+    if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
+        return error_usage(error,
+                           "\"%s\" starts with a byte order mark, which PostgreSQL refuses too; "
+                           "save it without one",
+                           path);
+    while (text && status == 0) {
+        place.line++;
+        status = walk_line(walk, strsep(&text, "\n"), place, error);
+    }
+    if (status < 0 && !walk->error_is_placed) {
+        error_add_context(error, "%.400s:%d", path, place.line);
+        walk->error_is_placed = true;
+    }
+    return status;
+}
+/* NOLINTEND(misc-no-recursion) */
