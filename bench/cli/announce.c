@@ -1,5 +1,7 @@
 #include "bench/cli/announce.h"
 
+#include <inttypes.h>
+
 #include "bench/cli/console.h"
 #include "src/base/text.h"
 
@@ -14,7 +16,10 @@ static void describe_writes(char *text, size_t size, const struct session *sessi
     else if (plan->write_bytes == 0)
         text_format(text, size, "Writing nothing to \"%s\"", path);
     else if (session_kind(session) == SESSION_DEVICE)
-        text_format(text, size, "OVERWRITING the device \"%s\" with up to %s", path, bytes.text);
+        text_format(text, size,
+                    "OVERWRITING the device \"%s\" from byte %" PRId64 " to %" PRId64
+                    " with up to %s",
+                    path, plan->start_bytes, plan->end_bytes, bytes.text);
     else if (session_kind(session) == SESSION_HEAP_FILE)
         text_format(text, size, "Writing up to %s to the heap \"%s\" and scratch files beside it",
                     bytes.text, path);

@@ -44,6 +44,25 @@ static void count_writes(const struct session *session, const struct settings *s
               segment_bytes + written_as_wal(&wal_cost, settings, needs), times);
 }
 
+static void widen_region(struct plan *plan, int64_t start_bytes, int64_t end_bytes)
+{
+    if (start_bytes >= end_bytes)
+        return;
+    plan->start_bytes = plan->end_bytes > 0 ? smaller(plan->start_bytes, start_bytes) : start_bytes;
+    plan->end_bytes = larger(plan->end_bytes, end_bytes);
+}
+
+static void count_region(const struct session *session, const struct settings *settings,
+                         const struct needs *needs, struct plan *plan)
+{
+    struct device_layout layout = files_layout(session, settings, needs, session->heap_end_bytes);
+    int64_t start_bytes = settings->offset_pages * settings->page_bytes;
+
+    if (has_trait(settings, TRAIT_HEAP))
+        widen_region(plan, start_bytes, start_bytes + settings->size_pages * settings->page_bytes);
+    widen_region(plan, layout.wal_base_bytes, layout.end_bytes);
+}
+
 /* Adds `times` runs of the case that each find the stock as it is now. */
 static void count_runs(const struct session *session, const struct settings *settings,
                        struct stock *stock, int64_t times, struct plan *plan)
@@ -55,6 +74,8 @@ static void count_runs(const struct session *session, const struct settings *set
     bool wal_apart = settings->wal_directory != NULL;
 
     count_writes(session, settings, &needs, &shortfall, times, plan);
+    if (session->kind == SESSION_DEVICE && session_may_write(session))
+        count_region(session, settings, &needs, plan);
 
     int64_t space_bytes = side_bytes + (needs.grows_heap ? settings->size_pages * page_bytes : 0);
     if (session->kind == SESSION_DIRECTORY)
@@ -244,8 +265,7 @@ static int check_memory_as_storage(struct session *const *sessions, const struct
         if (session->hardware.filesystem.in_memory && plan->write_bytes > 0) {
             path = session->target.path;
             bytes += session->kind == SESSION_DEVICE
-                         ? smaller(plan->write_bytes,
-                                   larger(session->heap_end_bytes, plan->prepare_bytes))
+                         ? smaller(plan->write_bytes, plan->end_bytes - plan->start_bytes)
                          : plan->space_bytes;
         }
         if (session->wal_hardware.filesystem.in_memory && plan->wal_space_bytes > 0) {

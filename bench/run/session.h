@@ -78,6 +78,7 @@ struct plan {
     int64_t wal_write_bytes; /* to --wal-dir */
     int64_t prepare_bytes;   /* the part of both that is written before timing */
     bool open_ended;         /* --min-time or bystanders write more, for as long as they run */
+    int64_t start_bytes, end_bytes;       /* of a device: every write lies between these offsets */
     int64_t space_bytes, wal_space_bytes; /* scratch space there */
     int64_t memory_bytes;                 /* the buffers of the largest case */
 };
