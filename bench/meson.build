@@ -1,5 +1,6 @@
 subdir('actors')
 subdir('cli')
 subdir('patterns')
+subdir('power_cut')
 subdir('qualify')
 subdir('run')

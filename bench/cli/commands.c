@@ -31,6 +31,13 @@ const struct command commands[COMMAND_COUNT] = {
         .examples = "  iobench qualify --advice iobench.conf /mnt/new\n"
                     "  iobench qualify --reads-only --parallel /dev/sdb /dev/sdc\n",
         .stops_gently = true, .run = command_qualify},
+    [COMMAND_POWER_CUT] = {
+        .name = "power-cut", .operands = "{write,check} TARGET",
+        .fewest_operands = 2, .most_operands = 2,
+        .summary = "write until you cut the power; then check that no synced write was lost",
+        .examples = "  iobench power-cut write --witness /other/disk/cut.log --destroy-data /dev/sdb\n"
+                    "  iobench power-cut check --witness /other/disk/cut.log /dev/sdb\n",
+        .stops_gently = true, .run = command_power_cut},
     [COMMAND_PROFILES] = {
         .name = "profiles", .operands = "[NAME]", .most_operands = 1,
         .summary = "list the built-in profiles, or print one",

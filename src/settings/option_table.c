@@ -20,6 +20,7 @@
 #define RUN COMMAND_BIT(COMMAND_RUN)
 #define PREPARE COMMAND_BIT(COMMAND_PREPARE)
 #define QUALIFY COMMAND_BIT(COMMAND_QUALIFY)
+#define POWER_CUT COMMAND_BIT(COMMAND_POWER_CUT)
 #define REPORT COMMAND_BIT(COMMAND_REPORT)
 #define COMPARE COMMAND_BIT(COMMAND_COMPARE)
 #define EVERY_COMMAND (COMMAND_BIT(COMMAND_COUNT) - 1)
@@ -173,18 +174,18 @@ const struct option_row options[OPTION_COUNT] = {
         .type = TYPE_REGION, .initial = GIB, .minimum = 1, .maximum = LARGEST_SIZE_BYTES,
         .help = "the region to work on, also all or a per cent; for wal and commit, what to append",
         .default_help = "1 GB, or the whole target if smaller",
-        .commands = RUN | PREPARE | QUALIFY, .traits = EVERY_PATTERN,
+        .commands = RUN | PREPARE | QUALIFY | POWER_CUT, .traits = EVERY_PATTERN,
         COLUMN("size_pages", size_pages)},
     [OPTION_OFFSET] = {
         .name = "offset", .group = heap, .type = TYPE_REGION, .maximum = LARGEST_SIZE_BYTES,
         .help = "where the region starts, rounded up to a whole page",
-        .commands = RUN | QUALIFY, .traits = EVERY_PATTERN, .unless = TRAIT_GROWS_HEAP,
+        .commands = RUN | QUALIFY | POWER_CUT, .traits = EVERY_PATTERN, .unless = TRAIT_GROWS_HEAP,
         .condition = &has_region, COLUMN("offset_pages", offset_pages)},
     [OPTION_PAGE_SIZE] = {
         .name = "page-size", .group = heap,
         .type = TYPE_BYTE_COUNT, .initial = 8 * KIB, .minimum = 512, .maximum = 64 * KIB,
         .help = "the size of heap and WAL pages, a power of two",
-        .commands = RUN | PREPARE, .traits = EVERY_PATTERN, COLUMN("page_bytes", page_bytes)},
+        .commands = RUN | PREPARE | POWER_CUT, .traits = EVERY_PATTERN, COLUMN("page_bytes", page_bytes)},
     [OPTION_FILL] = {
         .name = "fill", .group = heap, CHOICES("random", "rows"),
         .help = "page content: incompressible, or rows that compress like a table",
@@ -315,7 +316,7 @@ const struct option_row options[OPTION_COUNT] = {
         .group = wal, .list = true,
         CHOICES("fdatasync", "fsync", "open_datasync", "open_sync"),
         .help = "how WAL is made durable",
-        .commands = RUN, .traits = TRAIT_LOGS,
+        .commands = RUN | POWER_CUT, .traits = TRAIT_LOGS,
         .condition = &uses_wal, COLUMN("sync_method", sync_method)},
     [OPTION_FLUSH] = {
         .name = "flush", .group = wal, .list = true, CHOICES("batch", "segment"),
@@ -366,8 +367,9 @@ const struct option_row options[OPTION_COUNT] = {
     [OPTION_BATCH] = {
         .name = "batch", .group = wal, .list = true,
         .type = TYPE_PAGE_COUNT, .initial = 1, .minimum = 1, .maximum = 32768,
-        .help = "pages in each append of wal",
-        .commands = RUN, COLUMN("batch_pages", batch_pages)},
+        .help = "pages in each append of wal, or before each sync of power-cut",
+        .default_help = "1; 16 in power-cut",
+        .commands = RUN | POWER_CUT, COLUMN("batch_pages", batch_pages)},
     [OPTION_CLIENTS] = {
         .name = "clients", .group = wal, .list = true, .type = TYPE_NUMBER, .maximum = 256,
         .help = "committing threads: the work of commit, bystanders in other writing patterns",
@@ -384,8 +386,8 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "time", .group = running,
         .type = TYPE_SECONDS, .initial = 10 * NS_PER_SECOND, .maximum = LONGEST_NS,
         .help = "end each case after this long; 0 for never",
-        .default_help = "10 s; none for load and vacuum",
-        .commands = RUN | QUALIFY, .traits = EVERY_PATTERN, COLUMN("time_s", time_ns)},
+        .default_help = "10 s; none for load, vacuum and power-cut",
+        .commands = RUN | QUALIFY | POWER_CUT, .traits = EVERY_PATTERN, COLUMN("time_s", time_ns)},
     [OPTION_MIN_TIME] = {
         .name = "min-time", .group = running, .type = TYPE_SECONDS, .maximum = LONGEST_NS,
         .help = "go round again, cold each time, until this much is timed", .default_help = "none",
@@ -413,21 +415,21 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "max-write", .group = safety, .not_in_profile = true,
         .type = TYPE_BYTES, .minimum = 1, .maximum = LARGEST_SIZE_BYTES,
         .help = "never write more than this in all", .default_help = "none",
-        .commands = RUN | PREPARE | QUALIFY, .traits = EVERY_PATTERN,
+        .commands = RUN | PREPARE | QUALIFY | POWER_CUT, .traits = EVERY_PATTERN,
         COLUMN("max_write_bytes", max_write_bytes)},
     [OPTION_MAX_RATE] = {
         .name = "max-rate", .group = safety, .not_in_profile = true,
         .type = TYPE_BYTES, .minimum = KIB, .maximum = TIB,
         .help = "read and write no more than this a second", .default_help = "none",
-        .commands = RUN | PREPARE | QUALIFY, .traits = EVERY_PATTERN,
+        .commands = RUN | PREPARE | QUALIFY | POWER_CUT, .traits = EVERY_PATTERN,
         COLUMN("max_rate_bytes_per_s", max_rate_bytes_per_s)},
     [OPTION_DESTROY_DATA] = {
         .name = "destroy-data", .group = safety, .type = TYPE_SWITCH, .not_in_profile = true,
-        .help = "consent to overwrite a block device", .commands = RUN | QUALIFY},
+        .help = "consent to overwrite a block device", .commands = RUN | QUALIFY | POWER_CUT},
     [OPTION_DRY_RUN] = {
         .name = "dry-run", .group = safety, .type = TYPE_SWITCH, .not_in_profile = true,
         .help = "print the cases, the space needed and the bytes to be written, and stop",
-        .commands = RUN | PREPARE | QUALIFY},
+        .commands = RUN | PREPARE | QUALIFY | POWER_CUT},
 
     [OPTION_PROFILE] = {
         .name = "profile", .group = qualification, .type = TYPE_PATH, .not_in_profile = true,
@@ -456,6 +458,10 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "io-method", .group = qualification, .not_in_profile = true,
         CHOICES("worker", "io_uring", "sync"),
         .help = "the io_method of PostgreSQL 18 that the advice is for", .commands = QUALIFY},
+    [OPTION_WITNESS] = {
+        .name = "witness", .group = qualification, .type = TYPE_PATH, .not_in_profile = true,
+        .help = "the record of acknowledged writes: a file on another drive, or - for a pipe",
+        .commands = POWER_CUT},
 
     [OPTION_THRESHOLD] = {
         .name = "threshold", .group = output, .not_in_profile = true,

@@ -16,13 +16,15 @@ from tests.support.program import run
 FENCED_BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 SHELL_BLOCKS = ("sh", "shell", "bash", "console")
 COMMAND = re.compile(r"\s*(?:\$ )?(?:sudo )?(?:iobench(?= |$)|\./dev run)(.*)")
-COMMANDS = ("run", "prepare", "info", "qualify", "profiles", "report", "compare", "help")
+COMMANDS = ("run", "prepare", "info", "qualify", "profiles", "report", "compare", "power-cut",
+            "help")
 
 # The first are added where a command takes them; the others only replace what an example gives.
 ALWAYS_CUT = {
     "run": {"--size": "1MB", "--time": "20ms"},
     "qualify": {"--size": "1MB", "--time": "5ms"},
     "prepare": {"--size": "2MB"},
+    "power-cut write": {"--size": "1MB", "--max-write": "2MB"},
 }
 CUT_IF_GIVEN = {
     "--min-time": "10ms", "--steady-for": "20ms", "--offset": "1MB", "--index-size": "256kB",
@@ -55,7 +57,7 @@ def examples_in_page(markdown: str) -> Iterator[Example]:
 
 
 def cut_down(command: str, words: list[str]) -> list[str]:
-    added = ALWAYS_CUT.get(command, {})
+    added = ALWAYS_CUT.get(command) or ALWAYS_CUT.get(" ".join(words[:2]), {})
     cuts = {**CUT_IF_GIVEN, **added}
     result = []
     rest = iter(words)

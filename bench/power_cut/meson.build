@@ -1,0 +1,7 @@
+library_sources += files(
+  'cut_check.c',
+  'cut_layout.c',
+  'cut_target.c',
+  'cut_writer.c',
+  'witness.c',
+)
