@@ -9,7 +9,10 @@
 #include "drivers/driver.h"
 #include "reports/table/result.h"
 #include "src/base/text.h"
+#include "src/host/identity/counters.h"
 #include "src/host/identity/host_limits.h"
+#include "src/host/identity/rebuild.h"
+#include "src/host/identity/write_cache.h"
 #include "src/host/page_cache.h"
 #include "src/host/space.h"
 #include "src/storage/heap.h"
@@ -37,6 +40,13 @@ static void print_text(const char *name, const char *text)
 static void print_size(const char *name, int64_t bytes)
 {
     print_text(name, bytes < 0 ? "" : size_text(bytes).text);
+}
+
+static void print_warning_if(bool applies, enum warning warning)
+{
+    if (applies)
+        print_line("warning", "%s: %s", warning_texts[warning].code,
+                   warning_texts[warning].meaning);
 }
 
 static void print_patterns(const char *name, const struct error *refusal, const char *allowed)
@@ -133,8 +143,26 @@ static int print_target(const struct target *target, struct error *error)
     return 0;
 }
 
-static void print_device(const struct device_identity *device)
+static void print_stack(const struct hardware *hardware)
 {
+    const struct device_identity *device = &hardware->device;
+    struct rebuild_state rebuild = rebuild_state_read(THIS_MACHINE, hardware);
+    struct device_counters counters;
+
+    if (device->is_virtual)
+        print_text("virtual", "yes; what it reports of itself may be made up");
+    if (device->thin)
+        print_text("thin", "yes; a block is allocated at its first write, and reads as zeros, "
+                           "without I/O, until then");
+    if (rebuild.text[0])
+        print_line("warning", "%s: %s", warning_texts[WARNING_REBUILDING].code, rebuild.text);
+    device_counters_read(device, &counters);
+    print_warning_if(counters.reads < 0 && !hardware->filesystem.in_memory, WARNING_NO_COUNTERS);
+}
+
+static void print_device(const struct hardware *hardware)
+{
+    const struct device_identity *device = &hardware->device;
     char disks[VALUE_BYTES] = "";
 
     puts("\nDevice");
@@ -152,7 +180,11 @@ static void print_device(const struct device_identity *device)
     print_text("serial", device->serial);
     print_text("firmware", device->firmware);
     print_text("transport", device->transport);
-    print_text("link", device->link);
+    if (device->link_possible[0])
+        print_line("link", "%s, though both ends can do %s", device->link, device->link_possible);
+    else
+        print_text("link", device->link);
+    print_size("capacity", device->capacity_bytes);
     if (device->rotation_rpm > 0)
         print_line("rotational", "yes, %lld rpm, as reported", (long long)device->rotation_rpm);
     else if (device->rotational >= 0)
@@ -160,6 +192,7 @@ static void print_device(const struct device_identity *device)
     print_size("sector", device->sector_bytes);
     print_text("scheduler", device->scheduler);
     print_text("NUMA node", device->numa_node < 0 ? "" : decimal_text(device->numa_node, 0).text);
+    print_stack(hardware);
 }
 
 static void print_filesystem(const struct filesystem_identity *filesystem)
@@ -168,13 +201,6 @@ static void print_filesystem(const struct filesystem_identity *filesystem)
     print_text("type", filesystem->type);
     print_text("mount options", filesystem->mount_options);
     print_text("copy on write", filesystem->copy_on_write ? "yes" : "no");
-}
-
-static void print_warning_if(bool applies, enum warning warning)
-{
-    if (applies)
-        print_line("warning", "%s: %s", warning_texts[warning].code,
-                   warning_texts[warning].meaning);
 }
 
 static void print_caches(const struct target *target, const struct hardware *hardware,
@@ -197,6 +223,9 @@ static void print_caches(const struct target *target, const struct hardware *har
         print_text("direct I/O", "not possible");
     print_warning_if(hardware->filesystem.in_memory, WARNING_MEMORY_FS);
     print_warning_if(hardware->filesystem.not_durable, WARNING_NOT_DURABLE);
+    if (device->drops_flushes)
+        print_line("warning", "%s: " DROPPED_FLUSHES_FORMAT,
+                   warning_texts[WARNING_NOT_DURABLE].code, device->flush_dropper);
     print_warning_if(hardware->filesystem.hidden_cache, WARNING_CACHE_UNVERIFIED);
 }
 
@@ -248,7 +277,7 @@ static int print_all(const struct target *target, struct error *error)
     int status = print_target(target, error);
     if (status < 0)
         return status;
-    print_device(&hardware.device);
+    print_device(&hardware);
     if (target->kind != TARGET_DEVICE)
         print_filesystem(&hardware.filesystem);
     print_caches(target, &hardware, cached_percent);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "src/base/text.h"
+#include "src/host/identity/models.h"
 
 /* Half a turn at 15,000 rpm takes 2 ms. Hits in the disk's own cache lower the mean. */
 #define FASTEST_ROTATING_US 1000
@@ -13,10 +14,6 @@
 #define SLOWEST_CLOUD_US 3000
 #define SLOWEST_LOCAL_FLASH_US 300
 
-static const char *const cloud_models[] = {
-    "Elastic Block Store",   "PersistentDisk", "nvme_card-pd", "Virtual Disk",
-    "MSFT NVMe Accelerator", "BlockVolume",    "QEMU",         NULL,
-};
 static const char *const remote_transports[] = {"virtio", "xen", "hyperv", "iscsi",
                                                 "nbd",    "rbd", "nvme-",  NULL};
 
@@ -41,13 +38,13 @@ static bool read_claim(struct device_class *class, const struct device_identity 
         reason_add(class->why, "no block device is visible under the target");
         return false;
     }
-    if (contains_any(device->model, cloud_models)) {
+    if (model_kind_of(device->model) == MODEL_VIRTUAL_VOLUME) {
         reason_add(class->why, "the model \"%s\" is a virtual or cloud volume", device->model);
         return true;
     }
     if (contains_any(transport, remote_transports)) {
         reason_add(class->why, "the transport is %s, so the disk is virtual or remote", transport);
-        return false;
+        return device->solid_state;
     }
     if (strcmp(transport, "nvme") == 0) {
         class->profile = "nvme";
@@ -57,6 +54,11 @@ static bool read_claim(struct device_class *class, const struct device_identity 
     if (device->rotation_rpm > 0) {
         class->profile = "hdd";
         reason_add(class->why, "the disk reports %" PRId64 " rpm", device->rotation_rpm);
+        return true;
+    }
+    if (device->solid_state) {
+        class->profile = "sata-ssd";
+        reason_add(class->why, "the disk reports that it does not rotate");
         return true;
     }
     class->profile = device->rotational == 1 ? "hdd" : "sata-ssd";

@@ -122,6 +122,7 @@ static struct result *add_row(struct case_run *run, const struct phase *phase,
     row->driver_features = run->trial.findings.grant.features;
     if (run->trial.findings.grant.hides_cpu)
         row->figures.cpu_user_s = row->figures.cpu_sys_s = NAN;
+    warnings_add_dropped_flushes(row);
     row->warnings |= run->target_warnings | warnings_of_phase(phase, row);
     return row;
 }

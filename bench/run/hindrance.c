@@ -41,12 +41,21 @@ static void count_clocks(struct hindrance *hindrance, int64_t sign)
     spent->resumes += sign * stop_resume_count();
 }
 
+static void look_for_rebuild(struct hindrance *hindrance, const struct result *identity)
+{
+    if (!hindrance->rebuild.text[0])
+        hindrance->rebuild = rebuild_state_read(THIS_MACHINE, identity->hardware);
+    if (!hindrance->rebuild.text[0] && identity->wal_hardware)
+        hindrance->rebuild = rebuild_state_read(THIS_MACHINE, identity->wal_hardware);
+}
+
 void hindrance_begin(struct hindrance *hindrance, const struct result *identity,
                      const struct watchdog *watchdog)
 {
     if (hindrance->spent.elapsed_ns == 0)
         hindrance->absent_before_ns = watchdog->absent_ns;
     host_limits_read(&hindrance->limits, THIS_MACHINE, identity->hardware);
+    look_for_rebuild(hindrance, identity);
     count_clocks(hindrance, -1);
 }
 
@@ -55,6 +64,7 @@ void hindrance_end(struct hindrance *hindrance, const struct result *identity)
 {
     host_limits_read(&hindrance->limits, THIS_MACHINE, identity->hardware);
     count_clocks(hindrance, 1);
+    look_for_rebuild(hindrance, identity);
     if (identity->wal_hardware)
         host_limits_read(&hindrance->wal_limits, THIS_MACHINE, identity->wal_hardware);
 }
@@ -212,6 +222,8 @@ static void warn_of_lost_time(const struct hindrance *hindrance, const struct ph
 void hindrance_warn(const struct hindrance *hindrance, const struct watchdog *watchdog,
                     const struct phase *total, struct result *row)
 {
+    if (hindrance->rebuild.text[0])
+        result_warn(row, WARNING_REBUILDING, "%s", hindrance->rebuild.text);
     /* A pause looks like all the rest. */
     if (warn_of_pause(hindrance, watchdog, row))
         return;

@@ -1,9 +1,11 @@
-/* Time that a case lost, and to whom: the warnings `paused`, `stall` and `host-limit`. */
+/* Time that a case lost, and to whom: the warnings `paused`, `stall`, `host-limit`, `rebuilding`.
+ */
 #pragma once
 
 #include "bench/run/watchdog.h"
 #include "reports/table/result.h"
 #include "src/host/identity/host_limits.h"
+#include "src/host/identity/rebuild.h"
 #include "src/measure/phase.h"
 
 struct host_clocks {
@@ -18,6 +20,7 @@ struct hindrance {
     struct host_limits limits, wal_limits;
     struct host_clocks spent;
     int64_t absent_before_ns;
+    struct rebuild_state rebuild; /* the first that was seen */
 };
 
 /* Around each round of the pattern. `identity` says where it runs. */

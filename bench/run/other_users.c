@@ -65,9 +65,12 @@ bool device_was_shared(const struct phase *phase, const struct result *result)
     int64_t data_bytes = phase_data_bytes_written(phase, settings);
     int64_t wal_bytes = phase->wal.written_bytes;
     int64_t syncs = phase->wal.syncs.count;
+    bool wal_apart =
+        result->wal_hardware &&
+        !devices_are_counted_together(&result->hardware->device, &result->wal_hardware->device);
 
     /* With the WAL on such a neighbour, that I/O would be our own. */
-    if (!result->wal_hardware && neighbours_were_busy(&kernel->device))
+    if (!wal_apart && neighbours_were_busy(&kernel->device))
         return true;
     if (settings->wal_init == WAL_ZERO_FILL)
         wal_bytes += round_up(phase->wal.inserted_bytes + 1, WAL_SEGMENT_BYTES);
@@ -77,7 +80,7 @@ bool device_was_shared(const struct phase *phase, const struct result *result)
         own_read_bytes = phase_bytes_read(phase, settings);
     if (others_read(&kernel->device, own_read_bytes))
         return true;
-    if (!result->wal_hardware)
+    if (!wal_apart)
         return others_wrote(&kernel->device, result->hardware, data_bytes + wal_bytes, syncs);
     return others_wrote(&kernel->device, result->hardware, data_bytes, 0) ||
            others_read(&kernel->wal_device, 0) ||

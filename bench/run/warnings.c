@@ -5,6 +5,7 @@
 
 #include "bench/run/cache.h"
 #include "bench/run/other_users.h"
+#include "src/host/identity/write_cache.h"
 #include "src/host/page_cache.h"
 
 #define FEWEST_SAMPLES 100
@@ -29,6 +30,19 @@ static unsigned warnings_of_filesystem(const struct filesystem_identity *filesys
            when(filesystem->hidden_cache, WARNING_CACHE_UNVERIFIED) |
            when(writes && (filesystem->not_durable || filesystem->in_memory), WARNING_NOT_DURABLE) |
            when(writes && filesystem->copy_on_write, WARNING_COPY_ON_WRITE);
+}
+
+void warnings_add_dropped_flushes(struct result *row)
+{
+    const struct hardware *written[] = {
+        !row->wal_hardware || has_trait(&row->settings, TRAIT_HEAP) ? row->hardware : NULL,
+        row->wal_hardware};
+
+    for (size_t index = 0; index < COUNT_OF(written) && settings_write(&row->settings); index++) {
+        if (written[index] && written[index]->device.drops_flushes)
+            result_warn(row, WARNING_NOT_DURABLE, DROPPED_FLUSHES_FORMAT,
+                        written[index]->device.flush_dropper);
+    }
 }
 
 /* The WAL's files start a direct case uncached, and only a buffered write can change that. */
@@ -102,11 +116,16 @@ static bool are_few(int64_t samples)
 unsigned warnings_of_phase(const struct phase *phase, const struct result *result)
 {
     const struct kernel_account *kernel = &phase->kernel;
+    bool in_memory = result->hardware->filesystem.in_memory;
+    bool uncounted = result->hardware->device.disk_count > 0 && kernel->device.read_bytes < 0;
+    /* Without the device's counters, the process's own still show that reads left the cache. */
+    bool vouched = uncounted && (kernel->process.read_bytes >= 0 || result->settings.direct);
     bool unseen = phase_bytes_read(phase, &result->settings) > 0 && kernel->device.read_bytes < 0 &&
-                  !result->hardware->filesystem.in_memory;
+                  !vouched && !in_memory;
 
     return when(missed_device(phase, result), WARNING_CACHED) |
            when(unseen, WARNING_CACHE_UNVERIFIED) |
+           when(uncounted && !in_memory, WARNING_NO_COUNTERS) |
            when(are_few(phase->tally.ops) || are_few(phase->commits.count), WARNING_FEW_SAMPLES);
 }
 

@@ -6,6 +6,9 @@
 /* What the target itself gives reason to say. Call it while the case's files still exist. */
 unsigned warnings_of_target(const struct session *session, const struct trial *trial);
 
+/* `not-durable`, for a case that writes to a cache that the kernel never flushes. */
+void warnings_add_dropped_flushes(struct result *row);
+
 /* What a phase's counts give reason to say. The result's figures must be filled in. */
 unsigned warnings_of_phase(const struct phase *phase, const struct result *result);
 

@@ -35,6 +35,8 @@ const struct warning_text warning_texts[WARNING_COUNT] = {
     [WARNING_PAUSED] = {"paused", "the process was stopped, or the machine slept, during the case"},
     [WARNING_REBUILDING] = {"rebuilding", "the array under the target is resyncing or degraded"},
     [WARNING_BEHIND_SCHEDULE] = {"behind-schedule", "the rate that was asked for was not reached"},
+    [WARNING_NO_COUNTERS] = {"no-counters", "the kernel did not count the device's I/O, as when "
+                                            "queue/iostats is 0, so its other users go unseen"},
 };
 
 void result_init(struct result *result)

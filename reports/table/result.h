@@ -34,6 +34,7 @@ enum warning {
     WARNING_PAUSED,
     WARNING_REBUILDING,
     WARNING_BEHIND_SCHEDULE,
+    WARNING_NO_COUNTERS,
     WARNING_COUNT,
 };
 #define WARNING_BIT(warning) (1U << (warning))

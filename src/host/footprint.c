@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "src/base/text.h"
@@ -14,53 +13,8 @@
 #include "src/host/identity/block.h"
 #include "src/host/identity/disk.h"
 
-#define KERNEL_SECTOR_BYTES 512
-
 /* Room for a volume of several thousand segments. */
 #define MAPPER_TABLE_BYTES (256 * KIB)
-
-/* Reads "major:minor", and leaves `rest` after it. */
-static dev_t parse_device_number(const char *text, char **rest)
-{
-    unsigned long high = strtoul(text, rest, 10);
-
-    return **rest == ':' ? makedev(high, strtoul(*rest + 1, rest, 10)) : 0;
-}
-
-dev_t device_number_of(const char *folder)
-{
-    char text[32];
-    char *rest;
-
-    return sysfs_text(folder, "dev", text, sizeof text) ? parse_device_number(text, &rest) : 0;
-}
-
-int64_t device_size_bytes(const char *folder)
-{
-    return larger(0, sysfs_number(folder, "size")) * KERNEL_SECTOR_BYTES;
-}
-
-struct path device_node_of(dev_t device)
-{
-    struct path node =
-        path_format("/dev/%s", path_last_name(block_by_number(THIS_MACHINE, device).text));
-
-    /* sysfs spells cciss/c0d0 so. */
-    for (char *mark; (mark = strchr(node.text, '!'));)
-        *mark = '/';
-    return node;
-}
-
-int device_open(dev_t device, int flags)
-{
-    struct path node = device_node_of(device);
-    struct stat status;
-
-    if (stat(node.text, &status) != 0 || !S_ISBLK(status.st_mode) || status.st_rdev != device)
-        return -ENOENT;
-    int fd = open(node.text, flags | O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    return fd < 0 ? error_status(errno) : fd;
-}
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -80,7 +34,7 @@ static void name_drive(struct piece *piece, const char *folder)
     if (!sysfs_text(folder, "wwid", name, sizeof name))
         sysfs_text(folder, "device/wwid", name, sizeof name);
     disk_describe(&disk, folder);
-    if (strcmp(disk.transport, "usb") == 0)
+    if (strcmp(disk.attachment.transport, "usb") == 0)
         return;
     if (starts_with(name, "naa.6"))
         text_copy(piece->drive, sizeof piece->drive, name);
@@ -157,7 +111,7 @@ static void descend_linear(struct footprint *footprint, struct piece piece,
     int64_t row_start_bytes = (int64_t)row->sector_start * KERNEL_SECTOR_BYTES;
     int64_t start_bytes = larger(piece.start_bytes, row_start_bytes);
     char *rest;
-    dev_t lower = parse_device_number(parameters, &rest);
+    dev_t lower = device_number_parse(parameters, &rest);
 
     piece.top_start_bytes += start_bytes - piece.start_bytes;
     piece.start_bytes = start_bytes;
@@ -169,28 +123,12 @@ static void descend_linear(struct footprint *footprint, struct piece piece,
                          strtoll(rest, NULL, 10) * KERNEL_SECTOR_BYTES - row_start_bytes));
 }
 
-/* Only root may ask. */
-static bool read_mapper_table(struct dm_ioctl *table, dev_t device)
-{
-    int fd = open("/dev/mapper/control", O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-
-    *table = (struct dm_ioctl){.version = {DM_VERSION_MAJOR},
-                               .data_size = MAPPER_TABLE_BYTES,
-                               .data_start = sizeof *table,
-                               .flags = DM_STATUS_TABLE_FLAG | DM_SECURE_DATA_FLAG,
-                               .dev = device};
-    bool whole = ioctl(fd, DM_TABLE_STATUS, table) == 0 && !(table->flags & DM_BUFFER_FULL_FLAG);
-    close(fd);
-    return whole;
-}
-
 /* Follows the linear rows of a dm device. Returns how the vaguest row places its bytes. */
 static enum placement descend_mapper(struct footprint *footprint, struct piece piece)
 {
     struct dm_ioctl *table = malloc(MAPPER_TABLE_BYTES);
-    bool known = table && read_mapper_table(table, piece.device);
+    bool known = table && block_ask_mapper(table, MAPPER_TABLE_BYTES, piece.device,
+                                           DM_STATUS_TABLE_FLAG | DM_SECURE_DATA_FLAG);
     enum placement vaguest = known ? PLACED_IN_ORDER : PLACED_SOMEWHERE;
 
     footprint->failed |= !table;

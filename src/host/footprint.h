@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "src/base/path.h"
+#include "src/host/identity/block.h"
 
 /* How much is known of where the bytes lie in a piece. It only ever grows vaguer, going down. */
 enum placement {
@@ -52,15 +53,3 @@ bool pieces_meet(const struct piece *first, const struct piece *second);
 /* Whether `test` holds for any piece of one and any piece of the other. */
 bool footprints_have_pair(const struct footprint *first, const struct footprint *second,
                           bool (*test)(const struct piece *, const struct piece *));
-
-/* The number of the block device with that sysfs folder. 0 if it has none. */
-dev_t device_number_of(const char *folder);
-
-/* Its size, or 0. */
-int64_t device_size_bytes(const char *folder);
-
-/* Its name in /dev, which may not exist. */
-struct path device_node_of(dev_t device);
-
-/* Opens it read-only, with more `flags`. Returns the descriptor or -errno. */
-int device_open(dev_t device, int flags);

@@ -79,7 +79,8 @@ static int open_recycled(struct wal_files *files, int index, const struct wal_co
     int status = file_open(file, &segment, files->open_flags, error);
     if (status < 0)
         return status;
-    if (!config->writes_whole_pages && !config->only_aligned_appends)
+    bool writes_pages = config->writes_whole_pages || config->only_aligned_appends;
+    if (!config->direct && (!writes_pages || config->page_bytes < segment.cost.block_bytes))
         return load_into_cache(&segment, error);
     /* Each case starts alike, and a direct write has no cached pages to throw out. */
     posix_fadvise(file->fd, segment.base_bytes, WAL_SEGMENT_BYTES, POSIX_FADV_DONTNEED);

@@ -326,8 +326,8 @@ static void a_partition_counts_its_own_io_and_its_disks_flushes(void **state)
 {
     (void)state;
     struct device_counters counters = counters_of(SATA, raw(SATA, 8, 1));
-    struct device_counters expected = {100, 8000 * 512, 45,  30,   2400 * 512, 60,
-                                       77,  80,         110, 1100, 1200,       96000 * 512};
+    struct device_counters expected = {100, 8000 * 512, 45,   30,   2400 * 512,  60, 77,
+                                       80,  110,        1100, 1200, 96000 * 512, -1};
 
     assert_memory_equal(&counters, &expected, sizeof expected);
     counters = counters_of(SATA, raw(SATA, 253, 0));

@@ -1,13 +1,11 @@
 #include "src/host/identity/counters.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "src/base/units.h"
 #include "src/host/identity/block.h"
-
-/* The stat file's unit, whatever the device's own sector. */
-#define STAT_SECTOR_BYTES 512
 
 /* Positions in the stat file, which has 11, 15 or 17 fields by the kernel's age. */
 enum stat_field {
@@ -30,6 +28,17 @@ static bool counting_is_off(const char *device)
     struct path disk = block_whole_disk(device);
 
     return sysfs_number(disk.text, "queue/iostats") == 0 && sysfs_has(disk.text, "mq");
+}
+
+/* Newer kernels obey that switch there too, so only what the counters do can tell. */
+static bool counting_may_be_off(const char *root, const struct device_names *devices)
+{
+    for (int index = 0; index < devices->count; index++) {
+        struct path disk = block_whole_disk(block_by_name(root, devices->names[index]).text);
+        if (sysfs_number(disk.text, "queue/iostats") == 0)
+            return true;
+    }
+    return false;
 }
 
 /* Adds up the devices' stat files. A field that any of them lacks is -1. */
@@ -56,7 +65,23 @@ static void sum_fields(const char *root, const struct device_names *devices,
 
 static int64_t bytes_from_sectors(int64_t sectors)
 {
-    return sectors < 0 ? -1 : sectors * STAT_SECTOR_BYTES;
+    return sectors < 0 ? -1 : sectors * KERNEL_SECTOR_BYTES;
+}
+
+/* Leaves out what a thin pool adds to its volumes' I/O: zeros for new blocks, and its metadata. */
+static bool discount_pool(const char *root, const struct device_identity *device,
+                          int64_t disk[STAT_FIELD_COUNT])
+{
+    int64_t members[STAT_FIELD_COUNT];
+    int64_t volumes[STAT_FIELD_COUNT];
+
+    if (!device->thin)
+        return true;
+    sum_fields(root, &device->pool_members, members);
+    sum_fields(root, &device->pool_volumes, volumes);
+    disk[STAT_READ_SECTORS] += volumes[STAT_READ_SECTORS] - members[STAT_READ_SECTORS];
+    disk[STAT_WRITE_SECTORS] += volumes[STAT_WRITE_SECTORS] - members[STAT_WRITE_SECTORS];
+    return members[STAT_WRITE_SECTORS] >= 0 && volumes[STAT_WRITE_SECTORS] >= 0;
 }
 
 void device_counters_read_under(const char *root, const struct device_identity *device,
@@ -81,9 +106,13 @@ void device_counters_read_under(const char *root, const struct device_identity *
         .disk_queue_ms = bottom[STAT_QUEUE_MS],
         .disk_requests = -1,
         .disk_bytes = -1,
+        .witness_requests = counting_may_be_off(root, &device->counted)
+                                ? bottom[STAT_READS] + bottom[STAT_WRITES]
+                                : -1,
     };
     /* Several disks may be a RAID, which moves more than it is asked to. */
-    if (device->disk_count == 1 && bottom[STAT_WRITE_SECTORS] >= 0) {
+    if (device->disk_count == 1 && !device->adds_own_io && bottom[STAT_WRITE_SECTORS] >= 0 &&
+        discount_pool(root, device, bottom)) {
         counters->disk_requests = bottom[STAT_READS] + bottom[STAT_WRITES];
         counters->disk_bytes =
             bytes_from_sectors(bottom[STAT_READ_SECTORS] + bottom[STAT_WRITE_SECTORS]);
@@ -93,6 +122,13 @@ void device_counters_read_under(const char *root, const struct device_identity *
 void device_counters_read(const struct device_identity *device, struct device_counters *counters)
 {
     device_counters_read_under(THIS_MACHINE, device, counters);
+}
+
+bool devices_are_counted_together(const struct device_identity *first,
+                                  const struct device_identity *second)
+{
+    return first->counted.count > 0 && second->counted.count > 0 &&
+           strcmp(first->counted.names[0], second->counted.names[0]) == 0;
 }
 
 bool device_has_requests_in_flight(const struct device_identity *device)
@@ -119,20 +155,26 @@ static int64_t growth(int64_t before, int64_t after, int64_t unit)
 struct device_counters device_counters_since(const struct device_counters *before,
                                              const struct device_counters *after)
 {
-    return (struct device_counters){
+    struct device_counters since = {
         .reads = growth(before->reads, after->reads, 1),
-        .read_bytes = growth(before->read_bytes, after->read_bytes, STAT_SECTOR_BYTES),
+        .read_bytes = growth(before->read_bytes, after->read_bytes, KERNEL_SECTOR_BYTES),
         .read_ms = growth(before->read_ms, after->read_ms, 1),
         .writes = growth(before->writes, after->writes, 1),
-        .write_bytes = growth(before->write_bytes, after->write_bytes, STAT_SECTOR_BYTES),
+        .write_bytes = growth(before->write_bytes, after->write_bytes, KERNEL_SECTOR_BYTES),
         .write_ms = growth(before->write_ms, after->write_ms, 1),
         .flushes = growth(before->flushes, after->flushes, 1),
         .busy_ms = growth(before->busy_ms, after->busy_ms, 1),
         .queue_ms = growth(before->queue_ms, after->queue_ms, 1),
         .disk_queue_ms = growth(before->disk_queue_ms, after->disk_queue_ms, 1),
         .disk_requests = growth(before->disk_requests, after->disk_requests, 1),
-        .disk_bytes = growth(before->disk_bytes, after->disk_bytes, STAT_SECTOR_BYTES),
+        .disk_bytes = growth(before->disk_bytes, after->disk_bytes, KERNEL_SECTOR_BYTES),
+        .witness_requests = growth(before->witness_requests, after->witness_requests, 1),
     };
+
+    if (since.witness_requests > 0 && since.reads == 0 && since.writes == 0)
+        since.reads = since.read_bytes = since.read_ms = since.writes = since.write_bytes =
+            since.write_ms = since.busy_ms = since.queue_ms = -1;
+    return since;
 }
 
 static int64_t ns_from_timeval(struct timeval time)

@@ -14,6 +14,8 @@ struct device_counters {
     int64_t disk_queue_ms; /* of the disks beneath: md does not time what it passes down */
     /* Reads and writes of the one disk beneath, for its other partitions too. */
     int64_t disk_requests, disk_bytes;
+    /* The disks' requests, if the layer above them may have been told not to count its own. */
+    int64_t witness_requests;
 };
 
 void device_counters_read(const struct device_identity *device, struct device_counters *counters);
@@ -21,6 +23,10 @@ void device_counters_read(const struct device_identity *device, struct device_co
 /* The same from a saved tree of /sys (see sysfs.h). */
 void device_counters_read_under(const char *root, const struct device_identity *device,
                                 struct device_counters *counters);
+
+/* Whether two devices have no counters but those they share, as multipath NVMe partitions do. */
+bool devices_are_counted_together(const struct device_identity *first,
+                                  const struct device_identity *second);
 
 /* False if that is unknown. */
 bool device_has_requests_in_flight(const struct device_identity *device);

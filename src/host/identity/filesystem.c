@@ -12,7 +12,7 @@
 #include "src/host/identity/block.h"
 #include "src/host/identity/mounts.h"
 
-enum trait {
+enum filesystem_trait {
     IN_MEMORY = 1 << 0,
     HIDDEN_CACHE = 1 << 1,
     COPY_ON_WRITE = 1 << 2,
@@ -97,7 +97,7 @@ static uint32_t magic_of(int fd)
     return fstatfs(fd, &status) == 0 ? (uint32_t)status.f_type : 0;
 }
 
-static bool has_trait(int fd, enum trait trait)
+static bool has_trait(int fd, enum filesystem_trait trait)
 {
     const struct filesystem_kind *kind = find_kind(magic_of(fd), "");
 

@@ -1,6 +1,7 @@
 /* Puts a target's identity together from its filesystem and every disk beneath it. */
 #include "src/host/identity/hardware.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -11,6 +12,7 @@
 #include "src/host/identity/disk.h"
 #include "src/host/identity/filesystem.h"
 #include "src/host/identity/mounts.h"
+#include "src/host/identity/write_cache.h"
 
 struct survey {
     const char *root;
@@ -45,17 +47,20 @@ static void join_distinct(char joined[HARDWARE_TEXT_BYTES], const char *value)
         text_append(joined, HARDWARE_TEXT_BYTES, "%s%s", joined[0] ? "+" : "", value);
 }
 
-/* A loop device over a file in tmpfs is a RAM disk by another name. */
-static bool is_loop_over_memory(const char *root, const char *disk)
+/* A loop device is no more lasting than its file: over tmpfs it is a RAM disk by another name. */
+static void add_loop_backing(const struct survey *survey, const char *disk)
 {
     struct location backing = {.mode = S_IFREG, .mount_id = NO_MOUNT_ID};
-    struct filesystem_identity filesystem;
+    struct filesystem_identity filesystem = {0};
 
-    if (!sysfs_text(disk, "loop/backing_file", backing.path.text, sizeof backing.path.text) ||
-        block_by_node(root, backing.path.text).text[0])
-        return false;
-    filesystem_identify(&filesystem, root, &backing);
-    return filesystem.in_memory;
+    if (!sysfs_text(disk, "loop/backing_file", backing.path.text, sizeof backing.path.text))
+        return;
+    struct path beneath = block_by_node(survey->root, backing.path.text);
+    if (!beneath.text[0])
+        beneath = filesystem_identify(&filesystem, survey->root, &backing);
+    survey->hardware->filesystem.in_memory |= filesystem.in_memory;
+    if (beneath.text[0])
+        write_cache_find_dropper(&survey->hardware->device, survey->root, beneath.text);
 }
 
 static void add_disk(void *context, const char *folder)
@@ -72,42 +77,92 @@ static void add_disk(void *context, const char *folder)
     join_distinct(device->model, disk.model);
     join_distinct(device->serial, disk.serial);
     join_distinct(device->firmware, disk.firmware);
-    join_distinct(device->transport, disk.transport);
-    join_distinct(device->link, disk.link);
+    join_distinct(device->transport, disk.attachment.transport);
+    join_distinct(device->link, disk.attachment.link);
+    join_distinct(device->link_possible, disk.attachment.link_possible);
     join_distinct(device->scheduler, disk.scheduler);
     device->rotational = larger(device->rotational, disk.rotational);
     device->rotation_rpm = larger(device->rotation_rpm, disk.rotation_rpm);
+    device->is_virtual |= disk.is_virtual;
+    device->solid_state = disk.solid_state && (device->solid_state || device->disk_count == 1);
+    write_cache_add_disk(device, survey->root, folder);
 
     if (device->disk_count == 1) {
-        device->link_bytes_per_s = disk.link_bytes_per_s;
-        device->numa_node = disk.numa_node;
+        device->link_bytes_per_s = disk.attachment.link_bytes_per_s;
+        device->numa_node = disk.attachment.numa_node;
     } else {
-        bool known = device->link_bytes_per_s > 0 && disk.link_bytes_per_s > 0;
-        device->link_bytes_per_s = known ? device->link_bytes_per_s + disk.link_bytes_per_s : -1;
-        device->numa_node = device->numa_node == disk.numa_node ? disk.numa_node : -1;
+        bool known = device->link_bytes_per_s > 0 && disk.attachment.link_bytes_per_s > 0;
+        device->link_bytes_per_s =
+            known ? device->link_bytes_per_s + disk.attachment.link_bytes_per_s : -1;
+        device->numa_node =
+            device->numa_node == disk.attachment.numa_node ? disk.attachment.numa_node : -1;
     }
-    if (strcmp(disk.transport, "ram") == 0 || is_loop_over_memory(survey->root, folder))
+    if (strcmp(disk.attachment.transport, "ram") == 0)
         survey->hardware->filesystem.in_memory = true;
+    add_loop_backing(survey, folder);
+}
+
+static void count_visit(void *count, const char *folder)
+{
+    (void)folder;
+    ++*(int *)count;
+}
+
+static bool is_mapped_as(const char *layer, const char *pattern)
+{
+    char uuid[160];
+
+    return sysfs_text(layer, "dm/uuid", uuid, sizeof uuid) && fnmatch(pattern, uuid, 0) == 0;
+}
+
+static void add_layer(void *context, const char *layer)
+{
+    const struct survey *survey = context;
+    struct device_identity *device = &survey->hardware->device;
+    int members = 0;
+
+    sysfs_each(layer, "slaves/*", count_visit, &members);
+    if (is_mapped_as(layer, "LVM-*-tpool")) {
+        device->thin = true;
+        sysfs_each(layer, "slaves/*", add_to_names, &device->pool_members);
+        sysfs_each(layer, "holders/*", add_to_names, &device->pool_volumes);
+        device->adds_own_io |= device->pool_volumes.count == MOST_DISKS;
+        return;
+    }
+    if (sysfs_has(layer, "md") || (members > 1 && sysfs_has(layer, "dm")))
+        add_to_names(&device->arrays, layer);
+    /* A mirror or a cache; the origin of a snapshot; dm-integrity's journal; VDO. */
+    device->adds_own_io |= members > 1 || is_mapped_as(layer, "LVM-*-real") ||
+                           is_mapped_as(layer, "CRYPT-INTEGRITY-*") ||
+                           is_mapped_as(layer, "CRYPT-SUBDEV-*") ||
+                           is_mapped_as(layer, "LVM-*-vpool");
 }
 
 /* A device that the filesystem, or the user, sends requests to. */
 static void add_member(void *context, const char *folder)
 {
     const struct survey *survey = context;
+    struct device_identity *device = &survey->hardware->device;
+    struct path disk = block_whole_disk(folder);
 
-    /* Before Linux 6.3 only the paths of a multipath NVMe namespace count anything. */
-    block_each_path(folder, add_to_names, &survey->hardware->device.counted);
+    /* A multipath NVMe namespace counts nothing before Linux 6.3, and its partitions never do. */
+    if (block_has_paths(disk.text))
+        block_each_path(disk.text, add_to_names, &device->counted);
+    else
+        add_to_names(&device->counted, folder);
     block_each_disk(folder, add_disk, context);
+    block_each_layer(folder, add_layer, context);
+    write_cache_find_dropper(device, survey->root, folder);
 }
 
 static void identify_device(struct survey *survey, const char *folder)
 {
     struct device_identity *device = &survey->hardware->device;
     struct path queue = path_format("%s/queue", block_whole_disk(folder).text);
+    int64_t size_bytes = device_size_bytes(block_whole_disk(folder).text);
 
     text_copy(device->name, sizeof device->name, path_last_name(folder));
-    sysfs_text(queue.text, "write_cache", device->write_cache, sizeof device->write_cache);
-    device->fua = sysfs_number(queue.text, "fua");
+    device->capacity_bytes = size_bytes > 0 ? size_bytes : -1;
     device->sector_bytes = sysfs_number(queue.text, "logical_block_size");
     device->read_ahead_kib = sysfs_number(queue.text, "read_ahead_kb");
     add_member(survey, folder);
@@ -121,6 +176,8 @@ static void add_btrfs_members(void *context, const char *volume)
 
     if (!sysfs_has(volume, path_format("devices/%s", device->name).text))
         return;
+    text_copy(survey->hardware->filesystem.btrfs_id, sizeof survey->hardware->filesystem.btrfs_id,
+              path_last_name(volume));
     sysfs_each(volume, "devices/*", add_member, context);
     device->read_ahead_kib = sysfs_number(volume, "bdi/read_ahead_kb");
 }
@@ -145,6 +202,7 @@ void hardware_identify_under(struct hardware *hardware, const char *root,
                              const struct location *location)
 {
     *hardware = (struct hardware){.device = {.link_bytes_per_s = -1,
+                                             .capacity_bytes = -1,
                                              .rotational = -1,
                                              .rotation_rpm = -1,
                                              .fua = -1,

@@ -23,22 +23,37 @@ struct device_identity {
     char firmware[HARDWARE_TEXT_BYTES];
     char transport[HARDWARE_TEXT_BYTES]; /* nvme, sata, sas, scsi, usb, virtio, xen, loop, ... */
     char link[HARDWARE_TEXT_BYTES];      /* "PCIe 16.0 GT/s x4", "SATA 6.0 Gbps" */
-    int64_t link_bytes_per_s;            /* the most that the links can carry together */
-    int64_t rotational;                  /* as reported: virtual disks and RAID cards misreport */
+    char link_possible[HARDWARE_TEXT_BYTES]; /* empty unless a link trained below its two ends */
+    int64_t link_bytes_per_s; /* the most that the links can carry together; -1 if virtual */
+    int64_t capacity_bytes;   /* of the whole disk, array or volume */
+    bool is_virtual;          /* a hypervisor or a cloud presents it */
+    bool solid_state;         /* every disk says outright that it does not rotate */
+    int64_t rotational;       /* as reported: virtual disks and RAID cards misreport */
     int64_t rotation_rpm;
-    char write_cache[HARDWARE_TEXT_BYTES]; /* "write back" or "write through" */
+    char write_cache[HARDWARE_TEXT_BYTES]; /* the disks': "write back" or "write through" */
     int64_t fua;
+    bool drops_flushes;                    /* the kernel sends none to a cache that needs them */
+    char flush_dropper[DEVICE_NAME_BYTES]; /* the layer that does so */
+    bool thin;                             /* its blocks come from a pool when first written */
     char scheduler[HARDWARE_TEXT_BYTES];
     int64_t read_ahead_kib;
     int64_t sector_bytes;
     int64_t numa_node;
     struct device_names counted; /* whose counters add up to its own: itself, or btrfs's members */
     struct device_names flushed; /* who counts its flushes: only the bottom of a stack does */
+    struct device_names arrays;  /* the md and dm layers that may have redundancy to restore */
+    /*
+     * A layer that adds I/O of its own hides what the disk's other users do. For a thin pool that
+     * can be undone, by counting its volumes in place of its members.
+     */
+    bool adds_own_io;
+    struct device_names pool_members, pool_volumes;
 };
 
 struct filesystem_identity {
     char type[32]; /* empty for a raw device */
     char mount_options[512];
+    char btrfs_id[40];
     bool in_memory;     /* tmpfs, ramfs, or a RAM disk */
     bool not_durable;   /* syncs are dropped: volatile, nobarrier and the like */
     bool hidden_cache;  /* it has a cache that we can neither empty nor see: ZFS, NFS, FUSE */

@@ -1,4 +1,5 @@
 library_sources += files(
+  'attachment.c',
   'available_memory.c',
   'block.c',
   'cgroups.c',
@@ -7,6 +8,10 @@ library_sources += files(
   'filesystem.c',
   'hardware.c',
   'host_limits.c',
+  'models.c',
   'mounts.c',
+  'rebuild.c',
   'sysfs.c',
+  'temperature.c',
+  'write_cache.c',
 )
