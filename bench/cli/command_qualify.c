@@ -14,6 +14,7 @@
 #include "bench/qualify/fleet.h"
 #include "reports/csv/output_file.h"
 #include "src/base/clock.h"
+#include "src/base/text.h"
 
 struct qualification {
     const struct invocation *invocation;
@@ -58,12 +59,24 @@ static int check_drives_together(struct qualification *work)
     return status;
 }
 
+static void warn_of_doubts(const struct profile *profile)
+{
+    for (int index = 0; index < profile->check_count; index++) {
+        const struct check *check = profile->checks[index];
+        for (enum option_id id = 0; id < OPTION_COUNT; id++)
+            if (check->request.entries[id].doubt[0])
+                console_warn("%s: [%s] %s: %s", profile->name, check->name, options[id].name,
+                             check->request.entries[id].doubt);
+    }
+}
+
 /* Nothing is written before this has succeeded. */
 static int pass_guards(struct qualification *work)
 {
     const char *profile_name = request_text(work->request, OPTION_PROFILE);
     int status = profile_name ? catalog_load(&work->profile, profile_name, &work->error) : 0;
 
+    warn_of_doubts(&work->profile);
     if (status == 0)
         status = check_advice_file(work);
     for (int index = 0; status == 0 && index < work->drive_count; index++) {
@@ -78,21 +91,43 @@ static int pass_guards(struct qualification *work)
     return status ? status : check_drives_together(work);
 }
 
-static void announce_time(const char *subject, int64_t expected_ns, const struct request *request)
+static void announce_time(const char *subject, const struct estimate *estimate,
+                          const struct request *request)
 {
-    if (expected_ns == NEVER_NS)
+    if (estimate->total_ns == NEVER_NS) {
         console_note("%s takes as long as the device needs: a case has no --time cap.", subject);
-    else
-        console_note("%s is expected to take up to about %s%s.", subject,
-                     duration_text(expected_ns).text,
-                     agenda_wants_steady(request) ? ", and less if it settles early" : "");
+        return;
+    }
+    char guess[256] = "";
+    if (estimate->untimed_bytes > 0)
+        text_format(guess, sizeof guess,
+                    " That takes %s of untimed I/O at %s a second; a slower drive needs longer.",
+                    size_text(estimate->untimed_bytes).text,
+                    size_text(estimate->assumed_bytes_per_s).text);
+    console_note("%s is expected to take up to about %s%s.%s", subject,
+                 duration_text(estimate->total_ns).text,
+                 agenda_wants_steady(request) ? ", and less if it settles early" : "", guess);
+}
+
+static void add_estimate(struct estimate *sum, const struct estimate *part, bool parallel)
+{
+    if (parallel) {
+        *sum = part->total_ns > sum->total_ns ? *part : *sum;
+        return;
+    }
+    if (__builtin_add_overflow(sum->total_ns, part->total_ns, &sum->total_ns))
+        sum->total_ns = NEVER_NS;
+    sum->untimed_bytes = smaller(sum->untimed_bytes + part->untimed_bytes, LARGEST_ESTIMATE);
+    /* Of different assumptions, the bolder one is what can fail. */
+    sum->assumed_bytes_per_s = larger(sum->assumed_bytes_per_s, part->assumed_bytes_per_s);
 }
 
 static void announce(const struct qualification *work)
 {
     const struct request *request = work->request;
     int64_t repeats = request_value(request, OPTION_REPEAT);
-    int64_t total_ns = 0;
+    struct estimate total = {0};
+    struct estimate if_rotating = {0};
 
     if (request_has(request, OPTION_REPEAT) &&
         (repeats < FEWEST_RUNS || repeats > MOST_JUDGED_RUNS))
@@ -108,22 +143,25 @@ static void announce(const struct qualification *work)
             console_warn("%s gets the read checks alone and cannot pass: %s. With --reads-only "
                          "they decide",
                          drive->path, drive->read_only_reason);
-        if (work->parallel)
-            total_ns = larger(total_ns, drive->expected_ns);
-        else if (__builtin_add_overflow(total_ns, drive->expected_ns, &total_ns))
-            total_ns = NEVER_NS;
+        add_estimate(&total, &drive->estimate, work->parallel);
+        add_estimate(&if_rotating,
+                     drive->if_rotating.total_ns > 0 ? &drive->if_rotating : &drive->estimate,
+                     work->parallel);
     }
     if (request_has(request, OPTION_STEADY_FOR))
         console_note("Checks that write go on doing so for all of --steady-for, beyond that plan; "
                      "--max-write sets a limit.");
-    announce_time("This", total_ns, request);
+    announce_time("This", &total, request);
+    if (if_rotating.total_ns > total.total_ns)
+        announce_time("If the first reads show a rotating disk, profile hdd applies, and it",
+                      &if_rotating, request);
 }
 
 static void tell_class(const struct drive *drive, bool plan_changed)
 {
     console_note("%s: profile %s; --profile chooses another.", drive->path, drive->profile->name);
     if (plan_changed)
-        announce_time("With that profile it", drive->expected_ns, drive->command);
+        announce_time("With that profile it", &drive->estimate, drive->command);
 }
 
 static void show_step(const struct drive *drive, const struct experiment *experiment)
@@ -152,9 +190,10 @@ static void report_drive(struct qualification *work, struct drive *drive)
     struct text_buffer text = {0};
     struct error error = {0};
 
-    if (!was_sound && drive->error.kind != ERROR_INTERRUPTED)
+    if (!was_sound && drive->error.kind != ERROR_INTERRUPTED && drive->error.code != ECANCELED)
         console_fail(&drive->error);
     /* A failure of either is kept in work->error, and must not cost the other its output. */
+    error_adopt(&work->error, &drive->row_error);
     qualify_print_drive(&text, drive);
     show_report(work, &text);
     if (qualify_rows_of_drive(work->output, drive, work->context.run_id.text, &error))
@@ -164,10 +203,18 @@ static void report_drive(struct qualification *work, struct drive *drive)
         console_fail(&drive->error);
 }
 
+static int keep_row(void *output, const struct result *row, struct error *error)
+{
+    return output_add(output, row, error);
+}
+
 static void run_drive(void *context, int index)
 {
-    static const struct drive_hooks hooks = {.class_chosen = tell_class, .case_begins = show_step};
     struct qualification *work = context;
+    const struct drive_hooks hooks = {.context = work->output,
+                                      .class_chosen = tell_class,
+                                      .case_begins = show_step,
+                                      .keep_row = keep_row};
     struct drive *drive = &work->drives[index];
 
     /* There is no point in measuring what cannot be recorded. */
@@ -249,7 +296,7 @@ static int qualify(struct qualification *work)
     return measure(work);
 }
 
-/* An error outranks a FAIL, and a FAIL outranks a doubt. */
+/* A drive's error outranks a FAIL, and a FAIL outranks a doubt. */
 static int exit_code(const struct qualification *work)
 {
     bool failed = false;
@@ -259,7 +306,7 @@ static int exit_code(const struct qualification *work)
         return EXIT_DONE;
     for (int index = 0; index < work->drive_count; index++) {
         const struct finding *overall = &work->drives[index].overall;
-        if (work->drives[index].error.kind != ERROR_NONE)
+        if (error_blames_drive(&work->drives[index].error))
             return EXIT_IO;
         failed |= overall->verdict == VERDICT_FAIL;
         undecided |= overall->verdict != VERDICT_PASS && !overall->advisory;

@@ -6,10 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "bench/qualify/agenda.h"
 #include "bench/qualify/conclusion.h"
 #include "bench/qualify/fleet.h"
-#include "bench/qualify/titles.h"
 #include "reports/render/grid.h"
 #include "src/base/text.h"
 
@@ -100,6 +98,8 @@ void qualify_print_agenda(struct text_buffer *out, const struct drive *drive)
     int width = title_width(drive, false);
 
     print_heading(out, drive);
+    if (drive->class.profile)
+        text_buffer_add(out, "The class probe, which a dry run leaves out, may choose another.\n");
     for (int index = 0; index < drive->list.count; index++) {
         const struct experiment *experiment = &drive->list.items[index];
         const struct settings *settings = &experiment->bench_case.settings;
@@ -143,10 +143,8 @@ static void print_check(struct text_buffer *out, const struct experiment *experi
     };
     const struct judgement *judgement = &experiment->judgement;
     struct safe_text title = safe(experiment->title);
+    enum verdict shown = VERDICT_SKIPPED;
 
-    if (judgement->reading_count == 0)
-        text_buffer_format(out, CHECK_LINE, width, title.text, "", "", "",
-                           verdict_names[judgement->finding.verdict]);
     for (int index = 0; index < judgement->reading_count; index++) {
         const struct reading *reading = &judgement->readings[index];
         const struct limit *limit = reading->limit;
@@ -158,9 +156,17 @@ static void print_check(struct text_buffer *out, const struct experiment *experi
         text_buffer_format(out, CHECK_LINE, width, title.text, limit->column->name,
                            limit_value_text(limit, reading->value).text, bound,
                            verdict_text(reading->verdict, experiment->check->advisory).text);
+        if (limit_takes_worst_run(limit))
+            text_buffer_add(out, "      of the worst run, and no median\n");
         if (limit_is_broken(limit, reading->value))
             print_wrapped(out, "      ", "      ", "limit: %s", limit->why);
+        if (reading->verdict > shown)
+            shown = reading->verdict;
     }
+    /* A stall, or having no figures, decides a check whatever its limits. */
+    if (judgement->reading_count == 0 || judgement->finding.verdict > shown)
+        text_buffer_format(out, CHECK_LINE, width, title.text, "", "", "",
+                           verdict_names[judgement->finding.verdict]);
     print_wrapped(out, "      ", "      ", "%s", judgement->notes);
 }
 
@@ -223,9 +229,10 @@ void qualify_print_drive(struct text_buffer *out, const struct drive *drive)
         text_buffer_add(out, "\n");
         for (int question = 0; question < QUESTION_COUNT; question++)
             print_finding(out, question_titles[question], &drive->answers[question]);
-        if (agenda_wants_steady(drive->command))
-            print_finding(out, TITLE_STEADY, &drive->steadiness);
     }
+    for (enum aspect aspect = 0; aspect < ASPECT_PEERS; aspect++)
+        if (drive->findings[aspect].reason[0])
+            print_finding(out, aspect_titles[aspect], &drive->findings[aspect]);
     if (drive->advice_count > 0 && drive->error.kind == ERROR_NONE) {
         text_buffer_add(out, "\n");
         qualify_print_advice(out, drive);
@@ -267,9 +274,10 @@ void qualify_print_summary(struct text_buffer *out, const struct drive *drives, 
     for (const struct drive *drive = drives; drive < drives + count; drive++) {
         name_width = larger(name_width, (int64_t)strlen(safe(drive_name(drive)).text));
         path_width = larger(path_width, (int64_t)strlen(safe(drive->path).text));
-        if (drive->peers.verdict == VERDICT_FAIL) {
-            print_wrapped(out, "", "  ", "%s (%s) is far behind. %s", drive_name(drive),
-                          drive->path, drive->peers.reason);
+        const struct finding *peers = &drive->findings[ASPECT_PEERS];
+        if (peers->trouble) {
+            print_wrapped(out, "", "  ", "%s (%s) is %s. %s", drive_name(drive), drive->path,
+                          peers->trouble, peers->reason);
             text_buffer_add(out, "\n");
         }
     }

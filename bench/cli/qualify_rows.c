@@ -1,6 +1,5 @@
 #include "bench/cli/qualify_rows.h"
 
-#include "bench/qualify/agenda.h"
 #include "bench/qualify/conclusion.h"
 #include "bench/qualify/titles.h"
 #include "src/base/clock.h"
@@ -36,27 +35,13 @@ static int add_judged(struct output *output, struct result row, const struct fin
     return output_add(output, &row, error);
 }
 
-static int add_measurement(struct output *output, const struct drive *drive,
-                           const struct drive_row *measured, struct error *error)
+static int add_aspect(struct output *output, const struct drive *drive, const char *run_id,
+                      enum aspect aspect, struct error *error)
 {
-    const struct experiment *experiment = &drive->list.items[measured->experiment_index];
-    struct result row = measured->result;
-
-    row.profile = drive->profile->name;
-    row.check = experiment->title;
-    if (experiment->kind == EXPERIMENT_CHECK)
-        return add_judged(output, row, &experiment->judgement.finding, error);
-    if (experiment->kind == EXPERIMENT_PROBE)
-        row.reason = drive->class.why;
-    return output_add(output, &row, error);
-}
-
-static bool has_rows(const struct drive *drive, int experiment_index)
-{
-    for (int index = 0; index < drive->row_count; index++)
-        if (drive->rows[index].experiment_index == experiment_index)
-            return true;
-    return false;
+    if (!drive->findings[aspect].reason[0])
+        return 0;
+    return add_judged(output, conclusion_row(drive, run_id, aspect_titles[aspect]),
+                      &drive->findings[aspect], error);
 }
 
 static int add_advice(struct output *output, const struct drive *drive, const char *run_id,
@@ -79,25 +64,25 @@ static int add_advice(struct output *output, const struct drive *drive, const ch
     return status;
 }
 
+/* After a failure it goes on: a row that --csv cannot take still reaches standard output. */
 int qualify_rows_of_drive(struct output *output, const struct drive *drive, const char *run_id,
                           struct error *error)
 {
     int status = 0;
 
-    for (int index = 0; status == 0 && index < drive->row_count; index++)
-        status = add_measurement(output, drive, &drive->rows[index], error);
-    for (int index = 0; status == 0 && index < drive->list.count; index++) {
+    for (int index = 0; index < drive->list.count; index++) {
         const struct experiment *experiment = &drive->list.items[index];
-        if (experiment->check && !has_rows(drive, index))
-            status = add_judged(output, conclusion_row(drive, run_id, experiment->title),
-                                &experiment->judgement.finding, error);
+        struct result row = conclusion_row(drive, run_id, experiment->title);
+        if (experiment->check)
+            status = first_failure(status,
+                                   add_judged(output, row, &experiment->judgement.finding, error));
     }
-    for (int question = 0; status == 0 && question < QUESTION_COUNT; question++)
-        status = add_judged(output, conclusion_row(drive, run_id, question_titles[question]),
-                            &drive->answers[question], error);
-    if (status == 0 && agenda_wants_steady(drive->command))
-        status = add_judged(output, conclusion_row(drive, run_id, TITLE_STEADY), &drive->steadiness,
-                            error);
+    for (int question = 0; question < QUESTION_COUNT; question++) {
+        struct result row = conclusion_row(drive, run_id, question_titles[question]);
+        status = first_failure(status, add_judged(output, row, &drive->answers[question], error));
+    }
+    for (enum aspect aspect = 0; aspect < ASPECT_PEERS; aspect++)
+        status = first_failure(status, add_aspect(output, drive, run_id, aspect, error));
     if (status == 0 && drive->advice_count > 0 && drive->error.kind == ERROR_NONE)
         status = add_advice(output, drive, run_id, error);
     return status;
@@ -106,11 +91,8 @@ int qualify_rows_of_drive(struct output *output, const struct drive *drive, cons
 int qualify_rows_closing(struct output *output, const struct drive *drive, const char *run_id,
                          struct error *error)
 {
-    int status = 0;
+    int status = add_aspect(output, drive, run_id, ASPECT_PEERS, error);
 
-    if (drive->peers.verdict != VERDICT_SKIPPED)
-        status =
-            add_judged(output, conclusion_row(drive, run_id, TITLE_PEERS), &drive->peers, error);
     if (status == 0)
         status = add_judged(output, conclusion_row(drive, run_id, TITLE_OVERALL), &drive->overall,
                             error);

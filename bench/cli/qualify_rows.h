@@ -1,10 +1,10 @@
-/* The result rows of `qualify`: measurements with their verdicts, and rows that only conclude. */
+/* The rows of `qualify` that hold a conclusion, and no measurement. */
 #pragma once
 
 #include "bench/cli/output.h"
 #include "bench/qualify/drive.h"
 
-/* Everything about one drive but its last word. Call it after drive_run and before drive_close. */
+/* All of one drive's but its last word. Call it after drive_run and before drive_close. */
 MUST_CHECK int qualify_rows_of_drive(struct output *output, const struct drive *drive,
                                      const char *run_id, struct error *error);
 

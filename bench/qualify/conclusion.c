@@ -1,7 +1,5 @@
 #include "bench/qualify/conclusion.h"
 
-#include <string.h>
-
 #include "bench/qualify/agenda.h"
 #include "bench/qualify/titles.h"
 #include "reports/render/grid.h"
@@ -12,23 +10,36 @@ const char *const question_titles[QUESTION_COUNT] = {
     [QUESTION_WAL] = TITLE_WAL,
 };
 
+const char *const aspect_titles[ASPECT_COUNT] = {
+    [ASPECT_PROBE] = TITLE_PROBE,
+    [ASPECT_STEADY] = TITLE_STEADY,
+    [ASPECT_PEERS] = TITLE_PEERS,
+};
+
 static bool has_failed(const struct drive *drive)
 {
-    return drive->error.kind != ERROR_NONE && drive->error.kind != ERROR_INTERRUPTED;
+    return error_blames_drive(&drive->error);
+}
+
+static const char *why_stopped(const struct drive *drive)
+{
+    if (drive->error.kind == ERROR_INTERRUPTED)
+        return "interrupted";
+    return has_failed(drive) ? "an error stopped the work on this drive"
+                             : "the host stopped the work, through no fault of the drive";
 }
 
 /* Nothing passes on a drive that gave an error, even a check that had finished before it. */
 static void explain_unjudged(struct drive *drive, struct experiment *experiment)
 {
     struct judgement *judgement = &experiment->judgement;
-    bool judged = judgement->reading_count > 0;
+    bool judged = judgement->judged;
     bool at_fault = !judged && judgement->finding.verdict == VERDICT_FAIL;
 
     if (judged && !(has_failed(drive) && judgement->finding.verdict == VERDICT_PASS))
         return;
     if (drive->error.kind != ERROR_NONE && !at_fault)
-        case_skip(&experiment->bench_case,
-                  has_failed(drive) ? "an error stopped the work on this drive" : "interrupted");
+        case_skip(&experiment->bench_case, "%s", why_stopped(drive));
     if (experiment->kind != EXPERIMENT_CHECK)
         return;
     *judgement = (struct judgement){.finding.verdict = at_fault ? VERDICT_FAIL : VERDICT_SKIPPED};
@@ -45,9 +56,13 @@ struct verdict_count {
     int passed, required_passed, unwanted, all;
 };
 
-static void add_name(char names[REASON_BYTES], const char *name)
+static void add_name(char names[REASON_BYTES], const struct experiment *experiment)
 {
-    text_append(names, REASON_BYTES, "%s%s", names[0] ? ", " : "", name);
+    const char *trouble = experiment->judgement.finding.trouble;
+
+    text_append(names, REASON_BYTES, "%s%s", names[0] ? ", " : "", experiment->title);
+    if (trouble)
+        text_append(names, REASON_BYTES, " (%s)", trouble);
 }
 
 /* A list may hold impossible combinations: one case that ran is enough for its check. */
@@ -70,14 +85,14 @@ static void count_experiment(struct verdict_count *tally, const struct drive *dr
         tally->passed++;
         tally->required_passed += !finding->advisory;
     } else if (finding->verdict == VERDICT_FAIL) {
-        add_name(finding->advisory ? tally->advisory_failed : tally->failed, experiment->title);
+        add_name(finding->advisory ? tally->advisory_failed : tally->failed, experiment);
     } else if (finding->verdict == VERDICT_SUSPECT) {
-        add_name(tally->suspect, experiment->title);
+        add_name(tally->suspect, experiment);
     } else if (experiment->unwanted) {
         tally->unwanted++;
     } else if (!finding->advisory &&
                (experiment->run_count > 0 || !check_had_verdict(drive, experiment->check))) {
-        add_name(tally->missing, experiment->title);
+        add_name(tally->missing, experiment);
     }
 }
 
@@ -127,6 +142,12 @@ static void answer_question(struct drive *drive, enum question question)
     else
         answer->verdict = tally.passed > 0 ? VERDICT_PASS : VERDICT_SKIPPED;
     describe_tally(answer->reason, &tally);
+    if (question == QUESTION_WAL && answer->verdict == VERDICT_PASS)
+        reason_add(answer->reason,
+                   "durability is untested: %s, and \"iobench power-cut\" tests that",
+                   request_value(drive->command, OPTION_PROTECTED_CACHE)
+                       ? "the cache was declared protected"
+                       : "timing cannot show that a sync survives a power cut");
 }
 
 static struct short_text seconds_text(double seconds)
@@ -134,9 +155,17 @@ static struct short_text seconds_text(double seconds)
     return duration_text((int64_t)(seconds * (double)NS_PER_SECOND));
 }
 
+static bool was_ever_hindered(const struct experiment *experiment)
+{
+    for (int run = 0; run < experiment->run_count; run++)
+        if (experiment->runs[run].warnings & HINDERED_WARNINGS)
+            return true;
+    return false;
+}
+
 static void assess_steadiness(struct drive *drive)
 {
-    struct finding *finding = &drive->steadiness;
+    struct finding *finding = &drive->findings[ASPECT_STEADY];
     char steady[REASON_BYTES] = "";
 
     for (int index = 0; index < drive->list.count; index++) {
@@ -147,6 +176,12 @@ static void assess_steadiness(struct drive *drive)
         enum verdict verdict = found.slowed    ? VERDICT_FAIL
                                : found.settled ? VERDICT_PASS
                                                : VERDICT_SUSPECT;
+        if (found.slowed && was_ever_hindered(experiment)) {
+            verdict = VERDICT_SUSPECT;
+            reason_add(finding->reason, "the host held %s back", experiment->title);
+        }
+        if (found.slowed || !found.settled)
+            finding->trouble = "not steady";
         if (found.slowed)
             reason_add(finding->reason, "%s is not steady: %s fell from %s to %s after %s",
                        experiment->title, experiment_rate_column(experiment),
@@ -198,13 +233,14 @@ static void conclude_advice_alone(struct drive *drive)
                given, drive->advice_count);
 }
 
-static void add_side_finding(struct finding *overall, const struct finding *finding,
-                             const char *trouble)
+static void add_aspect(struct finding *overall, const struct finding *finding)
 {
     if (finding->verdict <= VERDICT_PASS)
         return;
-    reason_add(overall->reason, "%s", trouble);
-    overall->verdict = finding->verdict > overall->verdict ? finding->verdict : overall->verdict;
+    if (finding->trouble)
+        reason_add(overall->reason, "%s", finding->trouble);
+    if (!finding->advisory && finding->verdict > overall->verdict)
+        overall->verdict = finding->verdict;
 }
 
 void conclude_overall(struct drive *drive)
@@ -231,9 +267,10 @@ void conclude_overall(struct drive *drive)
         overall->verdict = VERDICT_SUSPECT;
     else if (!tally.missing[0] && !lacks_consent && (tally.passed || tally.advisory_failed[0]))
         overall->verdict = VERDICT_PASS;
-    add_side_finding(overall, &drive->steadiness,
-                     strstr(drive->steadiness.reason, "not steady") ? "not steady" : "");
-    add_side_finding(overall, &drive->peers, "far behind the others of its model");
+    for (int aspect = 0; aspect < ASPECT_COUNT; aspect++)
+        add_aspect(overall, &drive->findings[aspect]);
+    if (overall->verdict == VERDICT_PASS && drive->answers[QUESTION_WAL].verdict == VERDICT_PASS)
+        reason_add(overall->reason, "durability is untested");
     if (lacks_consent)
         reason_add(overall->reason, "%s, and --reads-only lets the reads decide",
                    drive->read_only_reason);

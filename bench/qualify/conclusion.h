@@ -4,8 +4,9 @@
 #include "bench/qualify/drive.h"
 
 extern const char *const question_titles[QUESTION_COUNT];
+extern const char *const aspect_titles[ASPECT_COUNT];
 
-/* Gives a reason to each check that has no verdict, then fills in answers, steadiness and advice.
+/* Gives a reason to each check that has no verdict, then fills in answers, findings and advice.
  */
 void conclude_drive(struct drive *drive);
 

@@ -14,6 +14,7 @@
 #define ASSUMED_DISK_BYTES_PER_S (80 * MIB)
 #define ASSUMED_FLASH_BYTES_PER_S (500 * MIB)
 #define ASSUMED_SETUP_NS (30 * NS_PER_MS)
+#define SEEKING_READ_US 10000
 
 static int64_t most_runs(const struct drive *drive, const struct experiment *experiment)
 {
@@ -25,33 +26,55 @@ static int64_t most_runs(const struct drive *drive, const struct experiment *exp
 
 static void estimate_time(struct drive *drive)
 {
-    bool rotates = strcmp(drive->profile->name, "hdd") == 0;
+    bool rotates = strcmp(drive->profile->name, "hdd") == 0 ||
+                   (!drive->class.profile && drive->hardware.device.rotation_rpm > 0);
     int64_t bytes_per_s = rotates ? ASSUMED_DISK_BYTES_PER_S : ASSUMED_FLASH_BYTES_PER_S;
+    int64_t untimed_bytes = drive->plan.prepare_bytes;
     double seconds = seconds_from_ns(request_value(drive->command, OPTION_STEADY_FOR));
     bool uncapped = false;
 
     if (request_has(drive->command, OPTION_MAX_RATE))
         bytes_per_s = smaller(bytes_per_s, request_value(drive->command, OPTION_MAX_RATE));
-    seconds += (double)drive->plan.prepare_bytes / (double)bytes_per_s;
     drive->step_count = drive->step;
     for (int index = 0; index < drive->list.count; index++) {
         const struct experiment *experiment = &drive->list.items[index];
         const struct settings *settings = &experiment->bench_case.settings;
-        int64_t time_ns = settings->time_ns;
+        int64_t runs = experiment->bench_case.runs;
         if (experiment_is_skipped(experiment) || experiment->run_count > 0)
             continue;
-        uncapped |= time_ns == 0;
+        uncapped |= settings->time_ns == 0;
         /* What a pool has changed is written out after the clock has stopped. */
         if (has_trait(settings, TRAIT_POOL))
-            seconds += (double)experiment->bench_case.runs *
-                       (double)(settings->size_pages * settings->page_bytes) / (double)bytes_per_s;
-        drive->step_count += experiment->bench_case.runs;
-        seconds +=
-            (double)experiment->bench_case.runs * seconds_from_ns(time_ns + ASSUMED_SETUP_NS);
+            untimed_bytes = smaller(
+                untimed_bytes + bounded_product(runs, settings->size_pages * settings->page_bytes),
+                LARGEST_ESTIMATE);
+        drive->step_count += runs;
+        seconds += (double)runs * seconds_from_ns(settings->time_ns + ASSUMED_SETUP_NS);
     }
-    drive->expected_ns = uncapped || seconds > seconds_from_ns(NEVER_NS) / 2
-                             ? NEVER_NS
-                             : (int64_t)ceil(seconds) * NS_PER_SECOND;
+    seconds += (double)untimed_bytes / (double)bytes_per_s;
+    drive->estimate = (struct estimate){
+        .total_ns = uncapped || seconds > seconds_from_ns(NEVER_NS) / 2
+                        ? NEVER_NS
+                        : (int64_t)ceil(seconds) * NS_PER_SECOND,
+        .untimed_bytes = untimed_bytes,
+        .assumed_bytes_per_s = bytes_per_s,
+    };
+}
+
+/* A dry run reads nothing, so it cannot know what the probe will find. */
+static int estimate_if_rotating(struct drive *drive, struct error *error)
+{
+    struct device_class claimed = drive->class;
+    struct device_class slow =
+        device_class_detect(&drive->hardware, (struct latency_probe){SEEKING_READ_US, false});
+
+    if (strcmp(slow.profile, claimed.profile) == 0)
+        return 0;
+    drive->class = slow;
+    int status = drive_change_class(drive, error);
+    drive->if_rotating = drive->estimate;
+    drive->class = claimed;
+    return status ? status : drive_change_class(drive, error);
 }
 
 /* A sweep's own size is a wish, which a smaller device or file may cut. */
@@ -128,7 +151,7 @@ int drive_plan(struct drive *drive, const struct profile *profile, struct error 
         (status = plan_experiments(drive, error)))
         return status;
     estimate_time(drive);
-    return 0;
+    return profile ? 0 : estimate_if_rotating(drive, error);
 }
 
 int drive_change_class(struct drive *drive, struct error *error)
@@ -177,5 +200,4 @@ void drive_free(struct drive *drive)
     drive_close(drive);
     experiments_free(&drive->list);
     profile_free(&drive->own_profile);
-    free(drive->rows);
 }

@@ -17,13 +17,24 @@ struct drive;
 
 /* Called from the thread that runs the drive. */
 struct drive_hooks {
+    void *context;
     void (*class_chosen)(const struct drive *drive, bool plan_changed);
     void (*case_begins)(const struct drive *drive, const struct experiment *experiment);
+    /* With each row as its run ends. A failure stops the drive, and is not held against it. */
+    int (*keep_row)(void *context, const struct result *row, struct error *error);
 };
 
-struct drive_row {
-    int experiment_index;
-    struct result result;
+/* What is judged of a drive as a whole, beside its checks. conclusion.c has their titles. */
+enum aspect {
+    ASPECT_PROBE,
+    ASPECT_STEADY,
+    ASPECT_PEERS, /* the last: it is known only when all drives have run */
+    ASPECT_COUNT,
+};
+
+struct estimate {
+    int64_t total_ns;                           /* NEVER_NS if a case has no cap */
+    int64_t untimed_bytes, assumed_bytes_per_s; /* the part that rests on a guess */
 };
 
 struct drive {
@@ -40,15 +51,14 @@ struct drive {
     struct profile own_profile;
     struct experiment_list list;
     struct plan plan;
-    int64_t expected_ns;      /* NEVER_NS if a case has no cap */
-    int64_t step, step_count; /* runs begun, and planned */
-    struct drive_row *rows;   /* every row measured, in order */
-    int row_count;
-    struct error error; /* what stopped it early, if anything */
+    struct estimate estimate;
+    struct estimate if_rotating; /* all zero unless the probe could still make it an hdd */
+    int64_t step, step_count;    /* runs begun, and planned */
+    struct error error;          /* what stopped it early, if anything */
+    struct error row_error;      /* of keep_row */
 
     struct finding answers[QUESTION_COUNT];
-    struct finding steadiness; /* SKIPPED without --steady */
-    struct finding peers;      /* SKIPPED if it has none */
+    struct finding findings[ASPECT_COUNT]; /* one without a reason was not looked at */
     struct finding overall;
     struct advice advice[SETTING_COUNT];
     int advice_count;

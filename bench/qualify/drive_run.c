@@ -22,19 +22,60 @@ static bool has_stopped(const struct drive *drive)
     return drive->error.kind != ERROR_NONE;
 }
 
-static int keep_rows(struct drive *drive, const struct experiment *experiment,
-                     const struct outcome *outcome)
+static void keep_rows(const struct stage *stage, const struct experiment *experiment,
+                      struct outcome *outcome)
 {
-    size_t count = (size_t)drive->row_count + (size_t)outcome->row_count;
-    struct drive_row *rows = reallocarray(drive->rows, count, sizeof *rows);
+    struct drive *drive = stage->drive;
 
-    if (!rows)
-        return error_no_memory(&drive->error, "the results");
-    drive->rows = rows;
-    for (int index = 0; index < outcome->row_count; index++)
-        rows[drive->row_count++] =
-            (struct drive_row){(int)(experiment - drive->list.items), outcome->rows[index]};
-    return 0;
+    for (struct result *row = outcome->rows; row < outcome->rows + outcome->row_count; row++) {
+        row->profile = drive->profile->name;
+        row->check = experiment->title;
+        row->reason = experiment->kind == EXPERIMENT_PROBE ? drive->class.why : NULL;
+        if (stage->hooks->keep_row(stage->hooks->context, row, &drive->row_error) < 0)
+            error_record(&drive->error, ERROR_IO, ECANCELED,
+                         "stopped, because its results could not be recorded");
+    }
+}
+
+static void choose_class(const struct stage *stage, const struct result *run)
+{
+    struct drive *drive = stage->drive;
+    struct finding *finding = &drive->findings[ASPECT_PROBE];
+    const char *claimed = drive->class.profile;
+    unsigned hindering = run->warnings & (HINDERED_WARNINGS | WARNING_BIT(WARNING_STALL));
+    struct latency_probe probe = {.mean_us = NAN};
+    char doubts[REASON_BYTES] = "";
+
+    if (!hindering && !result_has(run, WARNING_THROTTLED))
+        probe =
+            (struct latency_probe){run->figures.lat_mean_us, runs_are_flattered(run, 1, doubts)};
+    drive->class = device_class_detect(&drive->hardware, probe);
+    if (hindering & ~WARNING_BIT(WARNING_REBUILDING)) {
+        *finding = (struct finding){VERDICT_SUSPECT, .trouble = "its class is not confirmed"};
+        reason_add_run_warnings(finding->reason, hindering, run, 1);
+    }
+
+    bool changed = strcmp(claimed, drive->class.profile) != 0;
+    if (!changed || drive_change_class(drive, &drive->error) == 0)
+        stage->hooks->class_chosen(drive, changed);
+}
+
+static void count_run(struct stage *stage, struct experiment *experiment,
+                      const struct result *total)
+{
+    int64_t now_ns = clock_now_ns();
+
+    if (result_has(total, WARNING_PAUSED)) {
+        experiment->paused_count++;
+        return;
+    }
+    if (stage->began_ns == 0)
+        stage->began_ns = now_ns - (int64_t)(total->figures.seconds * (double)NS_PER_SECOND);
+    double ended_s = seconds_from_ns(now_ns - stage->began_ns);
+    if (experiment_record(experiment, total, ended_s - total->figures.seconds, ended_s,
+                          &stage->drive->error) == 0 &&
+        experiment->kind == EXPERIMENT_PROBE)
+        choose_class(stage, total);
 }
 
 /* `repeat` is 0 for a warm-up. A failure ends the experiment, and all but --max-write end the
@@ -49,7 +90,6 @@ static void run_once(struct stage *stage, struct experiment *experiment, int64_t
     drive->step++;
     int status = session_run_case(drive->session, &experiment->bench_case.settings, repeat,
                                   &outcome, &error);
-    const struct result *total = outcome_total(&outcome);
 
     if (error.kind == ERROR_WRITE_LIMIT) {
         case_skip(&experiment->bench_case, "--max-write was used up before it could finish");
@@ -58,21 +98,28 @@ static void run_once(struct stage *stage, struct experiment *experiment, int64_t
     if (status) {
         error_adopt(&drive->error, &error);
         experiment->judgement.finding.verdict =
-            error.kind == ERROR_IO ? VERDICT_FAIL : VERDICT_SKIPPED;
+            error_blames_drive(&error) ? VERDICT_FAIL : VERDICT_SKIPPED;
+    } else if (repeat > 0) {
+        count_run(stage, experiment, outcome_total(&outcome));
     }
-    if ((repeat == 0 && !status) || keep_rows(drive, experiment, &outcome) || status)
-        return;
+    if (status || repeat > 0)
+        keep_rows(stage, experiment, &outcome);
+}
 
-    int64_t now_ns = clock_now_ns();
-    if (stage->began_ns == 0)
-        stage->began_ns = now_ns - (int64_t)(total->figures.seconds * (double)NS_PER_SECOND);
-    double ended_s = seconds_from_ns(now_ns - stage->began_ns);
-    if (experiment_record(experiment, total, ended_s - total->figures.seconds, ended_s, &error))
-        error_adopt(&drive->error, &error);
+/* A paused run is made again, unless that would write more than was announced. */
+static bool has_used_its_runs(const struct drive *drive, const struct experiment *experiment)
+{
+    int64_t planned = experiment->bench_case.runs - experiment->bench_case.settings.warmup;
+
+    return experiment->paused_count > 0 && !request_has(drive->command, OPTION_STEADY_FOR) &&
+           experiment->run_count + experiment->paused_count >=
+               planned + (experiment_writes(experiment) ? 0 : FEWEST_RUNS);
 }
 
 static bool needs_another_run(const struct drive *drive, const struct experiment *experiment)
 {
+    if (has_used_its_runs(drive, experiment))
+        return false;
     if (experiment->run_count < experiment->repeats)
         return true;
     if (experiment->kind != EXPERIMENT_CHECK || !agenda_wants_steady(drive->command))
@@ -100,13 +147,14 @@ static bool run_round(struct stage *stage)
             !needs_another_run(drive, experiment))
             continue;
 
-        int64_t warmups = experiment->run_count == 0 ? experiment->bench_case.settings.warmup : 0;
+        int made = experiment->run_count + experiment->paused_count;
+        int64_t warmups = made == 0 ? experiment->bench_case.settings.warmup : 0;
         for (; warmups >= 0 && !has_stopped(drive) && !experiment_is_skipped(experiment);
              warmups--) {
             if (stop_requested())
                 error_record(&drive->error, ERROR_INTERRUPTED, EINTR, "interrupted");
             else
-                run_once(stage, experiment, warmups > 0 ? 0 : experiment->run_count + 1);
+                run_once(stage, experiment, warmups > 0 ? 0 : made + 1);
             any_ran = true;
         }
     }
@@ -126,29 +174,22 @@ static void run_stage(struct drive *drive, const struct drive_hooks *hooks,
         const struct experiment *experiment = &drive->list.items[index];
         if (experiment->kind == kind && experiment->topic == topic && experiment->run_count > 0)
             drive->step_count -= experiment->bench_case.runs -
-                                 experiment->bench_case.settings.warmup - experiment->run_count;
+                                 experiment->bench_case.settings.warmup - experiment->run_count -
+                                 experiment->paused_count;
     }
 }
 
-static void confirm_class(struct drive *drive, const struct drive_hooks *hooks)
+static void refuse_paused(struct experiment *experiment)
 {
-    struct latency_probe probe = {.mean_us = NAN};
-    const char *claimed = drive->class.profile;
-    char doubts[REASON_BYTES] = "";
+    struct judgement *judgement = &experiment->judgement;
 
-    run_stage(drive, hooks, EXPERIMENT_PROBE, NULL);
-    if (has_stopped(drive))
-        return;
-
-    const struct experiment *experiment = &drive->list.items[0];
-    if (experiment->run_count > 0 && !(experiment->runs->warnings & WARNING_BIT(WARNING_THROTTLED)))
-        probe = (struct latency_probe){experiment->runs->figures.lat_mean_us,
-                                       runs_are_flattered(experiment->runs, 1, doubts)};
-    drive->class = device_class_detect(&drive->hardware, probe);
-
-    bool changed = strcmp(claimed, drive->class.profile) != 0;
-    if (!changed || drive_change_class(drive, &drive->error) == 0)
-        hooks->class_chosen(drive, changed);
+    *judgement = (struct judgement){.judged = true, .hindered = true};
+    reason_add(judgement->notes,
+               "iobench was stopped, or the machine slept, in %d of its runs, and too few are "
+               "left (paused); run it again",
+               experiment->paused_count);
+    judgement->finding = (struct finding){VERDICT_SUSPECT, .trouble = "paused"};
+    reason_add(judgement->finding.reason, "%s", judgement->notes);
 }
 
 static void judge_checks(struct drive *drive)
@@ -159,8 +200,11 @@ static void judge_checks(struct drive *drive)
             needs_another_run(drive, experiment))
             continue;
         int first = drive_first_judged_run(drive, experiment);
-        verdict_judge(&experiment->judgement, experiment->check, experiment->runs + first,
-                      experiment->run_count - first);
+        if (experiment->run_count < FEWEST_RUNS)
+            refuse_paused(experiment);
+        else
+            verdict_judge(&experiment->judgement, experiment->check, experiment->runs + first,
+                          experiment->run_count - first);
     }
 }
 
@@ -186,8 +230,7 @@ static void skip_advice_in_doubt(struct drive *drive)
 
 void drive_run(struct drive *drive, const struct drive_hooks *hooks)
 {
-    if (drive->class.profile)
-        confirm_class(drive, hooks);
+    run_stage(drive, hooks, EXPERIMENT_PROBE, NULL);
     run_stage(drive, hooks, EXPERIMENT_CHECK, NULL);
     judge_checks(drive);
     skip_advice_in_doubt(drive);

@@ -27,6 +27,7 @@ struct experiment {
     int64_t repeats;
 
     int run_count;
+    int paused_count;           /* runs that were paused: they have rows, and count for nothing */
     struct result *runs;        /* the total row of each finished run */
     struct round *rounds;       /* the rate and times of each */
     struct judgement judgement; /* of EXPERIMENT_CHECK */

@@ -3,10 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "reports/analysis/peers.h"
 #include "reports/render/grid.h"
-
-/* Healthy drives of one model differ by less than this, even across firmware and fill levels. */
-#define BEHIND_SHARE 0.7
 
 /* Where no model is reported, as by virtual disks, the other fields have to do. */
 static bool are_peers(const struct drive *one, const struct drive *other)
@@ -30,64 +28,75 @@ static struct sample_summary trusted_rates(const struct drive *drive, const char
         const struct experiment *experiment = &drive->list.items[index];
         const struct judgement *judgement = &experiment->judgement;
         if (judgement->reading_count > 0 && judgement->finding.verdict != VERDICT_SUSPECT &&
-            !judgement->distrusted && strcmp(experiment->title, title) == 0)
+            !judgement->distrusted && !judgement->hindered && strcmp(experiment->title, title) == 0)
             return experiment_rates(experiment, drive_first_judged_run(drive, experiment), rates);
     }
     return statistics_summarise(rates, 0);
 }
 
-/* `values` has room for twice `count`. */
-static void compare_check(struct drive *drive, const struct experiment *experiment,
-                          const struct drive *drives, int count, double *values)
+static void note_standing(struct finding *finding, const struct experiment *experiment,
+                          const struct peer *own, int peer_count)
 {
-    struct sample_summary own = trusted_rates(drive, experiment->title);
-    double *medians = values;
-    double *slowest_runs = values + count;
-    int peer_count = 0;
+    static const struct {
+        enum verdict verdict;
+        const char *trouble;
+    } meanings[] = {
+        [STANDING_ALIKE] = {VERDICT_PASS, NULL},
+        [STANDING_BEHIND] = {VERDICT_FAIL, "far behind the others of its model"},
+        [STANDING_AHEAD] = {VERDICT_SUSPECT, "too fast for its model, so it may skip work"},
+        [STANDING_UNDECIDED] =
+            {VERDICT_SUSPECT, "unlike the other of its model, and a third would tell which is odd"},
+    };
 
-    for (int index = 0; index < count && own.count > 0; index++) {
-        struct sample_summary peer = trusted_rates(&drives[index], experiment->title);
-        if (peer.count > 0 && are_peers(drive, &drives[index])) {
-            medians[peer_count] = peer.median;
-            slowest_runs[peer_count++] = peer.lowest;
-        }
+    if (meanings[own->standing].verdict > finding->verdict) {
+        finding->verdict = meanings[own->standing].verdict;
+        finding->trouble = meanings[own->standing].trouble;
     }
-    if (peer_count == 0)
+    if (own->standing != STANDING_ALIKE)
+        reason_add(finding->reason, "%s: %s %s is %.0f%% of the %s %s", experiment->title,
+                   experiment_rate_column(experiment), figure_text(own->rate.median).text,
+                   100 * own->ratio, figure_text(own->rate.median / own->ratio).text,
+                   peer_count == 2 ? "of the other drive" : "that is usual for its model");
+}
+
+/* `peers` and `scratch` each have room for all the drives. */
+static void compare_check(struct drive *drive, const struct experiment *experiment,
+                          const struct drive *drives, int count, struct peer *peers,
+                          double *scratch)
+{
+    int peer_count = 1;
+
+    peers[0].rate = trusted_rates(drive, experiment->title);
+    for (int index = 0; index < count && peers[0].rate.median > 0; index++) {
+        struct sample_summary rate = trusted_rates(&drives[index], experiment->title);
+        if (rate.median > 0 && are_peers(drive, &drives[index]))
+            peers[peer_count++].rate = rate;
+    }
+    if (peer_count == 1)
         return;
-
-    /* Its best run must trail their worst too, or the gap may be noise. */
-    double usual = statistics_median(medians, peer_count);
-    if (own.median < BEHIND_SHARE * usual &&
-        own.highest < statistics_median(slowest_runs, peer_count)) {
-        drive->peers.verdict = VERDICT_FAIL;
-        reason_add(drive->peers.reason,
-                   "%s: %s %s is %.0f%% of the %s that is usual for the %d other%s of its model",
-                   experiment->title, experiment_rate_column(experiment),
-                   figure_text(own.median).text, 100 * own.median / usual, figure_text(usual).text,
-                   peer_count, peer_count == 1 ? "" : "s");
-    } else if (drive->peers.verdict == VERDICT_SKIPPED) {
-        drive->peers.verdict = VERDICT_PASS;
-    }
+    peers_judge(peers, peer_count, peers_threshold_pct(drive->command), scratch);
+    note_standing(&drive->findings[ASPECT_PEERS], experiment, peers, peer_count);
 }
 
 int fleet_compare(struct drive *drives, int count, struct error *error)
 {
-    double *values = calloc(2 * (size_t)count, sizeof *values);
+    struct peer *peers = calloc((size_t)count, sizeof *peers);
+    double *scratch = calloc((size_t)count, sizeof *scratch);
+    int status = peers && scratch ? 0 : error_no_memory(error, "comparing the drives");
 
-    if (!values)
-        return error_no_memory(error, "comparing the drives");
-    for (struct drive *drive = drives; drive < drives + count; drive++) {
+    for (struct drive *drive = drives; status == 0 && drive < drives + count; drive++) {
+        struct finding *finding = &drive->findings[ASPECT_PEERS];
         for (int index = 0; index < drive->list.count; index++)
             if (drive->list.items[index].kind == EXPERIMENT_CHECK)
-                compare_check(drive, &drive->list.items[index], drives, count, values);
-        if (drive->peers.verdict == VERDICT_PASS)
-            reason_add(drive->peers.reason, "in no check is it far behind the others of its model");
-        else if (drive->peers.verdict == VERDICT_FAIL)
-            reason_add(drive->peers.reason, "the limit, %.0f%%, is iobench's own",
-                       100 * BEHIND_SHARE);
+                compare_check(drive, &drive->list.items[index], drives, count, peers, scratch);
+        if (finding->verdict == VERDICT_PASS)
+            reason_add(finding->reason, "in no check does it stand apart from its model");
+        if (finding->verdict != VERDICT_SKIPPED)
+            reason_add(finding->reason, "--threshold is %g%%", peers_threshold_pct(drive->command));
     }
-    free(values);
-    return 0;
+    free(peers);
+    free(scratch);
+    return status;
 }
 
 double fleet_total_rate(const struct drive *drives, int count, const struct experiment *experiment)

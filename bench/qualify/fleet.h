@@ -3,7 +3,7 @@
 
 #include "bench/qualify/drive.h"
 
-/* Fills in drive->peers for each drive. They must all have run. */
+/* Fills in ASPECT_PEERS for each drive. They must all have run. */
 MUST_CHECK int fleet_compare(struct drive *drives, int count, struct error *error);
 
 /*

@@ -6,6 +6,7 @@
 
 #include "reports/render/grid.h"
 #include "src/base/text.h"
+#include "src/settings/hints.h"
 
 const char *const rule_names[RULE_COUNT] = {
     [RULE_MIN] = "min",
@@ -38,6 +39,8 @@ static int parse_column(struct limit *limit, const char *name, struct error *err
     for (int index = 0; index < column_count(); index++)
         if (column_at(index)->source == SOURCE_FIGURE)
             nearest_name_offer(&nearest, column_at(index)->name);
+    if (!limit->column && hint_for_figure(name))
+        nearest.name = hint_for_figure(name);
     if (limit->column)
         return error_usage(error,
                            "the column \"%s\" is no measurement, so it cannot have a limit; the "
@@ -110,6 +113,15 @@ int limit_parse_bound(struct limit *limit, const char *text, struct error *error
                            "the comma in \"%s\" could mean thousands or decimals; write 1500 "
                            "or 1.5",
                            text);
+    /* Nobody has a thousand seconds or per cent in mind, but any rate, size or microseconds. */
+    bool is_small_unit =
+        unit->per_second || unit->unit == UNIT_BYTES ||
+        (is_bare_number(trimmed) ? unit->factor <= NS_PER_US : ends_with(trimmed, "us"));
+    if (is_small_unit && number_may_have_thousands_dot(trimmed))
+        return error_usage(error,
+                           "the dot in \"%s\" could mean thousands or decimals; leave it out, or "
+                           "write more or fewer than three decimals",
+                           text);
     if (is_bare_number(trimmed)) {
         limit->bound = strtod(trimmed, NULL);
         if (limit->bound > (double)LARGEST_SIZE_BYTES)
@@ -124,6 +136,14 @@ int limit_parse_bound(struct limit *limit, const char *text, struct error *error
                            text, limit->column->name);
     limit->bound = (double)quantity.value / (double)unit->factor;
     return 0;
+}
+
+bool limit_takes_worst_run(const struct limit *limit)
+{
+    const char *name = limit->column->name;
+
+    return (limit->rule == RULE_MAX && strstr(name, "_max_")) ||
+           (limit->rule == RULE_MIN && strstr(name, "worst_") == name);
 }
 
 struct short_text limit_value_text(const struct limit *limit, double value)

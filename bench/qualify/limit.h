@@ -47,5 +47,8 @@ static inline bool limit_is_broken(const struct limit *limit, double value)
     return limit_is_lower(limit) ? value < limit->bound : value > limit->bound;
 }
 
+/* Whether its column is an extreme, which a median of runs would hide. */
+bool limit_takes_worst_run(const struct limit *limit);
+
 /* A value for people, with more digits if rounding would put it on the wrong side of the bound. */
 struct short_text limit_value_text(const struct limit *limit, double value);

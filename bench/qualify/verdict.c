@@ -14,6 +14,10 @@
 /* A disk without a protected cache syncs once a turn. This leaves room for timing error. */
 #define MOST_SYNCS_PER_TURN 1.25
 
+/* Blank sectors that come no faster than this were read from a platter like any others. */
+#define PLATTER_SEEKS_PER_S 500
+#define PLATTER_MIB_PER_S 300
+
 /* Other users of the device are taken to explain a miss by up to this factor. */
 #define NEAR_MISS_FACTOR 2
 
@@ -44,6 +48,31 @@ void reason_add_warnings(char reason[REASON_BYTES], unsigned warnings)
                        warning_texts[warning].code);
 }
 
+void reason_add_run_warnings(char reason[REASON_BYTES], unsigned warnings,
+                             const struct result *runs, int run_count)
+{
+    for (int warning = 0; warning < WARNING_COUNT; warning++) {
+        const struct result *run = runs;
+        while (run < runs + run_count - 1 && !result_has(run, warning))
+            run++;
+        if (warnings & WARNING_BIT(warning))
+            reason_add(reason, "%s (%s)", result_warning_words(run, warning).text,
+                       warning_texts[warning].code);
+    }
+}
+
+bool error_blames_drive(const struct error *error)
+{
+    /* What the block layer makes of a device's complaints, and our own code for a corrupt page. */
+    static const int codes[] = {EIO,     ENODATA, EILSEQ, EREMOTEIO, ETIMEDOUT,
+                                ENOLINK, ENODEV,  ENXIO,  EUCLEAN,   EBADMSG};
+
+    for (size_t index = 0; index < COUNT_OF(codes); index++)
+        if (error->kind == ERROR_IO && error->code == codes[index])
+            return true;
+    return false;
+}
+
 unsigned runs_usual_warnings(const struct result *runs, int run_count)
 {
     unsigned usual = 0;
@@ -58,14 +87,29 @@ unsigned runs_usual_warnings(const struct result *runs, int run_count)
     return usual;
 }
 
-static double median_of(const char *column_name, const struct result *runs, int run_count)
+static struct sample_summary summary_of(const char *column_name, const struct result *runs,
+                                        int run_count)
 {
     const struct column *column = column_find(column_name);
     double values[MOST_JUDGED_RUNS];
 
     for (int run = 0; run < run_count; run++)
         values[run] = column_number(column, &runs[run]);
-    return statistics_median(values, run_count);
+    return statistics_summarise(values, run_count);
+}
+
+static double median_of(const char *column_name, const struct result *runs, int run_count)
+{
+    return summary_of(column_name, runs, run_count).median;
+}
+
+static double value_for(const struct limit *limit, const struct result *runs, int run_count)
+{
+    struct sample_summary values = summary_of(limit->column->name, runs, run_count);
+
+    if (!limit_takes_worst_run(limit))
+        return values.median;
+    return limit_is_lower(limit) ? values.lowest : values.highest;
 }
 
 static unsigned flattering_warnings(const struct settings *settings)
@@ -90,7 +134,8 @@ static void add_write_cache_note(char reason[REASON_BYTES], const struct result 
 {
     reason_add(reason,
                "its write cache is reported as %s: a cache with power-loss protection may be "
-               "this fast, any other loses commits, and only a power cut tells which",
+               "this fast, any other loses commits, and only a power cut tells which; "
+               "--protected-cache declares that it has such protection",
                wal_device(run)->write_cache);
 }
 
@@ -100,7 +145,8 @@ static bool outruns_platter(const struct result *runs, int run_count, char reaso
     double turns_per_s = (double)rpm / 60;
     double syncs_per_s = median_of("syncs_per_s", runs, run_count);
 
-    if (rpm <= 0 || isnan(syncs_per_s) || syncs_per_s <= MOST_SYNCS_PER_TURN * turns_per_s)
+    if (rpm <= 0 || runs->settings.protected_cache || isnan(syncs_per_s) ||
+        syncs_per_s <= MOST_SYNCS_PER_TURN * turns_per_s)
         return false;
     reason_add(reason, "it syncs faster than it turns: %s syncs a second at %" PRId64 " rpm",
                figure_text(syncs_per_s).text, rpm);
@@ -121,13 +167,23 @@ static bool outruns_link(const struct result *runs, int run_count, char reason[R
     return true;
 }
 
+static bool reads_like_platter(const struct result *runs, int run_count)
+{
+    if (has_trait(&runs->settings, TRAIT_SEEKS))
+        return median_of("ops_per_s", runs, run_count) <= PLATTER_SEEKS_PER_S;
+    return runs->hardware->device.rotational == 1 &&
+           median_of("mib_per_s", runs, run_count) <= PLATTER_MIB_PER_S;
+}
+
 bool runs_are_flattered(const struct result *runs, int run_count, char reason[REASON_BYTES])
 {
     unsigned warnings = runs_usual_warnings(runs, run_count) & flattering_warnings(&runs->settings);
 
     if (runs->hardware->filesystem.in_memory)
         warnings = WARNING_BIT(WARNING_MEMORY_FS); /* it implies the others */
-    reason_add_warnings(reason, warnings);
+    if (reads_like_platter(runs, run_count))
+        warnings &= ~WARNING_BIT(WARNING_ZERO_PAGES);
+    reason_add_run_warnings(reason, warnings, runs, run_count);
     if ((warnings & WARNING_BIT(WARNING_CACHED)) && runs->settings.cache == CACHE_KEEP)
         reason_add(reason, "--cache cold empties the target's cache first");
 
@@ -149,7 +205,10 @@ static const char *sample_column(const char *name)
 /* The samples that one run needs before its tail percentile is more than its maximum, or 0. */
 static int tail_samples(const char *name)
 {
-    return strstr(name, "_p999_") ? 1000 : strstr(name, "_p99_") ? 100 : 0;
+    return strstr(name, "_p9999_")  ? 10000
+           : strstr(name, "_p999_") ? 1000
+           : strstr(name, "_p99_")  ? 100
+                                    : 0;
 }
 
 static bool has_few_samples(const struct limit *limit, const struct result *runs, int run_count,
@@ -175,8 +234,28 @@ static bool miss_is_excused(const struct reading *reading, unsigned warnings)
     bool near =
         reading->value * NEAR_MISS_FACTOR >= bound && reading->value <= bound * NEAR_MISS_FACTOR;
 
-    return (warnings & (WARNING_BIT(WARNING_MEMORY_FS) | WARNING_BIT(WARNING_THROTTLED))) ||
+    return (warnings & (WARNING_BIT(WARNING_MEMORY_FS) | WARNING_BIT(WARNING_THROTTLED) |
+                        HINDERED_WARNINGS)) ||
            (near && (warnings & WARNING_BIT(WARNING_BUSY_DEVICE)));
+}
+
+/* The warnings of the runs that a reading stands on. */
+static unsigned warnings_behind(const struct reading *reading, const struct result *runs,
+                                int run_count)
+{
+    const struct limit *limit = reading->limit;
+
+    for (int run = 0; run < run_count && limit_takes_worst_run(limit); run++)
+        if (column_number(limit->column, &runs[run]) == reading->value)
+            return runs[run].warnings;
+    return runs_usual_warnings(runs, run_count);
+}
+
+/* A protected cache is rightly as fast as one that lies. */
+static bool is_waived(const struct limit *limit, const struct result *run)
+{
+    return limit_is_suspicion(limit) && run->settings.protected_cache &&
+           !has_trait(&run->settings, TRAIT_HEAP);
 }
 
 static enum verdict judge_reading(struct judgement *judgement, const struct reading *reading,
@@ -201,18 +280,20 @@ static enum verdict judge_reading(struct judgement *judgement, const struct read
         return VERDICT_SUSPECT;
     if (!broken)
         return VERDICT_PASS;
-    return miss_is_excused(reading, runs_usual_warnings(runs, run_count)) ? VERDICT_SUSPECT
-                                                                          : VERDICT_FAIL;
+    return miss_is_excused(reading, warnings_behind(reading, runs, run_count)) ? VERDICT_SUSPECT
+                                                                               : VERDICT_FAIL;
 }
 
 static void add_caveats(char notes[REASON_BYTES], const struct result *runs, int run_count)
 {
-    unsigned told = flattering_warnings(&runs->settings) | WARNING_BIT(WARNING_FEW_SAMPLES);
+    unsigned told = flattering_warnings(&runs->settings) | WARNING_BIT(WARNING_FEW_SAMPLES) |
+                    WARNING_BIT(WARNING_STALL);
     unsigned warnings = runs_usual_warnings(runs, run_count);
     double first = runs[0].figures.ops_per_s;
     double last = runs[run_count - 1].figures.ops_per_s;
 
-    reason_add_warnings(notes, warnings & ~told & ~WARNING_BIT(WARNING_SHORT_RUN));
+    reason_add_run_warnings(notes, warnings & ~told & ~WARNING_BIT(WARNING_SHORT_RUN), runs,
+                            run_count);
     if ((warnings & WARNING_BIT(WARNING_SHORT_RUN)) && !notes[0])
         reason_add(notes, "timed for under 0.1 s, so raise --time or --size (short-run)");
     if (!(warnings & WARNING_BIT(WARNING_SHORT_RUN)) && last < SLOWED_SHARE * first)
@@ -234,42 +315,92 @@ static void describe_reading(char reason[REASON_BYTES], const struct reading *re
     const char *relation = relations[limit->rule][limit_is_broken(limit, reading->value)];
 
     if (relation && !isnan(reading->value))
-        reason_add(reason, "%s %s %s %s (%s)", limit->column->name,
-                   limit_value_text(limit, reading->value).text, relation,
+        reason_add(reason, "%s %s%s %s %s (%s)", limit->column->name,
+                   limit_value_text(limit, reading->value).text,
+                   limit_takes_worst_run(limit) ? " in the worst run" : "", relation,
                    number_cell(limit->bound).text, limit->why);
+}
+
+enum verdict runs_judge_stalls(const struct result *runs, int run_count, char reason[REASON_BYTES])
+{
+    const unsigned excuses = HINDERED_WARNINGS | WARNING_BIT(WARNING_BUSY_DEVICE);
+    const struct result *telling = NULL;
+    enum verdict worst = VERDICT_PASS;
+    int count = 0;
+
+    for (const struct result *run = runs; run < runs + run_count; run++) {
+        if (!result_has(run, WARNING_STALL))
+            continue;
+        /* Without the kernel's counters nothing shows that the device had the request. */
+        enum verdict verdict = (run->warnings & excuses) || isnan(run->figures.dev.reads)
+                                   ? VERDICT_SUSPECT
+                                   : VERDICT_FAIL;
+        count++;
+        if (verdict > worst) {
+            worst = verdict;
+            telling = run;
+        }
+    }
+    if (!telling)
+        return VERDICT_PASS;
+    reason_add(reason, "it stalled in %d of %d runs: %s (stall)", count, run_count,
+               result_warning_words(telling, WARNING_STALL).text);
+    reason_add_run_warnings(
+        reason, telling->warnings & excuses & ~runs_usual_warnings(runs, run_count), telling, 1);
+    return worst;
+}
+
+static void take_readings(struct judgement *judgement, const struct check *check,
+                          const struct result *runs, int run_count)
+{
+    for (const struct limit *limit = check->limits; limit < check->limits + check->limit_count;
+         limit++) {
+        if (is_waived(limit, runs))
+            continue;
+        struct reading *reading = &judgement->readings[judgement->reading_count++];
+        reading->limit = limit;
+        reading->value = value_for(limit, runs, run_count);
+        reading->verdict = judge_reading(judgement, reading, runs, run_count);
+    }
 }
 
 void verdict_judge(struct judgement *judgement, const struct check *check,
                    const struct result *runs, int run_count)
 {
     struct finding *finding = &judgement->finding;
+    unsigned warnings = runs_usual_warnings(runs, run_count);
 
-    *judgement = (struct judgement){.reading_count = check->limit_count};
+    *judgement = (struct judgement){.judged = true, .hindered = warnings & HINDERED_WARNINGS};
+    enum verdict stalls = runs_judge_stalls(runs, run_count, judgement->notes);
     judgement->distrusted = runs_are_flattered(runs, run_count, judgement->notes);
-    for (int index = 0; index < check->limit_count; index++) {
-        struct reading *reading = &judgement->readings[index];
-        reading->limit = &check->limits[index];
-        reading->value = median_of(reading->limit->column->name, runs, run_count);
-        reading->verdict = judge_reading(judgement, reading, runs, run_count);
-    }
+    take_readings(judgement, check, runs, run_count);
     if (judgement->distrusted && settings_use_wal(&runs->settings) &&
-        wal_device(runs)->write_cache[0])
+        wal_device(runs)->write_cache[0] && !runs->settings.protected_cache)
         add_write_cache_note(judgement->notes, runs);
     add_caveats(judgement->notes, runs, run_count);
 
-    /* A limit that even flattered figures miss is missed. One that they meet proves nothing. */
-    for (int index = 0; index < check->limit_count; index++) {
+    /*
+     * A limit that even flattered figures miss is missed. One that they meet proves nothing, and
+     * nor do figures that are those of a limit of the host.
+     */
+    bool doubted = judgement->distrusted || (warnings & WARNING_BIT(WARNING_HOST_LIMIT));
+    finding->verdict = stalls;
+    for (int index = 0; index < judgement->reading_count; index++) {
         struct reading *reading = &judgement->readings[index];
-        if (judgement->distrusted && reading->verdict == VERDICT_PASS)
+        if (doubted && reading->verdict == VERDICT_PASS)
             reading->verdict = VERDICT_SUSPECT;
         if (reading->verdict > finding->verdict)
             finding->verdict = reading->verdict;
         describe_reading(finding->reason, reading);
     }
-    /* An advisory FAIL exits 0, so it must not hide a doubt. */
-    if (check->advisory && judgement->distrusted)
+    /* An advisory FAIL exits 0, so it must hide neither a doubt nor a stall. */
+    finding->advisory = check->advisory && stalls != VERDICT_FAIL;
+    if (finding->advisory && (doubted || stalls == VERDICT_SUSPECT))
         finding->verdict = VERDICT_SUSPECT;
-    finding->advisory = check->advisory;
+    finding->trouble = stalls != VERDICT_PASS                       ? "stall"
+                       : warnings & WARNING_BIT(WARNING_HOST_LIMIT) ? "host-limit"
+                       : warnings & WARNING_BIT(WARNING_REBUILDING) ? "rebuilding"
+                                                                    : NULL;
     reason_add(finding->reason, "%s", judgement->notes);
     if (!finding->reason[0])
         reason_add(finding->reason, "no figure is suspect");

@@ -19,6 +19,7 @@ struct finding {
     enum verdict verdict;
     bool advisory;             /* a FAIL does not change the exit code */
     char reason[REASON_BYTES]; /* one line; may hold a user's text */
+    const char *trouble;       /* a few words for the drive's last line, or NULL */
 };
 
 /* Adds a part to a reason, after "; " unless it is the first. */
@@ -26,7 +27,7 @@ void reason_add(char reason[REASON_BYTES], const char *format, ...) PRINTF_LIKE(
 
 struct reading {
     const struct limit *limit;
-    double value; /* the median; NAN if the case does not measure it */
+    double value; /* the median, or the worst of an extreme; NAN if the case does not measure it */
     enum verdict verdict;
 };
 
@@ -34,7 +35,9 @@ struct judgement {
     struct finding finding; /* its reason holds the readings and the notes */
     struct reading readings[MOST_LIMITS];
     int reading_count;
-    bool distrusted;          /* the figures are not the device's */
+    bool judged;              /* its runs were all made */
+    bool distrusted;          /* the figures are better than the device */
+    bool hindered;            /* the figures are worse than the device */
     char notes[REASON_BYTES]; /* the doubts and caveats alone */
 };
 
@@ -51,3 +54,13 @@ unsigned runs_usual_warnings(const struct result *runs, int run_count);
 
 /* Adds the meaning of each of these WARNING_BITs to a reason. */
 void reason_add_warnings(char reason[REASON_BYTES], unsigned warnings);
+
+/* The same, with the particulars from the first run that has each. */
+void reason_add_run_warnings(char reason[REASON_BYTES], unsigned warnings,
+                             const struct result *runs, int run_count);
+
+/* FAIL if the device itself stalled in any run, SUSPECT if something else may have, else PASS. */
+enum verdict runs_judge_stalls(const struct result *runs, int run_count, char reason[REASON_BYTES]);
+
+/* Whether the device itself failed, and not the host for lack of memory, space or permission. */
+bool error_blames_drive(const struct error *error);

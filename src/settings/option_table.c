@@ -431,6 +431,12 @@ const struct option_row options[OPTION_COUNT] = {
         .help = "print the cases, the space needed and the bytes to be written, and stop",
         .commands = RUN | PREPARE | QUALIFY | POWER_CUT},
 
+    [OPTION_PROTECTED_CACHE] = {
+        .name = "protected-cache", .group = qualification, .not_in_profile = true,
+        .type = TYPE_SWITCH,
+        .help = "declare that the write cache survives a power cut, so that fast syncs are believed",
+        .commands = RUN | QUALIFY, .traits = EVERY_PATTERN,
+        COLUMN("protected_cache", protected_cache)},
     [OPTION_PROFILE] = {
         .name = "profile", .group = qualification, .type = TYPE_PATH, .not_in_profile = true,
         .help = "a built-in profile's name, or a profile file",
@@ -466,7 +472,8 @@ const struct option_row options[OPTION_COUNT] = {
     [OPTION_THRESHOLD] = {
         .name = "threshold", .group = output, .not_in_profile = true,
         .type = TYPE_PERCENT, .initial = 5 * PPM_PER_PERCENT, .maximum = PPM_WHOLE,
-        .help = "the loss of rate, in per cent, that counts as a regression", .commands = COMPARE},
+        .help = "the gap in rate, in per cent, that counts as a regression or sets a drive apart",
+        .default_help = "5%; 10% between drives", .commands = COMPARE | QUALIFY},
     [OPTION_FORMAT] = {
         .name = "format", .group = output, .not_in_profile = true, CHOICES("table", "csv", "json"),
         .help = "what goes to standard output",

@@ -73,6 +73,7 @@ enum option_id {
     OPTION_MAX_RATE,
     OPTION_DESTROY_DATA,
     OPTION_DRY_RUN,
+    OPTION_PROTECTED_CACHE,
     OPTION_PROFILE,
     OPTION_ONLY,
     OPTION_READS_ONLY,
@@ -135,6 +136,7 @@ struct settings {
     int64_t full_page_writes, record_bytes, compression, batch_pages, clients, commit_rate_per_s;
 
     int64_t time_ns, min_time_ns, warmup, parallel, max_write_bytes, max_rate_bytes_per_s;
+    int64_t protected_cache;
 
     /* --size and --offset as shares of the target, until a target turns them into pages. */
     int64_t size_ppm, offset_ppm;

@@ -99,6 +99,11 @@ bool page_read_format(const void *bytes, size_t byte_count, struct heap_format *
     return true;
 }
 
+bool page_is_blank(const void *page, int64_t page_bytes)
+{
+    return memcmp(page, (const char *)page + 1, (size_t)page_bytes - 1) == 0;
+}
+
 bool page_is_zero(const void *page, int64_t page_bytes)
 {
     const uint64_t *words = page;

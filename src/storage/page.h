@@ -97,3 +97,6 @@ static inline bool page_is_sound(const void *page, const struct heap_format *for
 }
 
 bool page_is_zero(const void *page, int64_t page_bytes);
+
+/* One byte over and over, as drives answer for what was never written: zeros, or FFh on some. */
+bool page_is_blank(const void *page, int64_t page_bytes);

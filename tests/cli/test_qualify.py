@@ -15,27 +15,12 @@ from tests.support.cluster import Cluster, installed_bin_folder
 from tests.support.disk import ROTATING, Speed
 from tests.support.faults import fail_each, run_with_fault
 from tests.support.program import environment, parse_rows, run, start
-
-READ = "[read]\npattern = random\ndirect = on\nsize = 2MB\ntime = 5s\nmin.ops_per_s = 1\n"
-SYNC = "[sync]\npattern = wal\nsize = 256kB\nmin.syncs_per_s = 1\nverdict = wal\n"
+from tests.support.qualifying import READ, SYNC, reason, verdicts, write_profile
 
 
 @pytest.fixture
 def profile(tmp_path):
-    def write(text, name="my.ini"):
-        (tmp_path / name).write_text(text)
-        return f"--profile={tmp_path / name}"
-
-    return write
-
-
-def verdicts(result, target=None):
-    rows = [row for row in result.rows if target is None or row["target"] == str(target)]
-    return {row["check"]: row["verdict"] for row in rows if row["verdict"]}
-
-
-def reason(result, check):
-    return [row["reason"] for row in result.rows if row["check"] == check][-1]
+    return lambda text, name="my.ini": write_profile(tmp_path, text, name)
 
 
 def settings_in(text):

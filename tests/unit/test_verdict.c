@@ -16,13 +16,18 @@ struct scene {
     double syncs_per_s[FEWEST_RUNS];
     double syncs; /* in each run; 1000 unless given */
     unsigned warnings;
+    unsigned last_warnings; /* of the last run alone */
+    double last_max_us;
     int64_t rpm;
+    bool cache_protected;
     enum verdict verdict;
     const char *reason;
 };
 
 #define RATE "min.syncs_per_s = 500\nwhy = the source\n"
 #define TAIL "max.sync_p99_us = 10000\n"
+#define MOST "max.lat_max_us = 5ms\n"
+#define ONCE(name) .last_warnings = WARNING_BIT(WARNING_##name)
 #define HAS(name) .warnings = WARNING_BIT(WARNING_##name)
 
 /* clang-format off */
@@ -51,6 +56,22 @@ static const struct scene scenes[] = {
     {RATE "suspect_above.syncs_per_s = 900", {1000, 1000, 1000}, .verdict = VERDICT_SUSPECT,
      .reason = "is suspect above 900"},
     {"max.hot_hit_pct = 5", {1, 1, 1}, .verdict = VERDICT_SUSPECT, .reason = "does not measure"},
+
+    {RATE, {600, 600, 600}, ONCE(STALL), .verdict = VERDICT_FAIL, .reason = "in 1 of 3 runs"},
+    {RATE, {600, 600, 600}, HAS(REBUILDING), ONCE(STALL), .verdict = VERDICT_SUSPECT},
+    {RATE, {600, 600, 600}, HAS(BUSY_DEVICE), ONCE(STALL), .verdict = VERDICT_SUSPECT},
+    {RATE, {100, 100, 100}, HAS(HOST_LIMIT), .verdict = VERDICT_SUSPECT, .reason = "host-limit"},
+    {RATE, {600, 600, 600}, HAS(HOST_LIMIT), .verdict = VERDICT_SUSPECT},
+    {RATE, {600, 600, 100}, ONCE(HOST_LIMIT), .verdict = VERDICT_PASS},
+    {RATE, {1, 1, 1}, HAS(REBUILDING), .verdict = VERDICT_SUSPECT, .reason = "(rebuilding)"},
+    {RATE, {600, 600, 600}, HAS(REBUILDING), .verdict = VERDICT_PASS, .reason = "(rebuilding)"},
+    {MOST, {600, 600, 600}, .last_max_us = 5000, .verdict = VERDICT_PASS},
+    {MOST, {600, 600, 600}, .last_max_us = 5001, .verdict = VERDICT_FAIL, .reason = "worst run"},
+    {MOST, {600, 600, 600}, ONCE(HOST_LIMIT), .last_max_us = 5001, .verdict = VERDICT_SUSPECT},
+    {TAIL, {264, 264, 264}, .rpm = 7200, .verdict = VERDICT_SUSPECT, .reason = "--protected-cache"},
+    {TAIL "suspect_above.syncs_per_s = 200", {264, 264, 264}, .rpm = 7200, .cache_protected = true,
+     .verdict = VERDICT_PASS},
+    {TAIL, {264, 264, 264}, HAS(CACHED), .cache_protected = true, .verdict = VERDICT_SUSPECT},
 };
 /* clang-format on */
 
@@ -71,11 +92,15 @@ static void play(const struct scene *scene)
         while (strcmp(traits_of(&runs[run].settings)->name, "wal") != 0)
             runs[run].settings.pattern++;
         runs[run].hardware = &hardware;
+        runs[run].settings.protected_cache = scene->cache_protected;
         runs[run].warnings = scene->warnings;
         runs[run].figures.ops_per_s = runs[run].figures.syncs_per_s = scene->syncs_per_s[run];
         runs[run].figures.ops = runs[run].figures.wal_syncs = scene->syncs ? scene->syncs : 1000;
-        runs[run].figures.sync_p99_us = 900;
+        runs[run].figures.sync_p99_us = runs[run].figures.lat_max_us = 900;
+        runs[run].figures.dev.reads = 0;
     }
+    runs[FEWEST_RUNS - 1].warnings |= scene->last_warnings;
+    runs[FEWEST_RUNS - 1].figures.lat_max_us = scene->last_max_us;
     verdict_judge(&judgement, profile.checks[0], runs, FEWEST_RUNS);
     profile_free(&profile);
     if (judgement.finding.verdict != scene->verdict ||
