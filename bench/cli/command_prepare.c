@@ -62,8 +62,7 @@ static void remove_unfinished(const struct file *file, const char *path)
     struct stat ours;
     struct stat named;
 
-    if (fstat(file->fd, &ours) == 0 && lstat(path, &named) == 0 && ours.st_dev == named.st_dev &&
-        ours.st_ino == named.st_ino)
+    if (fstat(file->fd, &ours) == 0 && lstat(path, &named) == 0 && same_inode(&ours, &named))
         unlink(path);
 }
 

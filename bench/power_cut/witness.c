@@ -111,7 +111,9 @@ static bool take_entry(struct witness *witness, const char *line)
     if (mark.write < witness->last.write || mark.elapsed_ns < witness->last.elapsed_ns)
         return false;
     for (enum witness_event event = WITNESS_SYNCED; event <= WITNESS_FAILED; event++) {
-        if (strcmp(line, witness_entry(&witness->layout, event, mark.write, mark.elapsed_ns).text))
+        struct witness_line sound =
+            witness_entry(&witness->layout, event, mark.write, mark.elapsed_ns);
+        if (strcmp(line, sound.text) != 0)
             continue;
         witness->last_event = event;
         witness->last = mark;

@@ -2,11 +2,11 @@
 #include "bench/run/session_internal.h"
 
 #include <inttypes.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "bench/run/files.h"
+#include "src/base/path.h"
 #include "src/base/random.h"
 #include "src/base/text.h"
 #include "src/host/page_cache.h"
@@ -28,7 +28,6 @@ static int classify_file(struct session *session, struct error *error)
 {
     const struct target *target = &session->target;
     struct stock *stock = &session->stock;
-    char resolved[PATH_MAX];
 
     bool verify = request_value(session->context->request, OPTION_VERIFY);
     int status = heap_identify(target, verify, &session->standing, &stock->format, error);
@@ -48,9 +47,11 @@ static int classify_file(struct session *session, struct error *error)
     /* On XFS, cp shares blocks with the original unless told not to. */
     session->hardware.filesystem.copy_on_write |=
         extents_move_on_write(target->fd, target->size_bytes);
-    if (!realpath(target->path, resolved))
+    struct path resolved = path_resolve("%s", target->path);
+    if (!resolved.text[0])
         return error_system(error, ERROR_USAGE, errno, "resolve", target->path, NO_OFFSET);
-    text_copy(session->scratch_directory, sizeof session->scratch_directory, dirname(resolved));
+    text_copy(session->scratch_directory, sizeof session->scratch_directory,
+              path_folder(resolved.text).text);
     return 0;
 }
 

@@ -74,12 +74,12 @@ static bool is_private_to_volume_manager(int fd)
            strstr(uuid, "stratis-1-private") == uuid;
 }
 
-struct extent {
+struct probed_range {
     int64_t start_bytes, end_bytes;
 };
 
 /* A device's cache may be older than what was written under another name, or by another host. */
-static void forget_ends(int fd, struct extent area)
+static void forget_ends(int fd, struct probed_range area)
 {
     struct stat status;
 
@@ -92,7 +92,7 @@ static void forget_ends(int fd, struct extent area)
 }
 
 /* A damaged superblock, or a GPT that lost its first sector, still stands for someone's data. */
-static int run_probe(blkid_probe probe, int fd, struct extent area)
+static int run_probe(blkid_probe probe, int fd, struct probed_range area)
 {
     int wanted = BLKID_SUBLKS_TYPE | BLKID_SUBLKS_USAGE | BLKID_SUBLKS_LABEL | BLKID_SUBLKS_BADCSUM;
 
@@ -108,7 +108,7 @@ static int run_probe(blkid_probe probe, int fd, struct extent area)
 }
 
 /* Narrows the area to a partition that holds all of the range. False if there is none. */
-static bool enter_partition(blkid_probe probe, struct extent *area, struct extent range)
+static bool enter_partition(blkid_probe probe, struct probed_range *area, struct probed_range range)
 {
     blkid_partlist list = blkid_probe_get_partitions(probe);
 
@@ -120,14 +120,15 @@ static bool enter_partition(blkid_probe probe, struct extent *area, struct exten
         int64_t end_bytes = start_bytes + blkid_partition_get_size(partition) * TABLE_SECTOR_BYTES;
         if (!blkid_partition_is_extended(partition) && start_bytes > area->start_bytes &&
             start_bytes <= range.start_bytes && range.end_bytes <= end_bytes) {
-            *area = (struct extent){start_bytes, smaller(end_bytes, area->end_bytes)};
+            *area = (struct probed_range){start_bytes, smaller(end_bytes, area->end_bytes)};
             return true;
         }
     }
     return false;
 }
 
-static enum signature probe_area(int fd, struct extent area, struct extent range, char *found)
+static enum signature probe_area(int fd, struct probed_range area, struct probed_range range,
+                                 char *found)
 {
     enum signature signature = SIGNATURE_UNREADABLE;
     blkid_probe probe = blkid_new_probe();
@@ -156,6 +157,6 @@ enum signature signature_covering(int fd, int64_t start_bytes, int64_t end_bytes
         text_copy(found, SIGNATURE_TEXT_BYTES, "a volume manager's private data");
         return SIGNATURE_MEMBER;
     }
-    return probe_area(fd, (struct extent){0, larger(0, lseek(fd, 0, SEEK_END))},
-                      (struct extent){start_bytes, end_bytes}, found);
+    return probe_area(fd, (struct probed_range){0, larger(0, lseek(fd, 0, SEEK_END))},
+                      (struct probed_range){start_bytes, end_bytes}, found);
 }

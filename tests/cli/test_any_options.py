@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import pytest
 
-from tests.support.build import KB, MB, built_fixture
+from tests.support.build import KB, MB, PAGE, built_fixture
 from tests.support.program import environment, run
-from tests.support.targets import fingerprint, foreign_file, names_in
+from tests.support.targets import fingerprint, foreign_file, heap_file, names_in
 
 SEEDS = range(*map(int, os.environ.get("SEEDS", "0:60").split(":")))
 BLOCK = 4 * KB
@@ -111,12 +111,14 @@ def promised_bytes(dry):
 
 
 @pytest.mark.threads
-def test_on_a_device(options, make_loop):
+def test_on_a_device(options, make_loop, tmp_path):
     device = make_loop(24 * MB)
     device.fill()
     before, runs = device.path.read_bytes(), 0
     for seed in SEEDS:
         values = command_line(options, seed)
+        if seed % 5 == 0:
+            values["wal-dir"] = tmp_path
         dry = try_out(values, device)
         runs += dry is not None
         region = dry and re.search(r"from byte (\d+) to (\d+)", dry.stderr)
@@ -130,6 +132,7 @@ def test_on_a_device(options, make_loop):
             assert changed * BLOCK <= promised_bytes(dry) + BLOCK, values
         if region and (offset := re.fullmatch(r"(\d+)([kM]B)", values.get("offset", ""))):
             assert start >= bytes_in(" ".join(offset.groups())), values
+        assert names_in(tmp_path) == [], values
         before = after
     assert runs >= len(SEEDS) / 4
 
@@ -141,9 +144,28 @@ def test_in_a_folder(options, tmp_path):
     for seed in SEEDS:
         values = command_line(options, -1 - seed)
         # A folder has no size to take a share of.
-        values = {name: re.sub(r"^(all|\d+%)$", "2MB", value) if name in ("size", "offset") else value
-                  for name, value in values.items()}
+        for name in {"size", "offset"} & set(values):
+            values[name] = re.sub(r"all|\d+%", "2MB", values[name])
         runs += try_out(values, tmp_path) is not None
         assert names_in(tmp_path) == ["heap", "index", "wal-0"], values
         assert [fingerprint(file) for file in neighbours] == before, values
     assert runs >= len(SEEDS) / 4
+
+
+@pytest.mark.threads
+def test_on_a_kept_heap(options, tmp_path):
+    heap = heap_file(tmp_path / "heap", "--size 4MB")
+    runs = 0
+    for seed in SEEDS[::2]:
+        values = command_line(options, 10**6 + seed // 2)
+        values.pop("page-size", None)
+        before = heap.read_bytes()
+        runs += try_out(values, heap) is not None
+        after = heap.read_bytes()
+        # The first page keeps the heap's highest LSN.
+        offset = re.fullmatch(r"(\d+)([kM]B)", values.get("offset", ""))
+        spared = slice(PAGE, int(bytes_in(" ".join(offset.groups()))) if offset else 0)
+        assert (len(after), after[spared]) == (len(before), before[spared]), values
+        assert run("--pattern forward --size all --verify", heap).row.pages == 4 * MB // PAGE
+        assert names_in(tmp_path) == ["heap"], values
+    assert runs >= len(SEEDS) / 10

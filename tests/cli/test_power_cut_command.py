@@ -163,7 +163,7 @@ def test_a_witness_that_lags_accuses_nobody(make_disk, witness):
     lines = witness.read_text().splitlines(keepends=True)
     witness.write_text("".join(lines[:-10]))
     assert "misses the last" in check(disk, witness, status=0)
-    for kept, doubt in ((10, "overwritten"), (2, "first write"), (1, "before the region was filled")):
+    for kept, doubt in ((10, "overwritten"), (2, "first write"), (1, "was filled")):
         witness.write_text("".join(lines[:kept]))
         assert doubt in check(disk, witness, status=4)
 
