@@ -2,7 +2,7 @@
 
 # The options of each command; and for each option, whether it needs a value, its kind, and words.
 declare -gA _iobench_options=() _iobench_values=()
-_iobench_profiles=
+_iobench_profiles='' _iobench_topics=''
 # begin generated bash-tables
 # end generated
 
@@ -60,6 +60,9 @@ _iobench() {
         _iobench_offer "${_iobench_options[$command]}" "$typed"
     elif ((count)) && [[ ${_iobench_values[${before[-1]}]-} == required* ]]; then
         _iobench_offer_value "${before[-1]}" "$typed"
+    elif [[ ${before[*]} == --help ]]; then
+        local IFS=' '
+        _iobench_offer "${!_iobench_options[*]} $_iobench_topics" "$typed"
     elif [[ $command == profiles ]]; then
         _iobench_offer "$_iobench_profiles" "$typed"
     else

@@ -27,6 +27,8 @@ foreach page : [
     capture: true, install: true, install_dir: page[2])
 endforeach
 
-# ./dev docs copies this back, and a test fails while the two differ.
-custom_target('options.md', input: '../docs/options.md', output: 'options.md',
-  command: [reference, '@INPUT@'], capture: true, build_by_default: true)
+# ./dev docs copies these back, and a test fails while they differ.
+foreach page : ['options.md', 'my-server.md']
+  custom_target(page, input: '../docs' / page, output: page,
+    command: [reference, '@INPUT@'], capture: true, build_by_default: true)
+endforeach

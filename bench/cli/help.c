@@ -3,10 +3,25 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "bench/cli/console.h"
 #include "src/base/text.h"
 
 #define TEXT_COLUMN 28
 #define LINE_COLUMNS 80
+
+/* The first screen. Each command should answer a question here. */
+static const struct {
+    const char *question, *command;
+} questions[] = {
+    {"How fast is this storage?", "/mnt/data"},
+    {"Does prefetch help it?", "--pattern backward --prefetch 32 /dev/sdb"},
+    {"What would a setting do?", "--pattern ring --ring 256kB,16MB /mnt/data"},
+    {"What does my server have?", "snapshot | psql -X shop > shop.conf"},
+    {"Is this drive good?", "qualify /mnt/new"},
+    {"What is it, really?", "info /dev/sdb"},
+    {"What do my results say?", "report results.csv --html results.html"},
+    {"Did they get worse?", "compare before.csv after.csv"},
+};
 
 static void print_wrapped(int column, const char *text)
 {
@@ -22,7 +37,7 @@ static void print_wrapped(int column, const char *text)
     putchar('\n');
 }
 
-static void print_option(enum option_id id)
+static void print_option(enum option_id id, unsigned command_bits)
 {
     const struct option_row *option = &options[id];
     struct short_text buffer;
@@ -43,44 +58,140 @@ static void print_option(enum option_id id)
         text_append(text, sizeof text, "%s%s", index ? ", " : ": ", option_choice(id, index));
     if (*initial)
         text_append(text, sizeof text, " (default: %s)", initial);
+    if (option_has_alias_for(id, command_bits))
+        text_append(text, sizeof text, "; also --%s", option_alias(id).text);
     print_wrapped(column, text);
 }
 
-static void print_options(enum command_id command)
+/* Of a pattern, only the options that change its work. */
+static void print_options(unsigned command_bits, const struct traits *pattern)
 {
     const char *group = NULL;
 
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-        if (!(options[id].commands & COMMAND_BIT(command)))
+        enum option_id setting = id == OPTION_UNLOGGED ? OPTION_EVICT_FLUSH : id;
+        if (!(options[id].commands & command_bits) ||
+            (pattern && id != OPTION_CONF &&
+             (id == OPTION_PATTERN || !option_reaches(setting, pattern))))
             continue;
         if (options[id].group != group)
             printf("\n%s:\n", group = options[id].group);
-        print_option(id);
+        print_option(id, command_bits);
     }
+}
+
+static void print_patterns(void)
+{
+    puts("\nPatterns:");
+    for (int index = 0; traits_at(index); index++)
+        printf("  %-12s %s\n", traits_at(index)->name, traits_at(index)->summary);
+}
+
+static void print_targets(void)
+{
+    puts("\nA TARGET is a directory (for scratch files), a file or a block device. Devices\n"
+         "and files that iobench did not prepare are only read; --destroy-data changes\n"
+         "that for devices. Lists multiply into cases. Sizes are powers of 1024.");
+}
+
+static void print_exit_codes(void)
+{
+    puts("\nExit codes: 0 done or passed, 1 a limit missed or a regression, 2 bad usage or a\n"
+         "refusal, 3 I/O failure or corrupt page, 4 no trustworthy verdict, 128+N a signal");
+}
+
+/* Continues a line of names, or starts an indented one. */
+static int print_name(int column, const char *name)
+{
+    if (column + 1 + (int)strlen(name) >= LINE_COLUMNS)
+        column = printf("\n%*s", (int)strlen("Commands:"), "") - 1;
+    return column + printf(" %s", name);
+}
+
+static void print_overview(void)
+{
+    puts("iobench measures what PostgreSQL's I/O costs on a directory, file or device.\n"
+         "Usage: iobench [COMMAND] [OPTIONS] TARGET...   Devices are only read by default.\n");
+    for (size_t index = 0; index < COUNT_OF(questions); index++)
+        printf("%-26s iobench %s\n", questions[index].question, questions[index].command);
+
+    int column = printf("\nCommands:") - 1;
+    for (enum command_id id = 0; id < COMMAND_COUNT; id++)
+        column = print_name(column, commands[id].name);
+    column = printf("\nPatterns:") - 1;
+    for (int index = 0; traits_at(index); index++)
+        column = print_name(column, traits_at(index)->name);
+    puts("\nMore: iobench --help COMMAND, PATTERN, OPTION or all");
+}
+
+static void print_command(enum command_id id)
+{
+    const struct command *command = &commands[id];
+
+    printf("Usage: iobench %s [OPTIONS]%s%s\n  %s\n\nExamples:\n%s", command->name,
+           *command->operands ? " " : "", command->operands, command->summary, command->examples);
+    if (id == COMMAND_RUN) {
+        print_targets();
+        print_patterns();
+    }
+    print_options(COMMAND_BIT(id), NULL);
+    print_exit_codes();
+}
+
+static void print_pattern(const struct traits *pattern)
+{
+    printf("Usage: iobench --pattern %s [OPTIONS] TARGET...\n  %s\n", pattern->name,
+           pattern->summary);
+    print_options(COMMAND_BIT(COMMAND_RUN), pattern);
+    puts("\nFor repeats, consent and output, see iobench --help run.");
+}
+
+static void print_everything(void)
+{
+    puts("Usage: iobench [run] [OPTIONS] TARGET...\n"
+         "       iobench COMMAND [OPTIONS] ARGUMENT...\n\nCommands:");
+    for (enum command_id id = 0; id < COMMAND_COUNT; id++)
+        printf("  %-10s %s\n", commands[id].name, commands[id].summary);
+    print_targets();
+    print_patterns();
+    print_options(~0U, NULL);
+    print_exit_codes();
+}
+
+/* False if the word is no topic. A pattern goes before an option of the same name. */
+static bool print_topic(const char *word, enum command_id command)
+{
+    for (int index = 0; command == COMMAND_RUN && traits_at(index); index++)
+        if (option_names_match(word, traits_at(index)->name)) {
+            print_pattern(traits_at(index));
+            return true;
+        }
+    for (enum command_id id = 0; id < COMMAND_COUNT; id++)
+        if (strcmp(word, commands[id].name) == 0) {
+            print_command(id);
+            return true;
+        }
+    enum option_id option = option_find_for(word, COMMAND_BIT(command));
+    if (option != OPTION_COUNT)
+        print_option(option, options[option].commands);
+    else if (option_names_match(word, "all"))
+        print_everything();
+    return option != OPTION_COUNT || option_names_match(word, "all");
 }
 
 void help_print(const struct invocation *invocation)
 {
-    const struct command *command = &commands[invocation->command];
+    const struct request_entry *patterns = &invocation->request.entries[OPTION_PATTERN];
+    const char *word = invocation->operand_count == 1 ? invocation->operands[0] : NULL;
 
-    if (invocation->command_named) {
-        printf("Usage: iobench %s [OPTIONS] %s\n  %s\n", command->name, command->operands,
-               command->summary);
-    } else {
-        puts("iobench measures what PostgreSQL's bulk I/O costs on a device.\n\n"
-             "Usage: iobench [run] [OPTIONS] TARGET...\n"
-             "       iobench COMMAND [OPTIONS] ARGUMENT...\n\n"
-             "Commands (each has its own --help):");
-        for (enum command_id id = 0; id < COMMAND_COUNT; id++)
-            printf("  %-9s %s\n", commands[id].name, commands[id].summary);
-    }
-    printf("\nExamples:\n%s", command->examples);
-    if (invocation->command == COMMAND_RUN)
-        puts(
-            "\nA TARGET is a directory (for scratch files), a file or a block device. Devices and\n"
-            "files that iobench did not prepare are only read; --destroy-data changes that for\n"
-            "devices. Lists multiply into cases. Sizes are powers of 1024: 1MB = 1M = 1MiB.");
-    print_options(invocation->command);
-    puts("\nExit codes: 0 done or passed, 1 a limit missed or a regression, 2 bad usage or a\n"
-         "refusal, 3 I/O failure or corrupt page, 4 no trustworthy verdict, 128+N signal N.");
+    if (word && print_topic(word, invocation->command))
+        return;
+    if (patterns->count == 1)
+        print_pattern(traits_at(patterns->values[0].value));
+    else if (invocation->command_named)
+        print_command(invocation->command);
+    else
+        print_overview();
+    if (word && !invocation->command_named && patterns->count == 0 && !strchr(word, '/'))
+        console_warn("\"%s\" is no command, pattern or option", word);
 }

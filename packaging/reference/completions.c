@@ -41,9 +41,21 @@ static enum value_kind value_kind(enum option_id id)
 static void bash_option_names(enum command_id command)
 {
     printf("    [%s]='", commands[command].name);
-    for (enum option_id id = 0; id < OPTION_COUNT; id++)
-        if (options[id].commands & COMMAND_BIT(command))
-            printf(" --%s", options[id].name);
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        if (!(options[id].commands & COMMAND_BIT(command)))
+            continue;
+        printf(" --%s", options[id].name);
+        if (option_has_alias_for(id, COMMAND_BIT(command)))
+            printf(" --%s", option_alias(id).text);
+    }
+    puts("'");
+}
+
+static void bash_values(enum option_id id, const char *name)
+{
+    printf("    [--%s]='%s %s", name, options[id].type == TYPE_SWITCH ? "optional" : "required",
+           value_kinds[value_kind(id)].bash_name);
+    option_print_words(id);
     puts("'");
 }
 
@@ -51,28 +63,28 @@ void bash_tables(void)
 {
     fputs("_iobench_profiles='", stdout);
     print_profile_names();
+    fputs("'\n_iobench_topics='all", stdout);
+    option_print_words(OPTION_PATTERN);
     puts("'\n_iobench_options=(");
     for (enum command_id command = 0; command < COMMAND_COUNT; command++)
         bash_option_names(command);
     puts(")\n_iobench_values=(");
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-        printf("    [--%s]='%s %s", options[id].name,
-               options[id].type == TYPE_SWITCH ? "optional" : "required",
-               value_kinds[value_kind(id)].bash_name);
-        option_print_words(id);
-        puts("'");
+        bash_values(id, options[id].name);
+        if (option_has_alias_for(id, ~0U))
+            bash_values(id, option_alias(id).text);
     }
     puts(")");
 }
 
 /* One specification for _arguments. */
-static void zsh_option(enum option_id id)
+static void zsh_option(enum option_id id, const char *name)
 {
     const struct option_row *option = &options[id];
     bool two_way = option_is_two_way(id);
     bool bare = option->type == TYPE_SWITCH && !two_way;
 
-    printf("            \"--%s%s[", option->name, bare ? "" : two_way ? "=-" : "=");
+    printf("            \"--%s%s[", name, bare ? "" : two_way ? "=-" : "=");
     print_escaped(option->help, "\"$`\\[]");
     putchar(']');
     if (!bare) {
@@ -96,9 +108,13 @@ void zsh_tables(void)
     puts("    )\n    case $1 in");
     for (enum command_id command = 0; command < COMMAND_COUNT; command++) {
         printf("    %s)\n        specifications=(\n", commands[command].name);
-        for (enum option_id id = 0; id < OPTION_COUNT; id++)
-            if (options[id].commands & COMMAND_BIT(command))
-                zsh_option(id);
+        for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+            if (!(options[id].commands & COMMAND_BIT(command)))
+                continue;
+            zsh_option(id, options[id].name);
+            if (option_has_alias_for(id, COMMAND_BIT(command)))
+                zsh_option(id, option_alias(id).text);
+        }
         puts("        ) ;;");
     }
     puts("    esac");

@@ -18,8 +18,10 @@ static const struct part {
 } parts[] = {
     {"markdown-commands", markdown_commands},
     {"markdown-options", markdown_options},
+    {"markdown-settings", markdown_settings},
     {"man-title", man_title},
     {"man-commands", man_commands},
+    {"man-patterns", man_patterns},
     {"man-options", man_options},
     {"man-examples", man_examples},
     {"bash-tables", bash_tables},

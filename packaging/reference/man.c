@@ -49,6 +49,16 @@ void man_commands(void)
     }
 }
 
+void man_patterns(void)
+{
+    for (int index = 0; traits_at(index); index++) {
+        fputs(".TP\n\\fB", stdout);
+        print_roff(traits_at(index)->name);
+        puts("\\fR");
+        print_sentence("", traits_at(index)->summary);
+    }
+}
+
 void man_options(void)
 {
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {

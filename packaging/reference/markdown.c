@@ -42,3 +42,24 @@ void markdown_options(void)
     }
     putchar('\n');
 }
+
+/* In the order of the names, as a reader looks them up. */
+void markdown_settings(void)
+{
+    puts("\n| In postgresql.conf | Option | A bare number is in | Column |\n|---|---|---|---|");
+    for (const struct parameter *row = parameters; row < parameters + parameter_count; row++)
+        for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+            const struct option_row *option = &options[id];
+            if (!option->setting || parameter_find(option->setting, NULL) != row)
+                continue;
+            printf("| `%s` | `--%s`", row->name, option_alias(id).text);
+            if (option_has_alias(id))
+                printf(", `--%s`", option->name);
+            fputs(" |", stdout);
+            print_cell(row->unit ? row->unit : option->type == TYPE_MICROS ? "us" : "");
+            if (option->column)
+                printf(" `%s`", option->column);
+            puts(" |");
+        }
+    putchar('\n');
+}

@@ -6,8 +6,10 @@
 /* Each prints one part to standard output. */
 void markdown_commands(void);
 void markdown_options(void);
+void markdown_settings(void);
 void man_title(void);
 void man_commands(void);
+void man_patterns(void);
 void man_options(void);
 void man_examples(void);
 void bash_tables(void);

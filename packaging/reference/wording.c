@@ -42,6 +42,8 @@ static void word_meaning(enum option_id id, char *text, size_t size)
     if (has_telling_range(id))
         text_append(text, size, " (%s to %s)", option_amount_text(id, option->minimum).text,
                     option_amount_text(id, option->maximum).text);
+    if (option_has_alias(id))
+        text_append(text, size, "; also `--%s`", option_alias(id).text);
 }
 
 static void word_scope(enum option_id id, char *text, size_t size)
@@ -56,12 +58,12 @@ static void word_scope(enum option_id id, char *text, size_t size)
         if (!(option->commands & COMMAND_BIT(command)))
             continue;
         text_append(text, size, "%s%s", *text ? ", " : "", commands[command].name);
-        if (command != COMMAND_RUN || !option->column ||
-            (option->traits == EVERY_PATTERN && !option->unless))
+        if (command != COMMAND_RUN || !option_is_stored(id) ||
+            ((option->traits | option->steers) == EVERY_PATTERN && !option->unless))
             continue;
         const char *separator = " (";
         for (int pattern = 0; traits_at(pattern); pattern++)
-            if (option_is_for(id, traits_at(pattern))) {
+            if (option_reaches(id, traits_at(pattern))) {
                 text_append(text, size, "%s%s", separator, option_choice(OPTION_PATTERN, pattern));
                 separator = ", ";
             }

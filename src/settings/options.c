@@ -56,6 +56,11 @@ bool option_has_alias(enum option_id id)
     return options[id].setting && !option_names_match(options[id].name, options[id].setting);
 }
 
+bool option_has_alias_for(enum option_id id, unsigned commands)
+{
+    return option_has_alias(id) && option_find_for(options[id].setting, commands) == id;
+}
+
 bool option_is_for(enum option_id id, const struct traits *traits)
 {
     for (const enum option_id *own = traits->options; own && *own != OPTION_COUNT; own++)

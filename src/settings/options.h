@@ -98,6 +98,9 @@ struct long_name option_alias(enum option_id id);
 /* Whether that is a second name, and not the one that it has anyway. */
 bool option_has_alias(enum option_id id);
 
+/* The same, where no other option of those commands has that name. */
+bool option_has_alias_for(enum option_id id, unsigned commands);
+
 /* Whether the option has any effect on this case. If not, its cell is empty. */
 bool option_affects(enum option_id id, const struct settings *settings);
 

@@ -15,27 +15,34 @@ pytestmark = pytest.mark.once
 BUILT = IOBENCH.parent / "packaging"
 
 
+def names_in(text, indent):
+    """The options that head a paragraph, and their other names."""
+    return set(re.findall(rf"(?:^ {{{indent}}}|;\s+also\s+)(--[\w-]+)", text, re.M))
+
+
 @pytest.fixture(scope="module")
 def options_of():
     """Each command's options, from --help."""
-    listing = run("--help").stdout.split("Commands")[1].split("\n\n")[0]
+    listing = run("--help all").stdout.split("Commands")[1].split("\n\n")[0]
     found = {
-        command: set(re.findall(r"^  (--[\w-]+)", run(command, "--help").stdout, re.M))
-        for command in re.findall(r"^  (\w+)", listing, re.M)
+        command: names_in(run(command, "--help").stdout, indent=2)
+        for command in re.findall(r"^  ([\w-]+)", listing, re.M)
     }
     assert "--prefetch" in found["run"] and "--threshold" in found["compare"]
     return found
 
 
-def test_options_page_is_current():
-    committed = (SOURCE_ROOT / "docs/options.md").read_text()
-    assert committed == (BUILT / "options.md").read_text(), "stale: run ./dev docs"
+@pytest.mark.parametrize("page", ["options.md", "my-server.md"])
+def test_generated_tables_are_current(page):
+    committed = (SOURCE_ROOT / "docs" / page).read_text()
+    assert committed == (BUILT / page).read_text(), "stale: run ./dev docs"
 
 
 def test_options_page_says_which_commands_take_each_option(options_of):
-    rows = re.findall(r"^\| `(--[\w-]+).*\|(.*)\|.*\|$", (BUILT / "options.md").read_text(), re.M)
+    rows = re.findall(r"^\| (`--.*)\|(.*)\|.*\|$", (BUILT / "options.md").read_text(), re.M)
     for command, options in options_of.items():
-        assert options == {name for name, scope in rows if re.search(f"{command}|every", scope)}
+        texts = (text for text, scope in rows if re.search(f"{command}|every", scope))
+        assert options == names_in("\n".join(texts).replace("`", ""), indent=0)
 
 
 @pytest.mark.parametrize("template, problem", [
@@ -53,11 +60,11 @@ def test_a_broken_template_fails_the_build(tmp_path, template, problem):
 def test_man_page_renders_cleanly_with_every_command_and_option(options_of):
     done = subprocess.run(
         ["man", "--warnings=w", "--local-file", BUILT / "iobench.1"], capture_output=True,
-        text=True, check=True, env={"PATH": os.environ["PATH"], "LC_ALL": "C", "MANWIDTH": "80"})
+        text=True, check=True, env={"PATH": os.environ["PATH"], "LC_ALL": "C", "MANWIDTH": "1000"})
     assert done.stderr == ""
     sections = dict(re.findall(r"^([A-Z ]+)\n((?: .*\n|\n)*)", done.stdout, re.M))
-    assert set(re.findall(r"^ {7}(\w+)", sections["COMMANDS"], re.M)) == set(options_of)
-    listed = set(re.findall(r"^ {7}(--[\w-]+)", sections["OPTIONS"], re.M))
+    assert set(re.findall(r"^ {7}([\w-]+)", sections["COMMANDS"], re.M)) == set(options_of)
+    listed = names_in(sections["OPTIONS"], indent=7)
     assert listed == set().union(*options_of.values())
     assert "iobench --pattern backward --prefetch 32 /dev/sdb\n" in sections["EXAMPLES"]
     assert run("--version").stdout.strip() in done.stdout

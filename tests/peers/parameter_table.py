@@ -26,15 +26,15 @@ KINDS = {"bool": "BOOLEAN", "integer": "INTEGER", "real": "REAL", "enum": "ENUM"
 
 
 def unlisted_words(cluster: Cluster, setting: Setting) -> list[str]:
-    """Each as word=meaning."""
+    """Each as word=meaning. They go first, as a listed "on" may stand for another word too."""
     found = []
     name = setting["name"]
-    for word in (word for word in UNLISTED_WORDS if word not in setting["enumvals"]):
+    for word in UNLISTED_WORDS:
         command = [cluster.bin_folder / "postgres", "-D", cluster.data, "-C", name,
                    f"--{name}={word}"]
         done = subprocess.run([*as_ordinary_user(), *without_callers_settings(*command)],
                               capture_output=True, text=True)
-        if done.returncode == 0:
+        if done.returncode == 0 and done.stdout.strip() != word:
             found.append(f"{word}={done.stdout.strip()}")
     return found
 
@@ -68,7 +68,7 @@ def main() -> None:
                 name = row["name"]
                 settings.setdefault(name, {})[cluster.version] = row
                 if row["vartype"] == "enum" and name not in words:
-                    words[name] = row["enumvals"] + unlisted_words(cluster, row)
+                    words[name] = unlisted_words(cluster, row)
                 for word in (row["enumvals"] or []) + OPTIONAL_WORDS.get(name, []):
                     words[name] += [] if word in words[name] else [word]
 

@@ -98,6 +98,8 @@ class Stage:
             path = self.folder / name
             if option == "--profile" and path.suffix == ".ini" and profile:
                 path.write_text(profile)
+            elif option == "--conf" and not path.exists():
+                path.write_text("shared_buffers = 128MB\n")
             elif path.exists() or command == "prepare" or option in ("--csv", "--intervals"):
                 continue
             elif command in ("report", "compare") and path.suffix == ".csv":
