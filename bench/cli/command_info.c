@@ -295,6 +295,7 @@ int command_info(const struct invocation *invocation)
 
     if (target_open(&target, invocation->operands[0], &error) < 0)
         return console_fail(&error);
+    target.spares_cache = true;
     int status = print_all(&target, &error);
     target_close(&target);
     return status < 0 ? console_fail(&error) : EXIT_DONE;

@@ -57,15 +57,17 @@ static int check_content(const struct search *search, const struct meeting *meet
     const struct piece *ours = meeting->ours;
     const struct piece *theirs = meeting->theirs;
     int64_t shift_bytes = theirs->top_start_bytes - theirs->start_bytes;
+    bool fresh = !search->target->spares_cache;
     char found[SIGNATURE_TEXT_BYTES];
 
     if (fd < 0)
         return refuse_unseen(search, meeting);
     enum signature signature =
         theirs->placement == PLACED_IN_ORDER
-            ? signature_covering(fd, larger(ours->start_bytes, theirs->start_bytes) + shift_bytes,
+            ? signature_covering(fd, fresh,
+                                 larger(ours->start_bytes, theirs->start_bytes) + shift_bytes,
                                  smaller(ours->end_bytes, theirs->end_bytes) + shift_bytes, found)
-            : signature_covering(fd, 0, INT64_MAX, found);
+            : signature_covering(fd, fresh, 0, INT64_MAX, found);
     close(fd);
     if (signature == SIGNATURE_UNREADABLE)
         return refuse_unseen(search, meeting);

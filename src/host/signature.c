@@ -96,7 +96,6 @@ static int run_probe(blkid_probe probe, int fd, struct probed_range area)
 {
     int wanted = BLKID_SUBLKS_TYPE | BLKID_SUBLKS_USAGE | BLKID_SUBLKS_LABEL | BLKID_SUBLKS_BADCSUM;
 
-    forget_ends(fd, area);
     if (blkid_probe_set_device(probe, fd, area.start_bytes, area.end_bytes - area.start_bytes) !=
             0 ||
         blkid_probe_enable_superblocks(probe, 1) != 0 ||
@@ -127,8 +126,8 @@ static bool enter_partition(blkid_probe probe, struct probed_range *area, struct
     return false;
 }
 
-static enum signature probe_area(int fd, struct probed_range area, struct probed_range range,
-                                 char *found)
+static enum signature probe_area(int fd, bool fresh, struct probed_range area,
+                                 struct probed_range range, char *found)
 {
     enum signature signature = SIGNATURE_UNREADABLE;
     blkid_probe probe = blkid_new_probe();
@@ -136,6 +135,8 @@ static enum signature probe_area(int fd, struct probed_range area, struct probed
     found[0] = '\0';
     if (!probe)
         return SIGNATURE_UNREADABLE;
+    if (fresh)
+        forget_ends(fd, area);
     int outcome = run_probe(probe, fd, area);
     if (outcome == PROBE_FOUND) {
         signature = describe(probe, found, SIGNATURE_TEXT_BYTES);
@@ -147,16 +148,16 @@ static enum signature probe_area(int fd, struct probed_range area, struct probed
     }
     bool inner = signature == SIGNATURE_TABLE && enter_partition(probe, &area, range);
     blkid_free_probe(probe);
-    return inner ? probe_area(fd, area, range, found) : signature;
+    return inner ? probe_area(fd, fresh, area, range, found) : signature;
 }
 
-enum signature signature_covering(int fd, int64_t start_bytes, int64_t end_bytes,
+enum signature signature_covering(int fd, bool fresh, int64_t start_bytes, int64_t end_bytes,
                                   char found[SIGNATURE_TEXT_BYTES])
 {
     if (is_private_to_volume_manager(fd)) {
         text_copy(found, SIGNATURE_TEXT_BYTES, "a volume manager's private data");
         return SIGNATURE_MEMBER;
     }
-    return probe_area(fd, (struct probed_range){0, larger(0, lseek(fd, 0, SEEK_END))},
+    return probe_area(fd, fresh, (struct probed_range){0, larger(0, lseek(fd, 0, SEEK_END))},
                       (struct probed_range){start_bytes, end_bytes}, found);
 }

@@ -155,13 +155,14 @@ int target_reopen(struct target *target, int flags, struct error *error)
     return fd < 0 ? error_io(error, -fd, "open", target->path, NO_OFFSET) : fd;
 }
 
-static enum signature find_signature(const struct target *target, char found[SIGNATURE_TEXT_BYTES])
+static enum signature find_signature(const struct target *target, bool fresh,
+                                     char found[SIGNATURE_TEXT_BYTES])
 {
     int fd = open_same(target, O_RDONLY);
     if (fd < 0)
         return SIGNATURE_UNREADABLE;
 
-    enum signature signature = signature_covering(fd, 0, INT64_MAX, found);
+    enum signature signature = signature_covering(fd, fresh, 0, INT64_MAX, found);
     close(fd);
     return signature;
 }
@@ -171,7 +172,7 @@ bool target_signature(const struct target *target, char *buffer, size_t size)
     char found[SIGNATURE_TEXT_BYTES] = "";
 
     if (target->kind == TARGET_DEVICE)
-        find_signature(target, found);
+        find_signature(target, false, found);
     text_copy(buffer, size, found);
     return found[0] != '\0';
 }
@@ -205,7 +206,7 @@ static int check_device_is_blank(const struct target *target, struct error *erro
 {
     char found[SIGNATURE_TEXT_BYTES];
 
-    enum signature signature = find_signature(target, found);
+    enum signature signature = find_signature(target, !target->spares_cache, found);
     if (signature != SIGNATURE_NONE && signature != SIGNATURE_UNREADABLE)
         return error_usage(error,
                            "\"%.300s\" holds %s, and iobench will not write to it; if that data "

@@ -24,6 +24,7 @@ struct target {
     int64_t size_bytes;                  /* 0 for a directory */
     int idle_writers[MOST_IDLE_WRITERS]; /* see target_keep_writer */
     int idle_writer_count;
+    bool spares_cache; /* for one who only describes it: the guards then evict nothing to look */
 };
 
 /*
