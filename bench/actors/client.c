@@ -1,41 +1,73 @@
-/* A client: it commits again and again, and waits each time until that is durable. */
+/* A client: it runs one transaction after another, flat out or when each is due. */
 #include "bench/actors/companions.h"
+#include "bench/actors/transaction.h"
+#include "src/base/random.h"
 
-static int commit(struct actor *actor, int64_t count, struct error *error)
+static int open_client(struct actor *actor, struct error *error)
 {
     struct trial *trial = actor->trial;
-    int64_t lsn;
+    const struct settings *settings = trial->settings;
+    struct page_log_config logging = {.compression = settings->compression,
+                                      .full_page_writes = settings->full_page_writes,
+                                      .most_pages = 1};
+    struct client *client = actor->state;
 
-    int status = wal_insert_small(trial->wal, WAL_RECORD_COMMIT,
-                                  (uint64_t)actor->index << 48 | (uint64_t)count,
-                                  trial->settings->record_bytes, &lsn, error);
-    return status < 0 ? status : wal_flush(trial->wal, lsn, error);
+    *client = (struct client){
+        .trial = trial,
+        .number = actor->index,
+        .think_ns = actor->casting->leads ? settings->think_ns : settings->client_think_ns,
+        .user = {trial->pool, .counts_stalls = actor->casting->leads},
+        .key_state = random_mix((uint64_t)settings->seed << 16 | (uint64_t)actor->index),
+        .random_state = random_fresh_seed(),
+    };
+    return trial->bank ? page_log_open(&client->log, logging, trial->wal, error) : 0;
+}
+
+/* A bare commit measures the log alone, so the thinking before it is no part of its latency. */
+static int64_t think_apart(const struct client *client)
+{
+    if (client->think_ns == 0 || client->trial->bank)
+        return 0;
+    int64_t started_ns = clock_now_ns();
+    clock_spin(client->think_ns);
+    return clock_now_ns() - started_ns;
 }
 
 static int run_client(struct actor *actor, struct error *error)
 {
-    const struct settings *settings = actor->trial->settings;
-    int64_t commits =
-        actor->casting->leads
-            ? divide_up(clients_total_commits(settings) - actor->index, settings->clients)
-            : INT64_MAX;
+    struct trial *trial = actor->trial;
+    const struct settings *settings = trial->settings;
+    int64_t total = clients_total_transactions(settings);
+    int64_t left = total > 0 ? divide_up(total - actor->index, settings->clients) : INT64_MAX;
+    int64_t bytes = trial->bank ? 0 : settings->record_bytes;
     int64_t due_ns;
 
-    for (int64_t count = 0; count < commits && actor_await_turn(actor, &due_ns); count++) {
-        int64_t started_ns = clock_now_ns();
-        trial_think(actor->trial, 1);
-        int64_t thought_ns = settings->think_ns > 0 ? clock_now_ns() - started_ns : 0;
-        int status = commit(actor, count, error);
+    while (left > 0 && actor_await_turn(actor, &due_ns)) {
+        left -= !trial_is_ramping(trial);
+        due_ns += think_apart(actor->state);
+        int status = transaction_run(actor->state, error);
         if (status < 0)
             return status;
-        meter_record(actor->meter, clock_now_ns() - due_ns - thought_ns, 0, settings->record_bytes);
+        int64_t now_ns = clock_now_ns();
+        meter_record(actor->meter, now_ns - due_ns, 0, bytes);
+        trial_count_commit(trial, now_ns);
     }
     return 0;
 }
 
-int64_t clients_total_commits(const struct settings *settings)
+static int close_client(struct actor *actor, struct error *error)
 {
+    (void)error;
+    page_log_close(&((struct client *)actor->state)->log);
+    return 0;
+}
+
+int64_t clients_total_transactions(const struct settings *settings)
+{
+    if (has_trait(settings, TRAIT_SERVER) || settings_have_bystanders(settings))
+        return settings->transactions;
     return larger(1, settings->size_pages * settings->page_bytes / settings->record_bytes);
 }
 
-const struct role client_role = {"a client", .run = run_client};
+const struct role client_role = {"a client", sizeof(struct client), .open = open_client,
+                                 .run = run_client, .close = close_client};

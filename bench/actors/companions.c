@@ -2,7 +2,10 @@
 
 #include <fcntl.h>
 
+#include "bench/actors/bank.h"
 #include "bench/actors/stage.h"
+#include "bench/actors/transaction.h"
+#include "src/storage/pool_write.h"
 
 struct casting clients_casting(struct trial *trial, bool leads)
 {
@@ -12,31 +15,68 @@ struct casting clients_casting(struct trial *trial, bool leads)
         .role = &client_role,
         .count = (int)settings->clients,
         .leads = leads,
-        .pace = {.rate_per_s = settings->commit_rate_per_s},
+        .pace = {.rate_per_s = settings->commit_rate_per_s,
+                 .random_gaps = settings_use_tables(settings),
+                 .seed = (uint64_t)settings->seed},
         .meters = trial->client_meters,
     };
+}
+
+/* No client gets through more, even on memory. It bounds the pool that the history may fill. */
+#define MOST_TRANSACTIONS_PER_S 1000000
+
+static void plan_tables(const struct settings *settings, struct needs *needs)
+{
+    struct bank_shape shape = bank_shape_of(settings);
+    int64_t seconds = divide_up(settings->time_ns + settings->ramp_ns, NS_PER_SECOND);
+    bool is_counted = settings->transactions > 0 && settings->ramp_ns == 0;
+    int64_t most = is_counted              ? settings->transactions
+                   : settings->time_ns > 0 ? seconds * MOST_TRANSACTIONS_PER_S
+                                           : LARGEST_SIZE_BYTES;
+    int64_t rows_per_page = shape.rows_per_page[TABLE_HISTORY];
+
+    needs->memory_bytes += sizeof(struct bank);
+    needs->pool_pages += shape.all_pages;
+    if (settings_update_tables(settings)) {
+        needs->pool_pages += most / rows_per_page + settings->clients;
+        needs->history_pages = settings->transactions / rows_per_page + settings->clients;
+    }
 }
 
 void companions_plan(const struct settings *settings, struct needs *needs)
 {
     needs->pool_pages += settings->hot_set_pages;
+    if (settings_use_tables(settings))
+        plan_tables(settings, needs);
     if (settings_have_bystanders(settings))
         needs->memory_bytes += settings->clients * (int64_t)sizeof(struct meter);
+    if (settings->has_writers)
+        needs->memory_bytes +=
+            stage_buffer_count(settings, needs) * (int64_t)sizeof(struct page_tag);
+    transaction_plan(settings, settings->transactions, needs);
+    needs->open_ended |= settings_have_bystanders(settings) || settings->has_writers;
 }
 
 int companions_cast(struct trial *trial, struct error *error)
 {
     const struct settings *settings = trial->settings;
+    int status = trial->bank ? bank_open(trial, error) : 0;
 
-    if (trial->wal && postgres_of(settings)->is_server)
-        cast_add(trial, (struct casting){&wal_writer_role, .count = 1});
+    if (trial->wal && settings_log_as_server(settings))
+        cast_add(trial,
+                 (struct casting){&wal_writer_role, .count = 1, .bell = &trial->wal->writer_bell});
+    if (trial->wal && settings->has_writers)
+        cast_add(trial, (struct casting){&checkpointer_role, .count = 1,
+                                         .bell = &trial->wal->segment_bell});
+    if (trial->pool && settings->has_writers && settings->bgwriter_max_pages > 0)
+        cast_add(trial, (struct casting){&background_writer_role, .count = 1});
     if (settings_have_bystanders(settings))
         cast_add(trial, clients_casting(trial, false));
     if (settings->ring_policy == POLICY_HANDOFF)
         cast_add(trial,
                  (struct casting){&page_writer_role, .count = 1, .bell = &trial->pool->handed_off});
-    if (settings->hot_set_pages == 0)
-        return 0;
+    if (status < 0 || settings->hot_set_pages == 0)
+        return status;
     cast_add(trial, (struct casting){&hot_reader_role, .count = 1,
                                      .pace.rate_per_s = settings->hot_rate_per_s});
     return stage_add_relation(trial, RELATION_HOT, &trial->hot, O_RDONLY, error);

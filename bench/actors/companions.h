@@ -5,13 +5,14 @@
 #include "bench/actors/needs.h"
 
 /* Each of these roles has its own file. */
-extern const struct role client_role, hot_reader_role, wal_writer_role, page_writer_role;
+extern const struct role client_role, hot_reader_role, wal_writer_role, page_writer_role,
+    checkpointer_role, background_writer_role;
 
 /* The --clients, as the leads or beside them. */
 struct casting clients_casting(struct trial *trial, bool leads);
 
-/* How many commits they make in all, as the leads. */
-int64_t clients_total_commits(const struct settings *settings);
+/* How many transactions they run in all; 0 if only the time or the job ends them. */
+int64_t clients_total_transactions(const struct settings *settings);
 
 /* Adds what they take to the pattern's own needs. */
 void companions_plan(const struct settings *settings, struct needs *needs);

@@ -14,12 +14,14 @@ struct needs {
 
     int64_t threads;          /* that record operations */
     int64_t work_bytes;       /* what its operations add up to, for the progress bar */
+    int64_t work_ops;         /* in place of that, where an operation has no size */
     int64_t data_write_bytes; /* to heap and index */
     int64_t wal_bytes;        /* the length of its log */
     int64_t wal_flushes;
-    int64_t wal_write_bytes; /* needs_of works this out from the two above */
+    bool open_ended; /* others write beyond all that, for as long as the case runs */
 
-    int64_t pool_pages; /* all that it may bring into the pool */
+    int64_t history_pages; /* that the clients add to their tables */
+    int64_t pool_pages;    /* all that it may bring into the pool */
     int64_t memory_bytes;
     int64_t depth;        /* of its driver */
     int64_t locked_bytes; /* buffers that the driver may pin */

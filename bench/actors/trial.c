@@ -1,6 +1,9 @@
 #include "bench/actors/trial.h"
 
+#include <math.h>
 #include <string.h>
+
+#define NO_FINDINGS ((struct findings){.first_page = -1, .cached_pct = NAN})
 
 static struct phase *phase_named(struct trial *trial, const char *name)
 {
@@ -19,43 +22,96 @@ static void read_kernel(const struct trial *trial, struct kernel_account *accoun
         account->process = (struct process_counters){-1, -1, -1, -1};
 }
 
-static int client_count(const struct trial *trial)
+void trial_read_meters(const struct trial *trial, struct meter_reading *reading)
 {
-    return (int)trial->settings->clients;
+    reading->tally = meters_sum(trial->meters, trial->meter_count);
+    meters_look(trial->meters, trial->meter_count, &reading->latency);
+    meters_look(trial->client_meters, (int)trial->settings->clients, &reading->commits);
 }
 
-/* Adds what the meters have recorded since an earlier look. */
-static void add_latencies(struct histogram *into, const struct meter *meters, int count,
-                          const struct histogram *at_entry)
+static void look_at_epilogue(const struct trial *trial, struct meter_reading *reading)
 {
-    struct histogram now;
+    *reading = (struct meter_reading){.tally = meters_sum(&trial->epilogue_meter, 1)};
+    meters_look(&trial->epilogue_meter, 1, &reading->latency);
+}
 
-    meters_look(meters, count, &now);
-    histogram_subtract(&now, at_entry);
-    histogram_merge(into, &now);
+void meter_reading_subtract(struct meter_reading *later, const struct meter_reading *earlier)
+{
+    tally_add(&later->tally, earlier->tally, -1);
+    histogram_subtract(&later->latency, &earlier->latency);
+    histogram_subtract(&later->commits, &earlier->commits);
+}
+
+static bool counts_in_total(const struct trial *trial, const struct phase *phase)
+{
+    return phase && phase != &trial->ramp && phase != &trial->epilogue;
+}
+
+static void start_clock(struct trial *trial, struct phase *phase, int64_t cap_ns)
+{
+    read_kernel(trial, &trial->kernel_at_entry);
+    pthread_mutex_lock(&trial->lock);
+    trial->current = phase;
+    trial->wal_syncs = trial->timed_syncs; /* forgets those made with the clock stopped */
+    trial->entered_ns = clock_now_ns();
+    trial->origin_ns = trial->entered_ns - trial->timed_ns;
+    trial->deadline_ns = cap_ns < NEVER_NS ? trial->entered_ns + cap_ns : NEVER_NS;
+    pthread_mutex_unlock(&trial->lock);
+}
+
+static void enter_counted(struct trial *trial, const char *name)
+{
+    int64_t time_ns = trial->settings->time_ns;
+
+    /* So that each phase's maximum is exact. */
+    for (struct meter *meter = trial->meters; meter < trial->meters + trial->meter_count; meter++)
+        histogram_store(&meter->latency.max_ns, 0);
+    trial_read_meters(trial, &trial->at_entry);
+    if (trial->phase_count == 0) {
+        trial->at_start = trial->at_entry;
+        trial->checkpoints = 0;
+        trial->checkpointer_busiest = trial->checkpointer_state;
+    }
+    start_clock(trial, phase_named(trial, name),
+                time_ns > 0 ? time_ns - trial->timed_ns : NEVER_NS);
 }
 
 void trial_enter(struct trial *trial, const char *name)
 {
-    int64_t cap_ns = trial->settings->time_ns;
     struct pool_stats of_set_up = {0};
 
     if (!trial->round_begun && trial->pool)
         pool_take_stats(trial->pool, &of_set_up);
     trial->round_begun = true;
-    /* The leads are still, so their maximum can start afresh and stay exact. */
-    for (struct meter *meter = trial->meters; meter < trial->meters + trial->meter_count; meter++)
-        histogram_store(&meter->latency.max_ns, 0);
-    meters_look(trial->meters, trial->meter_count, &trial->latency_at_entry);
-    meters_look(trial->client_meters, client_count(trial), &trial->commits_at_entry);
-    trial->tally_at_entry = meters_sum(trial->meters, trial->meter_count);
-    read_kernel(trial, &trial->kernel_at_entry);
-    pthread_mutex_lock(&trial->lock);
-    trial->current = phase_named(trial, name);
-    trial->wal_syncs = trial->timed_syncs; /* forgets those made with the clock stopped */
-    trial->entered_ns = clock_now_ns();
-    trial->deadline_ns = cap_ns > 0 ? trial->entered_ns + cap_ns - trial->timed_ns : NEVER_NS;
-    pthread_mutex_unlock(&trial->lock);
+    if (trial->ramping)
+        start_clock(trial, &trial->ramp, trial->ramp_left_ns);
+    else
+        enter_counted(trial, name);
+}
+
+void trial_enter_epilogue(struct trial *trial, const char *name)
+{
+    trial->epilogue.name = name;
+    look_at_epilogue(trial, &trial->at_entry);
+    start_clock(trial, &trial->epilogue, NEVER_NS);
+}
+
+static void add_meters(struct trial *trial, struct phase *phase)
+{
+    struct meter_reading reading;
+    int64_t readers = 0;
+
+    (phase == &trial->epilogue ? look_at_epilogue : trial_read_meters)(trial, &reading);
+    meter_reading_subtract(&reading, &trial->at_entry);
+    tally_add(&phase->tally, reading.tally, 1);
+    histogram_merge(&phase->latency, &reading.latency);
+    histogram_merge(&phase->commits, &reading.commits);
+    for (struct meter *meter = trial->meters; meter < trial->meters + trial->meter_count; meter++) {
+        readers += meter->busy_ns > 0;
+        phase->busy_ns += meter->busy_ns;
+        meter->busy_ns = 0;
+    }
+    phase->readers = larger(phase->readers, readers);
 }
 
 void trial_leave(struct trial *trial)
@@ -67,40 +123,77 @@ void trial_leave(struct trial *trial)
         return;
     pthread_mutex_lock(&trial->lock);
     int64_t elapsed_ns = clock_now_ns() - trial->entered_ns;
-    trial->timed_ns += elapsed_ns;
-    trial->timed_syncs = trial->wal_syncs;
+    if (counts_in_total(trial, phase)) {
+        trial->timed_ns += elapsed_ns;
+        trial->timed_syncs = trial->wal_syncs;
+    }
     trial->current = NULL;
     pthread_mutex_unlock(&trial->lock);
 
-    if (trial->wal)
+    trial->ramp_left_ns -= elapsed_ns;
+    if (trial->wal && phase != &trial->epilogue)
         wal_take_stats(trial->wal, &phase->wal);
     if (trial->pool)
         pool_take_stats(trial->pool, &phase->pool);
+    add_meters(trial, phase);
     read_kernel(trial, &kernel);
     kernel_account_add_span(&phase->kernel, &trial->kernel_at_entry, &kernel);
     phase->elapsed_ns += elapsed_ns;
-    tally_add(&phase->tally, meters_sum(trial->meters, trial->meter_count), 1);
-    tally_add(&phase->tally, trial->tally_at_entry, -1);
-    add_latencies(&phase->latency, trial->meters, trial->meter_count, &trial->latency_at_entry);
-    add_latencies(&phase->commits, trial->client_meters, client_count(trial),
-                  &trial->commits_at_entry);
-    int64_t readers = 0;
-    for (struct meter *meter = trial->meters; meter < trial->meters + trial->meter_count; meter++) {
+}
 
-        readers += meter->busy_ns > 0;
-        phase->busy_ns += meter->busy_ns;
-        meter->busy_ns = 0;
+/* Clients go straight on, with the pool that they have warmed. Other work starts afresh. */
+bool trial_pass_deadline(struct trial *trial, int64_t now_ns)
+{
+    pthread_mutex_lock(&trial->ramp_lock);
+    if (trial->ramping && has_trait(trial->settings, TRAIT_CLIENTS)) {
+        trial_leave(trial);
+        enter_counted(trial, NULL);
+        trial->ramping = false;
     }
-    phase->readers = larger(phase->readers, readers);
+    bool goes_on = now_ns < trial->deadline_ns;
+    pthread_mutex_unlock(&trial->ramp_lock);
+    if (!goes_on)
+        trial->capped = true;
+    return goes_on;
+}
+
+bool trial_discard_ramp(struct trial *trial)
+{
+    if (!trial->ramping)
+        return false;
+    trial->ramping = !trial->capped && trial->ramp_left_ns > 0;
+    trial->capped = trial->throttled = trial->behind_schedule = false;
+    trial->findings = NO_FINDINGS;
+    return true;
 }
 
 int64_t trial_timed_ns(struct trial *trial, const char **phase)
 {
     pthread_mutex_lock(&trial->lock);
-    int64_t timed_ns = trial->timed_ns + (trial->current ? clock_now_ns() - trial->entered_ns : 0);
+    int64_t timed_ns =
+        trial->timed_ns +
+        (counts_in_total(trial, trial->current) ? clock_now_ns() - trial->entered_ns : 0);
     *phase = !trial->current ? NULL : trial->current->name ? trial->current->name : "";
     pthread_mutex_unlock(&trial->lock);
     return timed_ns;
+}
+
+void trial_init(struct trial *trial)
+{
+    trial->findings = NO_FINDINGS;
+    trial->ramp.name = "ramp";
+    trial->ramp_left_ns = trial->settings->ramp_ns;
+    trial->ramping = trial->ramp_left_ns > 0;
+    pthread_mutex_init(&trial->ramp_lock, NULL);
+    pthread_mutex_init(&trial->lock, NULL);
+}
+
+int64_t trial_timed_syncs(struct trial *trial)
+{
+    pthread_mutex_lock(&trial->lock);
+    int64_t syncs = counts_in_total(trial, trial->current) ? trial->wal_syncs : trial->timed_syncs;
+    pthread_mutex_unlock(&trial->lock);
+    return syncs;
 }
 
 void trial_fail(struct trial *trial, const struct error *error)

@@ -10,6 +10,7 @@
 #include "src/base/stop.h"
 #include "src/host/identity/hardware.h"
 #include "src/measure/phase.h"
+#include "src/measure/worst_second.h"
 #include "src/settings/configs.h"
 
 /* What a pattern reports beyond its operations. They add up over the rounds of --min-time. */
@@ -21,7 +22,21 @@ struct findings {
     int64_t checkpoint_ns, checkpoint_writes; /* after the timed part */
     int64_t index_passes, dead_store_bytes;
     int64_t shortened_to_page; /* -1 unless the heap file was truncated */
-    double cached_pct;         /* before the round; the highest of any */
+    bool audited;              /* after a recovery, which gave the next */
+    int64_t lost_transactions;
+    double cached_pct; /* before the round; the highest of any */
+};
+
+enum checkpointer_state {
+    CHECKPOINTER_IDLE,
+    CHECKPOINTER_WRITING,
+    CHECKPOINTER_SYNCING,
+};
+
+/* What the meters held at one moment. */
+struct meter_reading {
+    struct tally tally;
+    struct histogram latency, commits;
 };
 
 struct trial {
@@ -32,6 +47,7 @@ struct trial {
 
     /* Ready for the pattern, as far as its needs name them. */
     struct heap heap, index, hot;
+    struct bank *bank; /* the clients' tables, or NULL */
     bool may_shorten_heap;
     struct wal *wal;
 
@@ -49,16 +65,29 @@ struct trial {
     int64_t timed_syncs; /* wal_syncs when the clock last stopped; under `lock` */
     struct findings findings;
 
-    int64_t deadline_ns;
+    _Atomic int64_t checkpoints;     /* that were completed */
+    atomic_int checkpointer_state;   /* now */
+    atomic_int checkpointer_busiest; /* since the monitor last took it */
+    struct worst_second worst_second;
+    _Atomic int64_t origin_ns; /* when the clock would have started, had it never stopped */
+
+    /* While it ramps, the clock runs on a phase that is thrown away. */
+    atomic_bool ramping;
+    int64_t ramp_left_ns;
+    pthread_mutex_t ramp_lock;
+
+    _Atomic int64_t deadline_ns;
     atomic_bool halted; /* a thread failed, so the others should end too */
     atomic_bool capped, throttled;
     bool round_begun, behind_schedule;
 
     struct phase phases[MOST_PHASES];
     int phase_count;
+    struct phase ramp;
+    struct phase epilogue; /* timed, but no part of the total; it has no name if there is none */
+    struct meter epilogue_meter;
     struct kernel_account kernel_at_entry;
-    struct tally tally_at_entry;
-    struct histogram latency_at_entry, commits_at_entry;
+    struct meter_reading at_entry, at_start; /* of this phase, and of the first that counts */
 
     pthread_mutex_t lock; /* guards the rest, which the monitor reads */
     struct phase *current;
@@ -66,14 +95,34 @@ struct trial {
     struct error failure; /* of any actor */
 };
 
+/* For a zeroed trial that has its settings. */
+void trial_init(struct trial *trial);
+
 /* Starts the clock on a phase, new or entered before. Actors use actor_enter. */
 void trial_enter(struct trial *trial, const char *phase);
+
+/* Starts it on the epilogue, after the cast has closed. */
+void trial_enter_epilogue(struct trial *trial, const char *phase);
+
+void trial_read_meters(const struct trial *trial, struct meter_reading *reading);
+
+/* Takes an earlier reading out of a later one. */
+void meter_reading_subtract(struct meter_reading *later, const struct meter_reading *earlier);
+
+/* After a round: whether it belonged to the ramp, and so counts for nothing. */
+bool trial_discard_ramp(struct trial *trial);
+
+/* At the deadline: false if that is the end, and not only the ramp's. For trial_goes_on. */
+bool trial_pass_deadline(struct trial *trial, int64_t now_ns);
 
 /* Stops the clock. Harmless if it is not running. */
 void trial_leave(struct trial *trial);
 
 /* The time measured so far, and the phase that runs now (or NULL). Safe from any thread. */
 int64_t trial_timed_ns(struct trial *trial, const char **phase);
+
+/* The WAL syncs in that time. Safe from any thread. */
+int64_t trial_timed_syncs(struct trial *trial);
 
 /* Records an actor's failure, and halts the trial. */
 void trial_fail(struct trial *trial, const struct error *error);
@@ -104,16 +153,31 @@ static inline bool trial_goes_on(struct trial *trial, int64_t *now_ns)
     }
     if (trial_is_broken_off(trial))
         return false;
-    if (*now_ns >= trial->deadline_ns) {
-        trial->capped = true;
-        return false;
-    }
-    return true;
+    return *now_ns < atomic_load_explicit(&trial->deadline_ns, memory_order_relaxed) ||
+           trial_pass_deadline(trial, *now_ns);
 }
 
 static inline bool trial_has_ended(struct trial *trial)
 {
     return trial->capped || trial_is_broken_off(trial);
+}
+
+static inline bool trial_is_ramping(const struct trial *trial)
+{
+    return trial->ramping;
+}
+
+static inline void trial_count_commit(struct trial *trial, int64_t now_ns)
+{
+    if (!trial->ramping)
+        worst_second_count(&trial->worst_second, now_ns - trial->origin_ns, 1);
+}
+
+static inline void trial_note_checkpointer(struct trial *trial, enum checkpointer_state state)
+{
+    trial->checkpointer_state = state;
+    if ((int)state > trial->checkpointer_busiest)
+        trial->checkpointer_busiest = state;
 }
 
 /* Spends --think for each page. */

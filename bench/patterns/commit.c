@@ -4,7 +4,7 @@
 
 static void commit_plan(const struct settings *settings, struct needs *needs)
 {
-    int64_t commits = clients_total_commits(settings);
+    int64_t commits = clients_total_transactions(settings);
 
     needs->threads = settings->clients;
     needs->work_bytes = commits * settings->record_bytes;

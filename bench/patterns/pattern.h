@@ -14,6 +14,9 @@ struct pattern {
 
     /* Opens the relations of one round, and adds its leading actors. */
     int (*cast)(struct trial *trial, struct error *error);
+
+    /* After they have all ended well, with the pool still open. Optional. */
+    int (*epilogue)(struct trial *trial, struct error *error);
 };
 
 /* Two whole jobs share it. */

@@ -17,6 +17,7 @@ struct case_run {
     struct needs needs;
     struct result identity;
     unsigned target_warnings;
+    int64_t rounds;
     struct trial trial;
     struct cast cast;
     struct monitor monitor;
@@ -45,10 +46,11 @@ static void identify(struct result *result, struct session *session,
 static int play(struct case_run *run, struct error *error)
 {
     struct trial *trial = &run->trial;
+    const struct pattern *pattern = pattern_of(trial->settings);
 
     int status = stage_open(trial, &run->needs, error);
     if (status == 0)
-        status = pattern_of(trial->settings)->cast(trial, error);
+        status = pattern->cast(trial, error);
     if (status == 0)
         status = companions_cast(trial, error);
     if (status == 0)
@@ -56,11 +58,13 @@ static int play(struct case_run *run, struct error *error)
     if (status < 0)
         trial_fail(trial, error);
     /* Later rounds do not wait for the other targets, which may need fewer. */
-    if (trial->phase_count == 0 && !trial_is_broken_off(trial))
+    if (run->rounds++ == 0 && !trial_is_broken_off(trial))
         barrier_pass(run->session->context->barrier);
     cast_play(trial);
     cast_close(trial);
     status = error_adopt(error, &trial->failure);
+    if (status == 0 && pattern->epilogue && !trial_is_broken_off(trial))
+        status = pattern->epilogue(trial, error);
     return first_failure(status, stage_close(trial, error));
 }
 
@@ -87,12 +91,21 @@ static int run_round(struct case_run *run, struct error *error)
     return status == 0 && stop_requested() ? error_interrupted(error) : status;
 }
 
-static void add_findings(const struct trial *trial, struct figures *figures)
+static void add_findings(struct trial *trial, struct figures *figures)
 {
     const struct findings *findings = &trial->findings;
     const struct settings *settings = trial->settings;
 
     figures->cached_pct = findings->cached_pct;
+    if (settings->clients > 0)
+        figures->worst_second_ops_per_s =
+            worst_second_result(&trial->worst_second, trial->timed_ns);
+    if (settings->has_writers)
+        figures->checkpoints = (double)trial->checkpoints;
+    if (trial->epilogue.name)
+        figures->recovery_seconds = seconds_from_ns(trial->epilogue.elapsed_ns);
+    if (findings->audited)
+        figures->lost_transactions = (double)findings->lost_transactions;
     if (findings->first_page >= 0) {
         figures->first_page = (double)findings->first_page;
         figures->last_page = (double)findings->last_page;
@@ -129,7 +142,7 @@ static struct result *add_row(struct case_run *run, const struct phase *phase,
 
 static void collect_rows(struct case_run *run, struct outcome *outcome)
 {
-    const struct trial *trial = &run->trial;
+    struct trial *trial = &run->trial;
     unsigned of_phases = 0;
 
     outcome->row_count = 0;
@@ -138,6 +151,8 @@ static void collect_rows(struct case_run *run, struct outcome *outcome)
         if (trial->phases[index].name)
             of_phases |= add_row(run, &trial->phases[index], outcome)->warnings;
     }
+    if (trial->epilogue.name)
+        figures_of_replay(&add_row(run, &trial->epilogue, outcome)->figures);
     struct result *total = add_row(run, &run->total, outcome);
     add_findings(trial, &total->figures);
     /* In the sum, one phase's read-ahead can hide that another never reached the device. */
@@ -151,7 +166,7 @@ static int run_rounds(struct case_run *run, struct error *error)
     struct trial *trial = &run->trial;
     struct session *session = run->session;
     const struct settings *settings = trial->settings;
-    bool only_wal = !has_trait(settings, TRAIT_HEAP) && trial->wal_hardware;
+    bool only_wal = !settings_use_pages(settings) && trial->wal_hardware;
 
     int status = topology_bind(
         settings->cpu, only_wal ? &trial->wal_hardware->device : &session->hardware.device, error);
@@ -160,17 +175,22 @@ static int run_rounds(struct case_run *run, struct error *error)
     if (status == 0)
         do
             status = run_round(run, error);
-        while (status == 0 && !trial->capped && trial->timed_ns < settings->min_time_ns);
+        while (status == 0 && (trial_discard_ramp(trial) ||
+                               (!trial->capped && trial->timed_ns < settings->min_time_ns)));
     monitor_stop(&run->monitor);
 
     /* The budget ends a case as the time cap does, if it got to do anything. */
-    if (error->kind == ERROR_WRITE_LIMIT && meters_sum(run->meters, trial->meter_count).ops > 0) {
+    if (error->kind == ERROR_WRITE_LIMIT && trial->phase_count > 0 &&
+        meters_sum(run->meters, trial->meter_count).ops > trial->at_start.tally.ops) {
         *error = (struct error){0};
         run->identity.warnings |= WARNING_BIT(WARNING_WRITE_LIMIT);
         trial->capped = true;
         status = 0;
     }
-    run->identity.capped = trial->capped;
+    /* Without a number of transactions, a server has no other end than --time. */
+    bool ends_by_time = has_trait(settings, TRAIT_SERVER) && settings->transactions == 0;
+    run->identity.capped =
+        trial->capped && (!ends_by_time || result_has(&run->identity, WARNING_WRITE_LIMIT));
     run->identity.warnings |= trial->throttled ? WARNING_BIT(WARNING_THROTTLED) : 0;
     run->identity.warnings |= trial->behind_schedule ? WARNING_BIT(WARNING_BEHIND_SCHEDULE) : 0;
     return status;
@@ -195,14 +215,14 @@ static void case_run_init(struct case_run *run, struct session *session,
     trial->meter_count = meter_count;
     trial->client_meters =
         run->meters + (settings_have_bystanders(trial->settings) ? meter_count : 0);
-    trial->findings = (struct findings){.first_page = -1, .cached_pct = NAN};
-    pthread_mutex_init(&trial->lock, NULL);
+    trial_init(trial);
     run->monitor = (struct monitor){
         .observer = session->context->observer,
         .target = session->target.path,
         .trial = trial,
         .identity = identity->repeat > 0 ? &run->identity : NULL,
         .work_bytes = run->needs.work_bytes,
+        .work_ops = run->needs.work_ops,
         .watchdog = {.hardware = identity->hardware,
                      .wal_hardware = identity->wal_hardware,
                      .only_thread = session->context->barrier ? gettid() : 0},

@@ -20,9 +20,9 @@ int64_t phase_bytes_read(const struct phase *phase, const struct settings *setti
 
 int64_t phase_data_bytes_written(const struct phase *phase, const struct settings *settings)
 {
-    if (!has_trait(settings, TRAIT_HEAP | TRAIT_CLIENTS) && postgres_of(settings)->is_server)
-        return phase->tally.bytes;
-    return sum_of_roles(phase->pool.writes) * settings->page_bytes;
+    bool builds_index = has_trait(settings, TRAIT_APPENDS) && postgres_of(settings)->is_server;
+    return sum_of_roles(phase->pool.writes) * settings->page_bytes +
+           (builds_index ? phase->tally.bytes : 0);
 }
 
 static double known(int64_t counter)
@@ -67,8 +67,10 @@ static void work_figures(const struct phase *phase, struct figures *figures)
     figures->ops_per_s = ratio(figures->ops, figures->seconds);
     figures->lat_mean_us = histogram_mean_us(&phase->latency);
     figures->lat_p50_us = histogram_percentile_us(&phase->latency, 50);
+    figures->lat_p95_us = histogram_percentile_us(&phase->latency, 95);
     figures->lat_p99_us = histogram_percentile_us(&phase->latency, 99);
     figures->lat_p999_us = histogram_percentile_us(&phase->latency, 99.9);
+    figures->lat_p9999_us = histogram_percentile_us(&phase->latency, 99.99);
     figures->lat_max_us = histogram_percentile_us(&phase->latency, 100);
 }
 
@@ -78,6 +80,8 @@ static void wal_figures(const struct phase *phase, const struct settings *settin
     const struct wal_stats *wal = &phase->wal;
 
     figures->wal_bytes = (double)wal->inserted_bytes;
+    figures->wal_images = (double)wal->images;
+    figures->wal_segments_made = (double)wal->segments_made;
     figures->wal_writes = (double)wal->writes.count;
     figures->wal_syncs = (double)wal->syncs.count;
     figures->syncs_per_s = ratio(figures->wal_syncs, figures->seconds);
@@ -87,6 +91,7 @@ static void wal_figures(const struct phase *phase, const struct settings *settin
     figures->sync_p99_us = histogram_percentile_us(&wal->syncs, 99);
     if (settings->clients > 0)
         figures->commits = (double)phase->commits.count;
+    figures->commits_per_s = ratio(figures->commits, figures->seconds);
     figures->commit_p50_us = histogram_percentile_us(&phase->commits, 50);
     figures->commit_p99_us = histogram_percentile_us(&phase->commits, 99);
 }
@@ -95,6 +100,10 @@ static void pool_figures(const struct pool_stats *pool, int64_t heap_pages, stru
 {
     double hot_hits = (double)pool->hits[RELATION_HOT];
 
+    figures->page_reads = (double)sum_of_roles(pool->reads);
+    figures->backend_writes = (double)pool->writes_by[WRITER_BACKEND];
+    figures->bgwriter_writes = (double)pool->writes_by[WRITER_BACKGROUND];
+    figures->checkpoint_writes = (double)pool->writes_by[WRITER_CHECKPOINT];
     figures->evict_writes = (double)pool->evict_writes;
     figures->evict_stalls = (double)pool->stalls;
     figures->stall_seconds = seconds_from_ns(pool->stall_ns);
@@ -115,13 +124,30 @@ void phase_figures(const struct phase *phase, int64_t heap_pages, struct result 
             ratio((double)phase->tally.latency_ns * (double)phase->readers, (double)phase->busy_ns);
     if (has_trait(settings, TRAIT_LOGS))
         wal_figures(phase, settings, figures);
-    if (has_trait(settings, TRAIT_POOL))
+    if (settings_use_pool(settings))
         pool_figures(&phase->pool, heap_pages, figures);
-    if (has_trait(settings, TRAIT_CLIENTS))
+    if (has_trait(settings, TRAIT_CLIENTS)) {
         figures->pages = NAN;
+        /* They wait side by side, so this is the mean of one. */
+        figures->stall_seconds /= (double)settings->clients;
+    }
+    if (has_trait(settings, TRAIT_SERVER) && phase->tally.bytes == 0)
+        figures->bytes = figures->mib_per_s = NAN;
 
     figures->cpu_user_s = known(phase->kernel.process.user_ns) / NS_PER_SECOND;
     figures->cpu_sys_s = known(phase->kernel.process.system_ns) / NS_PER_SECOND;
     figures->dev = device_figures_of(&phase->kernel.device, phase->elapsed_ns);
     figures->wal_dev = device_figures_of(&phase->kernel.wal_device, phase->elapsed_ns);
+}
+
+void figures_of_replay(struct figures *figures)
+{
+    figures->wal_bytes = figures->bytes;
+    /* Records are no transactions, and must not be read as their rate. */
+    figures->ops = figures->ops_per_s = figures->lat_mean_us = figures->lat_max_us = NAN;
+    figures->lat_p50_us = figures->lat_p95_us = figures->lat_p99_us = NAN;
+    figures->lat_p999_us = figures->lat_p9999_us = NAN;
+    figures->wal_images = figures->wal_segments_made = figures->wal_writes = NAN;
+    figures->wal_syncs = figures->syncs_per_s = figures->commits = figures->commits_per_s = NAN;
+    figures->evict_stalls = figures->stall_seconds = figures->bgwriter_writes = NAN;
 }

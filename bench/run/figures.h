@@ -13,3 +13,6 @@ int64_t phase_data_bytes_written(const struct phase *phase, const struct setting
  * pages the case covered.
  */
 void phase_figures(const struct phase *phase, int64_t heap_pages, struct result *result);
+
+/* Leaves only what applies to a phase that reads the WAL, and has no clients. */
+void figures_of_replay(struct figures *figures);

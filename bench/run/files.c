@@ -7,6 +7,16 @@
 /* More WAL than any one run writes. A killed run leaves all of it taken. */
 #define RESERVED_LSNS (INT64_C(1) << 48)
 
+/* A log that will be replayed must keep all since the redo point, as a server's does. */
+static int64_t most_segments(const struct settings *settings)
+{
+    int64_t segments = settings->max_wal_bytes / WAL_SEGMENT_BYTES;
+
+    if (!settings->has_writers)
+        return MOST_RECYCLED_SEGMENTS;
+    return settings->recover ? segments : smaller(segments, MOST_RECYCLED_SEGMENTS);
+}
+
 struct device_layout files_layout(const struct session *session, const struct settings *settings,
                                   const struct needs *needs, int64_t heap_end_bytes)
 {
@@ -17,12 +27,14 @@ struct device_layout files_layout(const struct session *session, const struct se
     struct device_layout layout = {.wal_base_bytes = round_up(heap_end_bytes, MIB)};
 
     if (recycles) {
-        /* Bystanders write for as long as the case runs. */
-        bool open_ended = settings_have_bystanders(settings);
-        int64_t segments = divide_up(needs->wal_bytes, WAL_SEGMENT_BYTES) + open_ended;
+        bool is_unbounded = settings_update_tables(settings) &&
+                            (settings->transactions == 0 || settings->ramp_ns > 0);
+        int64_t segments = is_unbounded
+                               ? INT32_MAX
+                               : divide_up(needs->wal_bytes, WAL_SEGMENT_BYTES) + needs->open_ended;
         int64_t room = (capacity_bytes - layout.wal_base_bytes - other_bytes) / WAL_SEGMENT_BYTES;
         layout.wal_segments =
-            (int)clamp(on_device ? smaller(segments, room) : segments, 1, MOST_RECYCLED_SEGMENTS);
+            (int)clamp(on_device ? smaller(segments, room) : segments, 1, most_segments(settings));
     }
     layout.index_base_bytes =
         layout.wal_base_bytes + (on_device ? layout.wal_segments * WAL_SEGMENT_BYTES : 0);
@@ -67,6 +79,7 @@ struct shortfall stock_up(struct stock *stock, const struct session *session,
             stock->wal_segments = 0;
         stock->wal_base_bytes = layout.wal_base_bytes;
     }
+    shortfall.table_pages = bank_stock_up(&stock->bank, settings);
     shortfall.first_segment = stock->wal_segments;
     shortfall.end_segment = stock->wal_segments =
         (int)larger(stock->wal_segments, layout.wal_segments);
@@ -267,6 +280,13 @@ int files_set_up(struct session *session, struct trial *trial, const struct need
             wal_files_prepare(&wal, shortfall.first_segment, shortfall.end_segment,
                               preparation_begin(preparation, "writing WAL segments", bytes), error);
     }
+    if (status == 0 && settings_use_tables(settings)) {
+        struct place folder = scratch_place(session, false, "tables");
+        status = bank_files_set_up(trial, &session->stock.bank, shortfall.table_pages > 0, &folder,
+                                   preparation, error);
+    }
+    if (status < 0)
+        before.bank = (struct bank_stock){0};
     if (status < 0 && session_fills_heap(session))
         before.format.page_bytes = 0; /* whatever is there now is no use */
     if (status < 0)
@@ -293,6 +313,7 @@ int files_tear_down(struct session *session, struct trial *trial, const struct n
         session->next_lsn = round_up(trial->wal->inserted_lsn + 1, WAL_SEGMENT_BYTES);
     int status = wal_close(trial->wal, error);
     trial->wal = NULL;
+    status = first_failure(status, bank_files_tear_down(trial, error));
 
     if (trial->findings.shortened_to_page >= 0)
         session->stock.end_page =

@@ -103,6 +103,8 @@ static void skip_if_impossible(const struct session *session, struct bench_case 
     if (has_trait(settings, TRAIT_GROWS_HEAP) && session->kind != SESSION_DIRECTORY)
         case_skip(bench_case, "%s grows a new heap file, so it needs a directory",
                   traits_of(settings)->name);
+    if (session->kind == SESSION_DEVICE && settings_use_tables(settings))
+        case_skip(bench_case, "the clients' tables are files that grow, so they need a directory");
     if (session->kind == SESSION_DEVICE && settings_use_wal(settings) && !settings->wal_directory &&
         settings->wal_init != WAL_RECYCLED)
         case_skip(bench_case, "a growing WAL needs a filesystem; add --wal-dir, or use --wal-init "

@@ -1,4 +1,5 @@
 library_sources += files(
+  'bank_files.c',
   'barrier.c',
   'cache.c',
   'case.c',
@@ -12,6 +13,6 @@ library_sources += files(
   'session.c',
   'tour.c',
   'warnings.c',
-  'written.c',
   'watchdog.c',
+  'written.c',
 )

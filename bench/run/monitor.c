@@ -7,23 +7,20 @@
 /* A last interval shorter than this would have a rate that means nothing. */
 #define SHORTEST_INTERVAL_NS (50 * NS_PER_MS)
 
-static int64_t timed_syncs(struct trial *trial)
-{
-    pthread_mutex_lock(&trial->lock);
-    int64_t syncs = trial->current ? trial->wal_syncs : trial->timed_syncs;
-    pthread_mutex_unlock(&trial->lock);
-    return syncs;
-}
-
 static void report_interval(struct monitor *monitor, int64_t timed_ns)
 {
     struct trial *trial = monitor->trial;
-    struct tally tally = meters_sum(trial->meters, trial->meter_count);
-    struct tally added = tally;
-    int64_t syncs = timed_syncs(trial);
+    static const char *const states[] = {"idle", "writing", "syncing"};
+    struct meter_reading now;
+    int64_t syncs = trial_timed_syncs(trial);
     double seconds = seconds_from_ns(timed_ns - monitor->reported_ns);
 
-    tally_add(&added, monitor->reported, -1);
+    trial_read_meters(trial, &now);
+    struct meter_reading since = now;
+    meter_reading_subtract(&since,
+                           monitor->reported_ns > 0 ? &monitor->reported : &trial->at_start);
+    struct tally added = since.tally;
+    int busiest = atomic_exchange(&trial->checkpointer_busiest, trial->checkpointer_state);
     struct interval interval = {
         .result = monitor->identity,
         .elapsed_s = seconds_from_ns(timed_ns),
@@ -33,11 +30,16 @@ static void report_interval(struct monitor *monitor, int64_t timed_ns)
         .ops_per_s = (double)added.ops / seconds,
         .mib_per_s = (double)added.bytes / MIB / seconds,
         .lat_mean_us = added.ops ? (double)added.latency_ns / (double)added.ops / NS_PER_US : NAN,
+        .lat_p99_us = histogram_percentile_us(&since.latency, 99),
+        .lat_max_us = histogram_percentile_us(&since.latency, 100),
+        .commits_per_s = trial->settings->clients > 0 ? (double)since.commits.count / seconds : NAN,
+        .commit_p99_us = histogram_percentile_us(&since.commits, 99),
+        .checkpointer = trial->settings->has_writers ? states[busiest] : NULL,
         .wal_syncs =
             settings_use_wal(trial->settings) ? (double)(syncs - monitor->reported_syncs) : NAN,
     };
     monitor->observer.interval(monitor->observer.context, &interval);
-    monitor->reported = tally;
+    monitor->reported = now;
     monitor->reported_syncs = syncs;
     monitor->reported_ns = timed_ns;
 }
@@ -52,7 +54,13 @@ static double trial_fraction(const struct monitor *monitor, int64_t timed_ns)
 {
     const struct trial *trial = monitor->trial;
     const struct settings *settings = trial->settings;
-    double done = share(meters_sum(trial->meters, trial->meter_count).bytes, monitor->work_bytes);
+    struct tally tally = meters_sum(trial->meters, trial->meter_count);
+
+    if (timed_ns == 0)
+        return 0;
+    tally_add(&tally, trial->at_start.tally, -1);
+    double done =
+        fmax(share(tally.bytes, monitor->work_bytes), share(tally.ops, monitor->work_ops));
 
     if (settings->min_time_ns > 0)
         done = fmin(done, share(timed_ns, settings->min_time_ns));
@@ -88,7 +96,8 @@ static bool wants_intervals(const struct monitor *monitor)
 static void watch_for_hangs(struct monitor *monitor)
 {
     const struct trial *trial = monitor->trial;
-    int64_t ops = trial ? meters_sum(trial->meters, trial->meter_count).ops : 0;
+    int64_t ops =
+        trial ? meters_sum(trial->meters, trial->meter_count).ops + trial->epilogue_meter.ops : 0;
 
     if (watchdog_look(&monitor->watchdog, ops + monitor->preparation.done_bytes) &&
         monitor->observer.waiting)

@@ -27,13 +27,13 @@ struct monitor {
     const char *target;
     struct trial *trial;           /* NULL if there are only preparations */
     const struct result *identity; /* for intervals; NULL for none */
-    int64_t work_bytes;            /* of one round of the trial */
+    int64_t work_bytes, work_ops;  /* of one round of the trial */
     struct watchdog watchdog;
 
     struct preparation preparation;
     struct thread thread;
     int64_t reported_ns, reported_syncs;
-    struct tally reported;
+    struct meter_reading reported;
 };
 
 /* It starts no thread if there is nothing to watch. */

@@ -20,9 +20,9 @@ static void count_writes(const struct session *session, const struct settings *s
 {
     const struct write_cost cost = files_write_cost(session, false);
     const struct write_cost wal_cost = files_write_cost(session, settings->wal_directory != NULL);
-    const int64_t prepared_pages[] = {shortfall->heap[0].pages, shortfall->heap[1].pages,
-                                      settings->hot_set_pages,
-                                      needs->reads_index ? needs->index_pages : 0};
+    const int64_t prepared_pages[] = {
+        shortfall->heap[0].pages, shortfall->heap[1].pages, settings->hot_set_pages,
+        needs->reads_index ? needs->index_pages : 0, shortfall->table_pages};
     int64_t page_bytes = settings->page_bytes;
     int64_t prepared_bytes = 0;
 
@@ -80,6 +80,8 @@ static void count_runs(const struct session *session, const struct settings *set
     int64_t space_bytes = side_bytes + (needs.grows_heap ? settings->size_pages * page_bytes : 0);
     if (session->kind == SESSION_DIRECTORY)
         space_bytes += (stock->end_page - stock->first_page) * stock->format.page_bytes;
+    space_bytes +=
+        stock->bank.pages * stock->bank.format.page_bytes + needs.history_pages * page_bytes;
     int64_t wal_bytes = stock->wal_segments * WAL_SEGMENT_BYTES;
     if (settings_use_wal(settings) && settings->wal_init != WAL_RECYCLED)
         wal_bytes +=
@@ -90,8 +92,8 @@ static void count_runs(const struct session *session, const struct settings *set
         plan->space_bytes = larger(plan->space_bytes, space_bytes + (wal_apart ? 0 : wal_bytes));
 
     plan->memory_bytes = larger(plan->memory_bytes, needs.memory_bytes);
-    plan->open_ended |= settings_write(settings) &&
-                        (settings->min_time_ns > 0 || settings_have_bystanders(settings));
+    plan->open_ended |= needs.open_ended ||
+                        (settings_write(settings) && settings->min_time_ns + settings->ramp_ns > 0);
     if (session->kind == SESSION_DIRECTORY && needs.shortens_heap)
         stock->end_page = smaller(stock->end_page, settings->offset_pages);
 }
@@ -173,6 +175,12 @@ static int check_drivers(const struct session *session, const struct case_list *
     return status;
 }
 
+static int64_t warmed_pages(const struct settings *settings)
+{
+    return (has_trait(settings, TRAIT_HEAP) ? settings->size_pages : 0) +
+           (settings_use_tables(settings) ? bank_shape_of(settings).all_pages : 0);
+}
+
 static int check_cases(const struct session *session, const struct case_list *list,
                        struct error *error)
 {
@@ -189,8 +197,8 @@ static int check_cases(const struct session *session, const struct case_list *li
             status = check_alignment(&session->wal_directory, settings, error);
         if (status == 0 && settings->cache == CACHE_WARM)
             status = check_memory(
-                settings->size_pages * settings->page_bytes + needs_of(settings).memory_bytes,
-                "a warm cache must hold the whole region, so lower --size", error);
+                warmed_pages(settings) * settings->page_bytes + needs_of(settings).memory_bytes,
+                "a warm cache must hold the whole region, so lower --size or --scale", error);
     }
     return status;
 }

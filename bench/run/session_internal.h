@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench/patterns/pattern.h"
+#include "bench/run/bank_files.h"
 #include "bench/run/figures.h"
 #include "bench/run/monitor.h"
 #include "bench/run/session.h"
@@ -12,6 +13,7 @@
 struct stock {
     struct heap_format format;
     int64_t first_page, end_page; /* of the heap */
+    struct bank_stock bank;
     int wal_segments;
     int64_t wal_base_bytes;
 };

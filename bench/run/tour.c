@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #define TOUR_SIZE_BYTES (256 * MIB)
+#define TOUR_SCALE 4
 #define TOUR_TIME_NS (2 * NS_PER_SECOND)
 
 static const struct stop {
@@ -17,6 +18,7 @@ static const struct stop {
     {"ring", OPTION_RING, "256kB,2MB,16MB", TOUR_SIZE_BYTES},
     {"wal", OPTION_BATCH, "1,32", TOUR_SIZE_BYTES},
     {"commit", OPTION_CLIENTS, "1,8", 4 * MIB},
+    {"oltp", OPTION_CLIENTS, "8", 4 * MIB},
 };
 
 static void suggest(struct request *request, enum option_id id, int64_t value, enum unit unit)
@@ -25,12 +27,22 @@ static void suggest(struct request *request, enum option_id id, int64_t value, e
         request->entries[id] = (struct request_entry){.count = 1, .values = {{value, unit}}};
 }
 
+static bool is_server(const struct request *request)
+{
+    return traits_at(request_value(request, OPTION_PATTERN))->flags & TRAIT_SERVER;
+}
+
 static int add_stop(struct case_list *list, const struct stop *stop, const struct session *session,
                     struct request *request, struct error *error)
 {
     int first = list->count;
 
     suggest(request, OPTION_TIME, TOUR_TIME_NS, UNIT_NS);
+    /* Tables that are quick to write, and checkpoints that come round in so short a time. */
+    if (is_server(request)) {
+        suggest(request, OPTION_SCALE, TOUR_SCALE, UNIT_NONE);
+        suggest(request, OPTION_CHECKPOINT_TIMEOUT, TOUR_TIME_NS / 3, UNIT_NS);
+    }
     /* Advice cannot serve direct reads, so these go through threads, which work everywhere. */
     if (request_value(request, OPTION_DIRECT) && stop->option == OPTION_PREFETCH)
         suggest(request, OPTION_DRIVER, DRIVER_WORKER, UNIT_NONE);
@@ -62,7 +74,8 @@ int tour_expand(struct case_list *list, const struct session *session,
         *copy = *request;
         status = request_set(copy, OPTION_PATTERN, stops[index].pattern, error);
         bool writes = traits_at(request_value(copy, OPTION_PATTERN))->flags & TRAIT_LOGS;
-        if (status == 0 && (!writes || !session_read_only_reason(session)))
+        bool lacks_files = is_server(copy) && session_kind(session) == SESSION_DEVICE;
+        if (status == 0 && !lacks_files && (!writes || !session_read_only_reason(session)))
             status = add_stop(list, &stops[index], session, copy, error);
     }
     free(copy);

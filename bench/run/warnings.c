@@ -35,7 +35,7 @@ static unsigned warnings_of_filesystem(const struct filesystem_identity *filesys
 void warnings_add_dropped_flushes(struct result *row)
 {
     const struct hardware *written[] = {
-        !row->wal_hardware || has_trait(&row->settings, TRAIT_HEAP) ? row->hardware : NULL,
+        !row->wal_hardware || settings_use_pages(&row->settings) ? row->hardware : NULL,
         row->wal_hardware};
 
     for (size_t index = 0; index < COUNT_OF(written) && settings_write(&row->settings); index++) {
@@ -67,7 +67,7 @@ unsigned warnings_of_target(const struct session *session, const struct trial *t
     bool wal_apart = settings->wal_directory && settings_use_wal(settings);
     unsigned warnings = 0;
 
-    if (has_trait(settings, TRAIT_HEAP) || !wal_apart)
+    if (settings_use_pages(settings) || !wal_apart)
         warnings |= warnings_of_filesystem(&session->hardware.filesystem, settings_write(settings));
     if (wal_apart)
         warnings |= warnings_of_filesystem(&session->wal_hardware.filesystem, true);
@@ -98,7 +98,8 @@ static bool missed_device(const struct phase *phase, const struct result *result
     const struct settings *settings = &result->settings;
     int64_t read_bytes = phase_bytes_read(phase, settings);
     /* WAL written since the last sync may still be in the cache, but never more than a segment. */
-    bool syncs_each_write = has_trait(settings, TRAIT_CLIENTS) || settings_append_exactly(settings);
+    bool syncs_each_write = (has_trait(settings, TRAIT_CLIENTS) && settings->synchronous_commit) ||
+                            settings_append_exactly(settings);
     int64_t synced_bytes = phase->wal.written_bytes - (syncs_each_write ? 0 : WAL_SEGMENT_BYTES);
     const struct device_counters *wal_device =
         result->wal_hardware ? &kernel->wal_device : &kernel->device;
@@ -129,6 +130,13 @@ unsigned warnings_of_phase(const struct phase *phase, const struct result *resul
            when(are_few(phase->tally.ops) || are_few(phase->commits.count), WARNING_FEW_SAMPLES);
 }
 
+static bool tables_fit_in_cache(const struct settings *settings)
+{
+    return settings_use_tables(settings) && !settings->direct &&
+           bank_shape_of(settings).all_pages * settings->page_bytes <=
+               hardware_available_memory_bytes();
+}
+
 unsigned warnings_of_total(const struct session *session, const struct trial *trial,
                            const struct phase *total, const struct result *result)
 {
@@ -145,7 +153,11 @@ unsigned warnings_of_total(const struct session *session, const struct trial *tr
                         result->figures.cached_pct > 100 * (1 - UNCACHED_SHARE);
 
     /* Judged on the whole case, because one phase's writes reach the device during the next. */
-    return when(device_was_shared(total, result), WARNING_BUSY_DEVICE) |
+    return when(settings_update_tables(settings) && trial->checkpoints == 0,
+                WARNING_NO_CHECKPOINT) |
+           when(tables_fit_in_cache(settings), WARNING_FITS_IN_CACHE) |
+           when(trial->findings.lost_transactions > 0, WARNING_NOT_DURABLE) |
+           when(device_was_shared(total, result), WARNING_BUSY_DEVICE) |
            when(began_cached, WARNING_CACHED) |
            when(result->figures.zero_pct > MOST_ZERO_PCT, WARNING_ZERO_PAGES) |
            when(total->elapsed_ns < SHORTEST_RUN_NS, WARNING_SHORT_RUN) |

@@ -44,7 +44,7 @@ static int64_t syncs_of_wal(const struct settings *settings, const struct needs 
         syncs += pages / settings->batch_pages;
     else if (settings->sync_method == SYNC_OPEN_DATASYNC || settings->sync_method == SYNC_OPEN_SYNC)
         return syncs + pages;
-    if (postgres_of(settings)->is_server)
+    if (settings_log_as_server(settings))
         syncs +=
             smaller(pages, settings->time_ns > 0 ? settings->time_ns / WAL_WRITER_PERIOD_NS
                                                  : needs->wal_bytes / LEAST_WAL_PER_PERIOD_BYTES);

@@ -49,7 +49,8 @@ static enum column_type type_of_option(enum option_id id)
         return COLUMN_TEXT;
     if (!option_is_numeric(id))
         return COLUMN_WORD;
-    bool has_fraction = type == TYPE_SECONDS || type == TYPE_MICROS || type == TYPE_PERCENT;
+    bool has_fraction =
+        type == TYPE_SECONDS || type == TYPE_MICROS || type == TYPE_PERCENT || type == TYPE_FACTOR;
     return has_fraction ? COLUMN_DECIMAL : COLUMN_WHOLE;
 }
 

@@ -37,6 +37,12 @@ const struct warning_text warning_texts[WARNING_COUNT] = {
     [WARNING_BEHIND_SCHEDULE] = {"behind-schedule", "the rate that was asked for was not reached"},
     [WARNING_NO_COUNTERS] = {"no-counters", "the kernel did not count the device's I/O, as when "
                                             "queue/iostats is 0, so its other users go unseen"},
+    [WARNING_NO_CHECKPOINT] = {"no-checkpoint",
+                               "the case was too short to hold a whole checkpoint; raise --time, "
+                               "or lower --max-wal-size"},
+    [WARNING_FITS_IN_CACHE] = {"fits-in-cache",
+                               "the clients' tables fit in the page cache, so each page is read "
+                               "from the device once at most; raise --scale, or use --direct"},
 };
 
 void result_init(struct result *result)

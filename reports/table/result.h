@@ -35,6 +35,8 @@ enum warning {
     WARNING_REBUILDING,
     WARNING_BEHIND_SCHEDULE,
     WARNING_NO_COUNTERS,
+    WARNING_NO_CHECKPOINT,
+    WARNING_FITS_IN_CACHE,
     WARNING_COUNT,
 };
 #define WARNING_BIT(warning) (1U << (warning))
@@ -63,13 +65,16 @@ struct figures {
     double first_page, last_page;
 
     double pages, bytes, seconds, mib_per_s, ops, ops_per_s;
-    double lat_mean_us, lat_p50_us, lat_p99_us, lat_p999_us, lat_max_us;
+    double lat_mean_us, lat_p50_us, lat_p95_us, lat_p99_us, lat_p999_us, lat_p9999_us, lat_max_us;
     double depth_mean, cpu_user_s, cpu_sys_s;
 
     double wal_bytes, wal_writes, wal_syncs, syncs_per_s;
     double write_p50_us, write_p99_us, sync_p50_us, sync_p99_us;
     double evict_writes, evict_stalls, stall_seconds, checkpoint_seconds;
     double commits, commit_p50_us, commit_p99_us, hot_hit_pct;
+    double wal_images, wal_segments_made, page_reads;
+    double backend_writes, bgwriter_writes, checkpoint_writes, checkpoints;
+    double commits_per_s, worst_second_ops_per_s, recovery_seconds, lost_transactions;
     double reads_per_page, writes_per_page, index_passes, dead_store_bytes;
 
     double cached_pct, zero_pct;
@@ -126,4 +131,6 @@ struct interval {
     const struct result *result; /* its identity, settings and repeat; no figures yet */
     double elapsed_s;            /* timed seconds at its end */
     double seconds, ops, bytes, ops_per_s, mib_per_s, lat_mean_us, wal_syncs;
+    double lat_p99_us, lat_max_us, commits_per_s, commit_p99_us;
+    const char *checkpointer; /* the busiest that it was, or NULL if there is none */
 };

@@ -82,8 +82,9 @@ static DIR *open_inner_folder(int parent_fd, const char *name)
 /* A dead run's folder may have stood for months, and somebody may have put a file in it. */
 static bool is_name_of_ours(const char *name)
 {
-    static const char *const patterns[] = {"@(heap|load|index|hot)?(.+([0-9]))", "wal-+([0-9])",
-                                           "wal-new-+([0-9])", "wal-unnamed"};
+    static const char *const patterns[] = {
+        "@(heap|load|index|hot|accounts|accounts-key|tellers|branches|history)?(.+([0-9]))",
+        "wal-+([0-9])", "wal-new-+([0-9])", "wal-unnamed", "control"};
 
     for (size_t index = 0; index < COUNT_OF(patterns); index++) {
         if (fnmatch(patterns[index], name, FNM_EXTMATCH) == 0)

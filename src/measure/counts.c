@@ -21,5 +21,6 @@ void wal_stats_add(struct wal_stats *into, const struct wal_stats *from)
     into->written_bytes += from->written_bytes;
     histogram_merge(&into->writes, &from->writes);
     histogram_merge(&into->syncs, &from->syncs);
+    into->segments_made += from->segments_made;
     into->images += from->images;
 }

@@ -28,6 +28,7 @@ struct pool_stats {
 
 struct wal_stats {
     int64_t inserted_bytes, written_bytes, images;
+    int64_t segments_made; /* filled with zeros, as none was ready */
     struct histogram writes, syncs;
 };
 

@@ -40,15 +40,15 @@ static int64_t bucket_middle_ns(int64_t bucket)
 
 void histogram_subtract(struct histogram *later, const struct histogram *earlier)
 {
-    int64_t top_ns = 0;
+    int64_t top = 0;
 
     later->count -= earlier->count;
     later->sum_ns -= earlier->sum_ns;
     for (int bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
         if ((later->buckets[bucket] -= earlier->buckets[bucket]) > 0)
-            top_ns = bucket_middle_ns(bucket);
-    if (later->max_ns == earlier->max_ns)
-        later->max_ns = smaller(top_ns, later->max_ns);
+            top = bucket;
+    if ((int64_t)histogram_bucket_of(later->max_ns) != top)
+        later->max_ns = bucket_middle_ns(top);
 }
 
 double histogram_percentile_us(const struct histogram *histogram, double percent)

@@ -24,17 +24,22 @@ static inline void histogram_store(int64_t *field, int64_t value)
     __atomic_store_n(field, value, __ATOMIC_RELAXED);
 }
 
-static inline void histogram_add(struct histogram *histogram, int64_t duration_ns)
+static inline uint64_t histogram_bucket_of(int64_t duration_ns)
 {
     uint64_t value = (uint64_t)clamp(duration_ns, 0, (INT64_C(1) << HISTOGRAM_RANGE_BITS) - 1);
     int shift = 63 - __builtin_clzll(value | 1U << HISTOGRAM_STEP_BITS) - HISTOGRAM_STEP_BITS;
-    int64_t *bucket =
-        &histogram->buckets[((uint64_t)shift << HISTOGRAM_STEP_BITS) + (value >> shift)];
+
+    return ((uint64_t)shift << HISTOGRAM_STEP_BITS) + (value >> shift);
+}
+
+static inline void histogram_add(struct histogram *histogram, int64_t duration_ns)
+{
+    int64_t *bucket = &histogram->buckets[histogram_bucket_of(duration_ns)];
 
     histogram_store(bucket, *bucket + 1);
     histogram_store(&histogram->count, histogram->count + 1);
     histogram_store(&histogram->sum_ns, histogram->sum_ns + duration_ns);
-    if (duration_ns > histogram->max_ns)
+    if (duration_ns > __atomic_load_n(&histogram->max_ns, __ATOMIC_RELAXED))
         histogram_store(&histogram->max_ns, duration_ns);
 }
 

@@ -4,4 +4,5 @@ library_sources += files(
   'phase.c',
   'schedule.c',
   'statistics.c',
+  'worst_second.c',
 )

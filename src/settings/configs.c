@@ -80,12 +80,15 @@ struct pool_config pool_config_of(const struct settings *settings, int64_t buffe
         .page_bytes = settings->page_bytes,
         .ring_policy = settings->ring_policy,
         .flushes_whole_wal = settings->evict_flush == EVICT_FLUSH_ALWAYS,
+        /* The proposed policies are about the free list, so they keep it. */
+        .lacks_free_list =
+            postgres_of(settings)->lacks_free_list && settings->ring_policy <= POLICY_REJECT,
     };
 }
 
 struct wal_config wal_config_of(const struct settings *settings)
 {
-    bool is_server = postgres_of(settings)->is_server;
+    bool is_server = settings_log_as_server(settings);
 
     return (struct wal_config){
         .page_bytes = settings->page_bytes,
@@ -93,9 +96,15 @@ struct wal_config wal_config_of(const struct settings *settings)
         .sync_method = settings->sync_method,
         .init = settings->wal_init,
         .direct = settings->direct,
-        .segmented = settings->wal_init != WAL_APPEND || settings->flush == FLUSH_SEGMENT,
+        .segmented = settings->wal_init != WAL_APPEND || settings->has_writers ||
+                     settings->flush == FLUSH_SEGMENT,
         .writes_whole_pages = settings->direct || is_server,
         .overflows_by_page = is_server,
+        .has_checkpoints = settings->has_writers,
+        .is_replayed = settings->recover,
+        .commit_delay_ns = settings->clients > 0 ? settings->commit_delay_ns : 0,
+        .commit_siblings = settings->commit_siblings,
+        .wakes_writer_by_page = postgres_of(settings)->wakes_wal_writer_by_page,
         .only_aligned_appends = settings_append_exactly(settings) && settings->clients == 0 &&
                                 settings->page_bytes >= sysconf(_SC_PAGESIZE),
     };

@@ -79,13 +79,37 @@ static void cap_rings(struct bench_case *bench_case)
     settings->load_ring_pages = smaller(settings->load_ring_pages, cap_pages);
 }
 
+static bool asks_for_writers(const struct settings *settings)
+{
+    bool asks = settings->has_conf || settings_given(settings, OPTION_TRANSACTION);
+
+    for (enum option_id id = OPTION_MAX_WAL_SIZE; id <= OPTION_BGWRITER_MULTIPLIER; id++)
+        asks |= settings_given(settings, id);
+    return asks;
+}
+
+static void complete_server(struct settings *settings)
+{
+    bool is_server = has_trait(settings, TRAIT_SERVER);
+
+    FILL_IN(OPTION_TRANSACTION, transaction,
+            is_server ? TRANSACTION_SIMPLE_UPDATE : TRANSACTION_COMMIT);
+    FILL_IN(OPTION_CLIENTS, clients,
+            has_trait(settings, TRAIT_CLIENTS) || settings_given(settings, OPTION_TRANSACTION));
+    FILL_IN(OPTION_CLIENT_THINK, client_think_ns, settings->think_ns);
+    settings->has_writers = has_trait(settings, TRAIT_BUSY) && settings_use_wal(settings) &&
+                            (is_server || asks_for_writers(settings));
+    if (settings_use_tables(settings))
+        consult(settings, OPTION_POOL);
+}
+
 void defaults_complete(struct bench_case *bench_case, const struct sweep *sweep)
 {
     struct settings *settings = &bench_case->settings;
     bool whole_job = has_trait(settings, TRAIT_WHOLE_JOB);
 
     FILL_IN(OPTION_DIRECT, direct, settings->driver == DRIVER_LIBAIO);
-    FILL_IN(OPTION_CLIENTS, clients, has_trait(settings, TRAIT_CLIENTS));
+    complete_server(settings);
     FILL_IN(OPTION_TIME, time_ns, whole_job ? 0 : larger(settings->time_ns, settings->min_time_ns));
     if (has_trait(settings, TRAIT_POOL))
         FILL_IN(OPTION_POOL, pool_pages, larger(settings->pool_pages, sweep->largest_ring_pages));
@@ -128,18 +152,18 @@ static void check_reads(struct bench_case *bench_case)
     if (settings->driver == DRIVER_LIBAIO && !settings->direct)
         case_skip(bench_case, "libaio is synchronous without --direct; use --direct, or "
                               "--driver io_uring");
-    if (settings->direct && settings->cache == CACHE_WARM)
-        case_skip(bench_case, "--direct bypasses the page cache, so it cannot be warm");
 }
 
 static void check_writes(struct bench_case *bench_case)
 {
     const struct settings *settings = &bench_case->settings;
 
-    if (has_trait(settings, TRAIT_POOL) && settings->pool_pages < SMALLEST_POOL_PAGES)
+    if (settings_use_pool(settings) && settings->pool_pages < SMALLEST_POOL_PAGES)
         case_skip(bench_case, "--pool must hold at least %d pages", SMALLEST_POOL_PAGES);
     if (larger(settings->ring_pages, settings->load_ring_pages) > settings->pool_pages)
         case_skip(bench_case, "the ring is larger than the pool; raise --pool");
+    if (settings_use_tables(settings) && settings->page_bytes < KIB)
+        case_skip(bench_case, "the clients' tables need pages of at least 1 kB; raise --page-size");
     if (has_trait(settings, TRAIT_CLIENTS) && settings->clients == 0)
         case_skip(bench_case, "%s needs at least one of --clients", traits_of(settings)->name);
 }
@@ -150,6 +174,8 @@ void defaults_check(struct bench_case *bench_case)
 
     if (settings->time_ns > 0 && settings->time_ns < settings->min_time_ns)
         case_skip(bench_case, "--time would end the case before --min-time; raise --time");
+    if (settings->direct && settings->cache == CACHE_WARM)
+        case_skip(bench_case, "--direct bypasses the page cache, so it cannot be warm");
     if (has_trait(settings, TRAIT_HEAP))
         check_reads(bench_case);
     if (settings_write(settings))

@@ -33,6 +33,7 @@ static const char heap[] = "Heap";
 static const char pool[] = "Buffer pool and rings";
 static const char vacuum[] = "Vacuum";
 static const char wal[] = "WAL and commits";
+static const char server[] = "A busy server";
 static const char running[] = "Running";
 static const char safety[] = "Safety";
 static const char qualification[] = "Qualification";
@@ -66,16 +67,26 @@ CONDITION(has_index, settings->index_pages > 0 || !settings_given(settings, OPTI
           "an --index-size above 0", .keeps_cell = true);
 CONDITION(logs_images,
           settings_log_pages(settings) &&
-              (settings->full_page_writes || !has_trait(settings, TRAIT_POOL)),
+              (settings->full_page_writes || !has_trait(settings, TRAIT_POOL | TRAIT_SERVER)),
           "a logged table and --full-page-writes", .keeps_cell = true);
 CONDITION(has_ring, settings->ring_pages > 0 || settings->load_ring_pages > 0, "a --ring");
 CONDITION(has_hot_set, settings->hot_set_pages > 0, "a --hot-set");
 CONDITION(has_cost_delay, settings->cost_delay_ns > 0, "a --cost-delay");
 CONDITION(has_clients, settings->clients > 0, "--clients");
+CONDITION(clients_commit, settings->clients > 0 && settings->transaction != TRANSACTION_SELECT_ONLY,
+          "--clients that commit");
+CONDITION(delays_commits,
+          option_affects(OPTION_COMMIT_DELAY, settings) && settings->commit_delay_ns > 0,
+          "a --commit-delay");
+CONDITION(has_tables, settings_use_tables(settings),
+          "--clients, and a --transaction other than commit");
+CONDITION(has_writers, settings->has_writers, "a logged table or --clients");
+CONDITION(has_pool_writers, settings->has_writers &&settings_use_pool(settings),
+          "logged pages in the pool");
 CONDITION(logs_pages, settings_log_pages(settings), "a logged table");
 CONDITION(uses_wal, settings_use_wal(settings), "a logged table or --clients");
 CONDITION(logs_records,
-          settings->clients > 0 ||
+          (settings->clients > 0 && !settings_use_tables(settings)) ||
               (settings_log_pages(settings) && has_trait(settings, TRAIT_POOL)),
           "a logged table or --clients");
 
@@ -175,11 +186,12 @@ const struct option_row options[OPTION_COUNT] = {
         .help = "the region to work on, also all or a per cent; for wal and commit, what to append",
         .default_help = "1 GB, or the whole target if smaller",
         .commands = RUN | PREPARE | QUALIFY | POWER_CUT, .traits = EVERY_PATTERN,
-        COLUMN("size_pages", size_pages)},
+        .unless = TRAIT_SERVER, COLUMN("size_pages", size_pages)},
     [OPTION_OFFSET] = {
         .name = "offset", .group = heap, .type = TYPE_REGION, .maximum = LARGEST_SIZE_BYTES,
         .help = "where the region starts, rounded up to a whole page",
-        .commands = RUN | QUALIFY | POWER_CUT, .traits = EVERY_PATTERN, .unless = TRAIT_GROWS_HEAP,
+        .commands = RUN | QUALIFY | POWER_CUT, .traits = EVERY_PATTERN,
+        .unless = TRAIT_GROWS_HEAP,
         .condition = &has_region, COLUMN("offset_pages", offset_pages)},
     [OPTION_PAGE_SIZE] = {
         .name = "page-size", .group = heap,
@@ -372,15 +384,143 @@ const struct option_row options[OPTION_COUNT] = {
         .commands = RUN | POWER_CUT, COLUMN("batch_pages", batch_pages)},
     [OPTION_CLIENTS] = {
         .name = "clients", .group = wal, .list = true, .type = TYPE_NUMBER, .maximum = 256,
-        .help = "committing threads: the work of commit, bystanders in other writing patterns",
-        .default_help = "1 for commit, else 0",
+        .help = "sessions: the work of commit and oltp, bystanders in other writing patterns",
+        .default_help = "1 for commit, oltp or a --transaction, else 0",
         .commands = RUN, .traits = TRAIT_LOGS, COLUMN("clients", clients)},
     [OPTION_COMMIT_RATE] = {
         .name = "commit-rate", .group = wal, .list = true,
         .type = TYPE_NUMBER, .maximum = 10000000,
-        .help = "commits a second, of all clients together", .default_help = "0, flat out",
+        .help = "transactions a second, of all clients together", .default_help = "0, flat out",
         .commands = RUN, .traits = TRAIT_LOGS,
         .condition = &has_clients, COLUMN("commit_rate_per_s", commit_rate_per_s)},
+    [OPTION_COMMIT_DELAY] = {
+        .name = "commit-delay", .setting = "commit_delay",
+        .group = wal, .list = true,
+        .type = TYPE_MICROS, .maximum = 100 * NS_PER_MS,
+        .help = "a sleep before each WAL flush, for more commits to share it",
+        .commands = RUN, .traits = TRAIT_LOGS,
+        .condition = &clients_commit, COLUMN("commit_delay_us", commit_delay_ns)},
+    [OPTION_COMMIT_SIBLINGS] = {
+        .name = "commit-siblings", .setting = "commit_siblings",
+        .group = wal, .list = true,
+        .type = TYPE_NUMBER, .initial = 5, .maximum = 1000,
+        .help = "other open transactions that it takes for that sleep",
+        .commands = RUN, .traits = TRAIT_LOGS,
+        .condition = &delays_commits, COLUMN("commit_siblings", commit_siblings)},
+    [OPTION_SYNCHRONOUS_COMMIT] = {
+        .name = "synchronous-commit", .setting = "synchronous_commit",
+        .group = wal, .list = true,
+        .type = TYPE_SWITCH, .initial = 1,
+        SYNONYMS({"local", "on"}, {"remote_write", "on"}, {"remote_apply", "on"}),
+        .help = "a commit waits until it is durable; if off, a crash loses the last ones",
+        .commands = RUN, .traits = TRAIT_LOGS,
+        .condition = &clients_commit, COLUMN("synchronous_commit", synchronous_commit)},
+
+    [OPTION_TRANSACTION] = {
+        .name = "transaction",
+        .group = server, .list = true,
+        CHOICES("commit", "select-only", "simple-update", "tpcb-like"),
+        .help = "what the --clients do: a bare commit, or one of pgbench's scripts",
+        .default_help = "simple-update in oltp, else commit",
+        .commands = RUN, .traits = TRAIT_BUSY,
+        .condition = &has_clients, COLUMN("transaction", transaction)},
+    [OPTION_TRANSACTIONS] = {
+        .name = "transactions",
+        .group = server,
+        .type = TYPE_NUMBER, .maximum = INT64_C(1) << 40,
+        .help = "end after this many, of all clients together",
+        .default_help = "0, no limit",
+        .commands = RUN, .traits = TRAIT_BUSY,
+        .condition = &has_clients, COLUMN("transactions", transactions)},
+    [OPTION_SCALE] = {
+        .name = "scale",
+        .group = server, .list = true,
+        .type = TYPE_NUMBER, .initial = 10, .minimum = 1, .maximum = 1000000,
+        .help = "the size of the clients' tables, as in pgbench: 15 MB for each",
+        .commands = RUN, .traits = TRAIT_BUSY,
+        .condition = &has_tables, COLUMN("scale", scale)},
+    [OPTION_SKEW] = {
+        .name = "skew",
+        .group = server, .list = true,
+        .type = TYPE_PERCENT, .initial = 20 * PPM_PER_PERCENT, .maximum = PPM_WHOLE,
+        .help = "per cent of transactions that go to the hottest fifth of the pages",
+        .default_help = "20, uniform",
+        .commands = RUN, .traits = TRAIT_BUSY,
+        .condition = &has_tables, COLUMN("skew_pct", skew_ppm)},
+    [OPTION_CLIENT_THINK] = {
+        .name = "client-think",
+        .group = server, .list = true,
+        .type = TYPE_MICROS, .maximum = NS_PER_SECOND,
+        .help = "CPU time of each transaction of the clients beside a job",
+        .default_help = "that of --think",
+        .commands = RUN, .traits = TRAIT_POOL | TRAIT_APPENDS,
+        .condition = &has_clients, COLUMN("client_think_us", client_think_ns)},
+    [OPTION_MAX_WAL_SIZE] = {
+        .name = "max-wal-size", .setting = "max_wal_size",
+        .group = server, .list = true,
+        .type = TYPE_BYTES, .initial = GIB, .minimum = 2 * WAL_SEGMENT_BYTES, .maximum = 16 * TIB,
+        .help = "a checkpoint begins when about half of this much WAL is written",
+        .commands = RUN, .traits = TRAIT_BUSY,
+        .condition = &has_writers, COLUMN("max_wal_bytes", max_wal_bytes)},
+    [OPTION_MIN_WAL_SIZE] = {
+        .name = "min-wal-size", .setting = "min_wal_size",
+        .group = server, .list = true,
+        .type = TYPE_BYTES, .initial = 80 * MIB, .minimum = 2 * WAL_SEGMENT_BYTES,
+        .maximum = 16 * TIB,
+        .help = "a checkpoint keeps at least this much WAL for use again",
+        .commands = RUN, .traits = TRAIT_BUSY,
+        .condition = &has_writers, COLUMN("min_wal_bytes", min_wal_bytes)},
+    [OPTION_CHECKPOINT_TIMEOUT] = {
+        .name = "checkpoint-timeout", .setting = "checkpoint_timeout",
+        .group = server, .list = true,
+        .type = TYPE_SECONDS, .initial = 300 * NS_PER_SECOND, .minimum = 100 * NS_PER_MS,
+        .maximum = 86400 * NS_PER_SECOND,
+        .help = "the longest time from one checkpoint to the next",
+        .commands = RUN, .traits = TRAIT_BUSY,
+        .condition = &has_writers, COLUMN("checkpoint_timeout_s", checkpoint_timeout_ns)},
+    [OPTION_CHECKPOINT_TARGET] = {
+        .name = "checkpoint-completion-target", .setting = "checkpoint_completion_target",
+        .group = server, .list = true,
+        .type = TYPE_FACTOR, .initial = 90 * PPM_PER_PERCENT, .maximum = PPM_WHOLE,
+        .help = "the part of that time over which a checkpoint spreads its writes",
+        .commands = RUN, .traits = TRAIT_BUSY,
+        .condition = &has_writers, COLUMN("checkpoint_completion_target", checkpoint_target_ppm)},
+    [OPTION_CHECKPOINT_FLUSH] = {
+        .name = "checkpoint-flush-after", .setting = "checkpoint_flush_after",
+        .group = server, .list = true,
+        .type = TYPE_PAGE_COUNT, .initial = 32, .maximum = 256,
+        .help = "a checkpoint starts the kernel's write-back after this many pages; 0 for never",
+        .commands = RUN, .traits = TRAIT_BUSY,
+        .condition = &has_pool_writers, COLUMN("checkpoint_flush_pages", checkpoint_flush_pages)},
+    [OPTION_BGWRITER_DELAY] = {
+        .name = "bgwriter-delay", .setting = "bgwriter_delay",
+        .group = server, .list = true,
+        .type = TYPE_MICROS, .initial = 200 * NS_PER_MS, .minimum = 10 * NS_PER_MS,
+        .maximum = 10 * NS_PER_SECOND,
+        .help = "the sleep between the background writer's rounds",
+        .commands = RUN, .traits = TRAIT_BUSY,
+        .condition = &has_pool_writers, COLUMN("bgwriter_delay_us", bgwriter_delay_ns)},
+    [OPTION_BGWRITER_MAX_PAGES] = {
+        .name = "bgwriter-lru-maxpages", .setting = "bgwriter_lru_maxpages",
+        .group = server, .list = true,
+        .type = TYPE_NUMBER, .initial = 100, .maximum = INT32_MAX / 2,
+        .help = "the most pages that it writes in a round; 0 turns it off",
+        .commands = RUN, .traits = TRAIT_BUSY,
+        .condition = &has_pool_writers, COLUMN("bgwriter_lru_maxpages", bgwriter_max_pages)},
+    [OPTION_BGWRITER_MULTIPLIER] = {
+        .name = "bgwriter-lru-multiplier", .setting = "bgwriter_lru_multiplier",
+        .group = server, .list = true,
+        .type = TYPE_FACTOR, .initial = 2 * PPM_WHOLE, .maximum = 10 * PPM_WHOLE,
+        .help = "it cleans this many times the buffers that were needed lately",
+        .commands = RUN, .traits = TRAIT_BUSY,
+        .condition = &has_pool_writers, COLUMN("bgwriter_lru_multiplier", bgwriter_multiplier_ppm)},
+    [OPTION_RECOVER] = {
+        .name = "recover",
+        .group = server,
+        .type = TYPE_SWITCH,
+        .help = "end as a crash does, replay the WAL, and look for every transaction",
+        .commands = RUN, .traits = TRAIT_SERVER,
+        COLUMN("recover", recover)},
 
     [OPTION_TIME] = {
         .name = "time", .group = running,
@@ -392,6 +532,11 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "min-time", .group = running, .type = TYPE_SECONDS, .maximum = LONGEST_NS,
         .help = "go round again, cold each time, until this much is timed", .default_help = "none",
         .commands = RUN, .traits = EVERY_PATTERN, COLUMN("min_time_s", min_time_ns)},
+    [OPTION_RAMP] = {
+        .name = "ramp", .group = running, .type = TYPE_SECONDS, .maximum = LONGEST_NS,
+        .help = "run this long before measuring", .default_help = "none",
+        .commands = RUN, .traits = EVERY_PATTERN, .unless = TRAIT_WHOLE_JOB,
+        COLUMN("ramp_s", ramp_ns)},
     [OPTION_REPEAT] = {
         .name = "repeat", .group = running,
         .type = TYPE_NUMBER, .initial = 1, .minimum = 1, .maximum = 100000,

@@ -139,6 +139,9 @@ static const char *value_text(enum option_id id, int64_t value, struct short_tex
     case TYPE_PERCENT:
         *buffer = decimal_text(value, 4);
         break;
+    case TYPE_FACTOR:
+        *buffer = decimal_text(value, 6);
+        break;
     default:
         *buffer = decimal_text(value, 0);
     }
@@ -245,8 +248,8 @@ struct short_text option_amount_text(enum option_id id, int64_t amount)
 {
     enum option_type type = options[id].type;
 
-    if (type == TYPE_PERCENT)
-        return decimal_text(amount, 4);
+    if (type == TYPE_PERCENT || type == TYPE_FACTOR)
+        return decimal_text(amount, type == TYPE_PERCENT ? 4 : 6);
     if (amount == 0 || type == TYPE_NUMBER || type == TYPE_PAGE_COUNT)
         return decimal_text(amount, 0);
     return type == TYPE_SECONDS || type == TYPE_MICROS ? duration_text(amount) : size_text(amount);
@@ -259,7 +262,7 @@ const char *option_placeholder(enum option_id id)
         [TYPE_PAGE_COUNT] = "PAGES", [TYPE_PAGES] = "SIZE",       [TYPE_REGION] = "SIZE",
         [TYPE_BYTES] = "SIZE",       [TYPE_BYTE_COUNT] = "BYTES", [TYPE_SECONDS] = "TIME",
         [TYPE_MICROS] = "TIME",      [TYPE_PERCENT] = "PCT",      [TYPE_TEXT] = "TEXT",
-        [TYPE_PATH] = "PATH",
+        [TYPE_PATH] = "PATH",        [TYPE_FACTOR] = "NUMBER",
     };
     return placeholders[options[id].type];
 }

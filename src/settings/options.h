@@ -32,6 +32,7 @@ enum option_type {
     TYPE_SECONDS,    /* a duration, stored in ns; its column is in seconds */
     TYPE_MICROS,     /* a duration, stored in ns; its column is in microseconds */
     TYPE_PERCENT,    /* stored in ppm */
+    TYPE_FACTOR,     /* a plain number with decimals, stored in ppm */
     TYPE_TEXT,
     TYPE_PATH,
 };

@@ -67,6 +67,7 @@ static const struct amount_rule {
     [TYPE_SECONDS] = {UNIT_NONE, UNIT_NS, UNIT_BIT(UNIT_NS), "a time with a unit, such as 10s"},
     [TYPE_MICROS] = {UNIT_NONE, UNIT_NS, UNIT_BIT(UNIT_NS), "a time with a unit, such as 25us"},
     [TYPE_PERCENT] = {UNIT_PPM, UNIT_PPM, UNIT_BIT(UNIT_PPM), "a per cent"},
+    [TYPE_FACTOR] = {UNIT_PPM, UNIT_PPM, UNIT_BIT(UNIT_PPM), "a plain number, such as 0.9"},
 };
 
 int option_check_range(enum option_id id, int64_t amount, struct error *error)
@@ -100,7 +101,10 @@ static int parse_amount(enum option_id id, const char *text, struct quantity *va
         value->unit = rule->limited;
     if (!(rule->units & UNIT_BIT(value->unit)))
         return error_usage(error, "\"%s\" is not %s", text, rule->wanted);
-    if (value->unit == UNIT_PPM && value->value > PPM_WHOLE)
+    /* It was read as a per cent. */
+    if (options[id].type == TYPE_FACTOR && !strchr(text, '%'))
+        value->value = bounded_product(value->value, 100);
+    if (options[id].type != TYPE_FACTOR && value->unit == UNIT_PPM && value->value > PPM_WHOLE)
         return error_usage(error, "\"%s\" is more than 100%%", text);
     if (id == OPTION_PAGE_SIZE && (value->value & (value->value - 1)) != 0)
         return error_usage(error, "\"%s\" is not a power of two", text);

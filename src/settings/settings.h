@@ -63,8 +63,26 @@ enum option_id {
     OPTION_BATCH,
     OPTION_CLIENTS,
     OPTION_COMMIT_RATE,
+    OPTION_COMMIT_DELAY,
+    OPTION_COMMIT_SIBLINGS,
+    OPTION_SYNCHRONOUS_COMMIT,
+    OPTION_TRANSACTION,
+    OPTION_TRANSACTIONS,
+    OPTION_SCALE,
+    OPTION_SKEW,
+    OPTION_CLIENT_THINK,
+    OPTION_MAX_WAL_SIZE,
+    OPTION_MIN_WAL_SIZE,
+    OPTION_CHECKPOINT_TIMEOUT,
+    OPTION_CHECKPOINT_TARGET,
+    OPTION_CHECKPOINT_FLUSH,
+    OPTION_BGWRITER_DELAY,
+    OPTION_BGWRITER_MAX_PAGES,
+    OPTION_BGWRITER_MULTIPLIER,
+    OPTION_RECOVER,
     OPTION_TIME,
     OPTION_MIN_TIME,
+    OPTION_RAMP,
     OPTION_REPEAT,
     OPTION_WARMUP,
     OPTION_PARALLEL,
@@ -103,6 +121,8 @@ enum extend { EXTEND_ZERO, EXTEND_FALLOCATE };
 enum dead_layout { DEAD_SPREAD, DEAD_TAIL };
 enum index_order { INDEX_ORDER_HEAP, INDEX_ORDER_RANDOM };
 enum flush { FLUSH_BATCH, FLUSH_SEGMENT };
+enum transaction { TRANSACTION_COMMIT, TRANSACTION_SELECT_ONLY, TRANSACTION_SIMPLE_UPDATE,
+                   TRANSACTION_TPCB_LIKE };
 enum output_format { FORMAT_TABLE, FORMAT_CSV, FORMAT_JSON };
 enum csv_dialect { DIALECT_COMMA, DIALECT_SEMICOLON };
 /* clang-format on */
@@ -134,8 +154,14 @@ struct settings {
 
     int64_t sync_method, flush, wal_init, wal_buffer_pages;
     int64_t full_page_writes, record_bytes, compression, batch_pages, clients, commit_rate_per_s;
+    int64_t commit_delay_ns, commit_siblings, synchronous_commit;
 
-    int64_t time_ns, min_time_ns, warmup, parallel, max_write_bytes, max_rate_bytes_per_s;
+    int64_t transaction, transactions, scale, skew_ppm, client_think_ns, recover;
+    int64_t max_wal_bytes, min_wal_bytes;
+    int64_t checkpoint_timeout_ns, checkpoint_target_ppm, checkpoint_flush_pages;
+    int64_t bgwriter_delay_ns, bgwriter_max_pages, bgwriter_multiplier_ppm;
+
+    int64_t time_ns, min_time_ns, ramp_ns, warmup, parallel, max_write_bytes, max_rate_bytes_per_s;
     int64_t protected_cache;
 
     /* --size and --offset as shares of the target, until a target turns them into pages. */
@@ -146,6 +172,7 @@ struct settings {
     const char *cpu;
 
     bool has_conf;        /* the case stands for the server of --conf */
+    bool has_writers;     /* the checkpointer runs, and with a pool the background writer */
     bool wal_is_in_files; /* and not on a raw device; false until a target says so */
 
     uint8_t origins[OPTION_COUNT]; /* of enum origin */

@@ -13,7 +13,10 @@ enum trait {
     TRAIT_GROWS_HEAP = 1 << 5, /* makes a heap of its own */
     TRAIT_WHOLE_JOB = 1 << 6,  /* a part of it says nothing, so it has no --time by default */
     TRAIT_CLIENTS = 1 << 7,    /* the --clients are its work, and do not run beside it */
+    TRAIT_SERVER = 1 << 8,     /* clients and background processes, with no heap of its own */
+    TRAIT_APPENDS = 1 << 9,    /* one backend logs pages that are in no pool */
     TRAIT_HEAP = TRAIT_SCAN | TRAIT_POOL,
+    TRAIT_BUSY = TRAIT_POOL | TRAIT_SERVER | TRAIT_APPENDS, /* can run in a busy server */
 };
 #define EVERY_PATTERN (~0U)
 
@@ -95,6 +98,35 @@ static inline bool settings_use_wal(const struct settings *settings)
 {
     return has_trait(settings, TRAIT_LOGS) &&
            (settings_log_pages(settings) || settings->clients > 0);
+}
+
+/* Whether the clients have tables. */
+static inline bool settings_use_tables(const struct settings *settings)
+{
+    return settings->clients > 0 && settings->transaction != TRANSACTION_COMMIT;
+}
+
+static inline bool settings_update_tables(const struct settings *settings)
+{
+    return settings_use_tables(settings) && settings->transaction != TRANSACTION_SELECT_ONLY;
+}
+
+static inline bool settings_use_pool(const struct settings *settings)
+{
+    return has_trait(settings, TRAIT_POOL) || settings_use_tables(settings);
+}
+
+/* Whether any page of the case lies on the target itself, and not only its WAL. */
+static inline bool settings_use_pages(const struct settings *settings)
+{
+    return has_trait(settings, TRAIT_HEAP) || settings_use_tables(settings);
+}
+
+/* Whether the WAL writer runs, and the WAL is written in whole pages, as in a server. */
+static inline bool settings_log_as_server(const struct settings *settings)
+{
+    return postgres_of(settings)->is_server || settings->has_writers ||
+           (settings->clients > 0 && !settings->synchronous_commit);
 }
 
 /* Whether clients commit beside the pattern's own work, for as long as that takes. */

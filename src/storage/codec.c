@@ -10,6 +10,8 @@
 /* From libpgcommon, whose headers would bring in all of PostgreSQL's. NULL is the default strategy.
  */
 int32_t pglz_compress(const char *source, int32_t bytes, char *output, const void *strategy);
+int32_t pglz_decompress(const char *source, int32_t bytes, char *output, int32_t plain_bytes,
+                        bool must_be_complete);
 #endif
 
 bool codec_is_built(int64_t compression)
@@ -42,10 +44,14 @@ int codec_open(struct codec *codec, int64_t compression, int64_t page_bytes, str
     /* zstd allocates its tables on first use, which must not fall in a timed loop. */
     char *trial = calloc(1, (size_t)(page_bytes + codec_output_bytes(page_bytes)));
     codec->state = ZSTD_createCCtx();
-    bool ready = trial && codec->state &&
+    codec->reading_state = ZSTD_createDCtx();
+    bool ready = trial && codec->state && codec->reading_state &&
                  !ZSTD_isError(compress_zstd(codec, trial, page_bytes, trial + page_bytes));
     free(trial);
-    return ready ? 0 : error_no_memory(error, "zstd");
+    if (ready)
+        return 0;
+    codec_close(codec);
+    return error_no_memory(error, "zstd");
 }
 
 int64_t codec_compress(struct codec *codec, const char *input, int64_t bytes, char *output)
@@ -64,8 +70,26 @@ int64_t codec_compress(struct codec *codec, const char *input, int64_t bytes, ch
     return result > 0 && result < bytes ? result : 0;
 }
 
+bool codec_decompress(struct codec *codec, const char *input, int64_t bytes, char *output,
+                      int64_t plain_bytes)
+{
+    int64_t result = -1;
+
+    if (codec->compression == COMPRESSION_LZ4)
+        result = LZ4_decompress_safe(input, output, (int)bytes, (int)plain_bytes);
+    else if (codec->compression == COMPRESSION_ZSTD)
+        result = (int64_t)ZSTD_decompressDCtx(codec->reading_state, output, (size_t)plain_bytes,
+                                              input, (size_t)bytes);
+#ifdef HAVE_PGLZ
+    else if (codec->compression == COMPRESSION_PGLZ)
+        result = pglz_decompress(input, (int32_t)bytes, output, (int32_t)plain_bytes, true);
+#endif
+    return result == plain_bytes;
+}
+
 void codec_close(struct codec *codec)
 {
     ZSTD_freeCCtx(codec->state);
-    codec->state = NULL;
+    ZSTD_freeDCtx(codec->reading_state);
+    codec->state = codec->reading_state = NULL;
 }

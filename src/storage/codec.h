@@ -9,14 +9,14 @@
 
 /* Start with {0}. */
 struct codec {
-    int64_t compression; /* enum compression */
-    void *state;
+    int64_t compression;         /* enum compression */
+    void *state, *reading_state; /* zstd's */
 };
 
 /* False for pglz in a build without it. */
 bool codec_is_built(int64_t compression);
 
-/* Call codec_close even if this fails. */
+/* A failure leaves nothing to close. */
 MUST_CHECK int codec_open(struct codec *codec, int64_t compression, int64_t page_bytes,
                           struct error *error);
 
@@ -25,5 +25,9 @@ int64_t codec_output_bytes(int64_t page_bytes);
 
 /* The compressed size, or 0 if that would save nothing. It allocates nothing. */
 int64_t codec_compress(struct codec *codec, const char *input, int64_t bytes, char *output);
+
+/* False unless the input gives exactly `plain_bytes`. */
+bool codec_decompress(struct codec *codec, const char *input, int64_t bytes, char *output,
+                      int64_t plain_bytes);
 
 void codec_close(struct codec *codec);

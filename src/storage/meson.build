@@ -1,5 +1,7 @@
 library_sources += files(
+  'btree.c',
   'codec.c',
+  'control.c',
   'dead_array.c',
   'dead_radix.c',
   'dead_store.c',
@@ -10,10 +12,14 @@ library_sources += files(
   'pool.c',
   'pool_victim.c',
   'pool_write.c',
+  'redo.c',
+  'replay.c',
   'row_filler.c',
   'scan.c',
   'stream.c',
   'wal.c',
   'wal_files.c',
   'wal_insert.c',
+  'wal_reader.c',
+  'writeback.c',
 )

@@ -25,7 +25,8 @@ int page_log_open(struct page_log *log, struct page_log_config config, struct wa
     return status;
 }
 
-/* A record with the first `image_bytes` of each page. It lasts until the next call. */
+/* A record with the first `image_bytes` of each page. It lasts until the next call, and leaves the
+ * first piece free. */
 static struct wal_record take_images(struct page_log *log, const char *pages, int64_t first_page,
                                      int64_t page_count, int64_t image_bytes)
 {
@@ -41,11 +42,11 @@ static struct wal_record take_images(struct page_log *log, const char *pages, in
         log->headers[index] =
             (struct image_header){htole64((uint64_t)(first_page + index)),
                                   htole32((uint32_t)image.bytes), htole32((uint32_t)image_bytes)};
-        log->pieces[2 * index] = (struct wal_piece){&log->headers[index], sizeof *log->headers};
-        log->pieces[2 * index + 1] = image;
+        log->pieces[2 * index + 1] = (struct wal_piece){&log->headers[index], sizeof *log->headers};
+        log->pieces[2 * index + 2] = image;
     }
-    return (struct wal_record){WAL_RECORD_IMAGES, (uint64_t)first_page, log->pieces, 2 * page_count,
-                               .images = page_count};
+    return (struct wal_record){WAL_RECORD_IMAGES, (uint64_t)first_page, log->pieces + 1,
+                               2 * page_count, .images = page_count};
 }
 
 int page_log_images(struct page_log *log, const char *pages, int64_t first_page, int64_t page_count,
@@ -56,15 +57,30 @@ int page_log_images(struct page_log *log, const char *pages, int64_t first_page,
     return wal_insert(log->wal, &record, lsn, error);
 }
 
+/* Puts the note before the record's other pieces. `image` is empty if it has none. */
+static void add_note(struct wal_record *record, struct wal_piece *pieces, struct redo_note *note,
+                     struct wal_piece image)
+{
+    note->checksum = redo_checksum(note, record->subject, image.data, image.bytes);
+    pieces[0] = (struct wal_piece){note, sizeof *note};
+    record->kind = image.bytes > 0 ? WAL_RECORD_REDO_IMAGE : WAL_RECORD_REDO;
+    record->pieces = pieces;
+    record->piece_count++;
+}
+
 static int log_change(struct page_log *log, const struct buffer *buffer,
                       const struct page_change *change, int64_t *lsn, struct error *error)
 {
     bool may_need_image = log->config.full_page_writes && !change->creates_page;
     int64_t old_lsn = page_lsn(buffer->page);
-    struct wal_piece content = {NULL, change->record_bytes - WAL_RECORD_HEADER_BYTES};
-    struct wal_record record = {WAL_RECORD_CHANGE, (uint64_t)buffer->page_number, &content, 1,
+    int64_t note_bytes = change->note ? sizeof *change->note : 0;
+    struct wal_piece pieces[] = {
+        {0}, {NULL, change->record_bytes - WAL_RECORD_HEADER_BYTES - note_bytes}};
+    struct wal_record record = {WAL_RECORD_CHANGE, (uint64_t)buffer->page_number, pieces + 1, 1,
                                 .imaged_lsn = may_need_image ? old_lsn : 0};
 
+    if (change->note)
+        add_note(&record, pieces, change->note, pieces[0]);
     /* The redo point may move between this look and the insertion, which then says so. */
     int status = may_need_image && old_lsn <= log->wal->redo_lsn
                      ? WAL_NEEDS_IMAGE
@@ -72,6 +88,8 @@ static int log_change(struct page_log *log, const struct buffer *buffer,
     if (status != WAL_NEEDS_IMAGE)
         return status;
     record = take_images(log, buffer->page, buffer->page_number, 1, change->used_bytes);
+    if (change->note)
+        add_note(&record, log->pieces, change->note, log->pieces[2]);
     return wal_insert(log->wal, &record, lsn, error);
 }
 

@@ -3,6 +3,7 @@
 
 #include "src/storage/codec.h"
 #include "src/storage/pool.h"
+#include "src/storage/redo.h"
 
 /* Stands before each image in a record. Little-endian on disk. */
 struct image_header {
@@ -35,9 +36,10 @@ MUST_CHECK int page_log_images(struct page_log *log, const char *pages, int64_t 
                                int64_t page_count, int64_t *lsn, struct error *error);
 
 struct page_change {
-    int64_t record_bytes; /* without an image */
-    int64_t used_bytes;   /* of an image, which leaves out the page's free space */
-    bool creates_page;    /* so the record says all, and it needs no image */
+    int64_t record_bytes;   /* without an image */
+    int64_t used_bytes;     /* of an image, which leaves out the page's free space */
+    struct redo_note *note; /* if not NULL, the record can be replayed; it gets its checksum */
+    bool creates_page;      /* so the record says all, and it needs no image */
 };
 
 /*

@@ -8,6 +8,9 @@
 #include "src/base/random.h"
 #include "src/base/stop.h"
 
+/* PostgreSQL's wal_writer_flush_after. */
+#define WRITER_FLUSH_BYTES MIB
+
 int wal_open(struct wal **opened, const struct place *place, int recycled_count, int64_t start_lsn,
              struct wal_config config, struct error *error)
 {
@@ -19,6 +22,8 @@ int wal_open(struct wal **opened, const struct place *place, int recycled_count,
     wal->inserted_lsn = wal->written_lsn = wal->flushed_lsn = start_lsn;
     wal->start_lsn = wal->counted_lsn = wal->redo_lsn = start_lsn;
     wal->random_state = random_fresh_seed();
+    bell_init(&wal->writer_bell);
+    bell_init(&wal->segment_bell);
     pthread_mutex_init(&wal->insert_lock, NULL);
     pthread_mutex_init(&wal->lock, NULL);
     pthread_cond_init(&wal->turn_over, NULL);
@@ -144,8 +149,10 @@ static int write_out(struct wal *wal, int64_t end_lsn, bool sync, struct error *
         int64_t segment_end_lsn =
             wal->config.segmented ? round_up(wal->written_lsn + 1, WAL_SEGMENT_BYTES) : INT64_MAX;
         status = write_run(wal, smaller(end_lsn, segment_end_lsn), error);
-        if (status == 0 && wal->written_lsn == segment_end_lsn)
+        if (status == 0 && wal->written_lsn == segment_end_lsn) {
             status = sync_written(wal, error);
+            bell_ring(&wal->segment_bell);
+        }
     }
     return status == 0 && sync ? sync_written(wal, error) : status;
 }
@@ -194,8 +201,27 @@ int wal_write(struct wal *wal, int64_t lsn, struct error *error)
 int wal_flush(struct wal *wal, int64_t lsn, struct error *error)
 {
     int status = take_turn(wal, &wal->flushed_lsn, lsn, error);
-    return status <= 0 ? status
-                       : end_turn(wal, write_out(wal, wal->inserted_lsn, true, error), error);
+
+    if (status <= 0)
+        return status;
+    /* commit_delay: with the turn in hand, so that others' commits join this flush. */
+    if (wal->config.commit_delay_ns > 0 &&
+        larger(0, wal->open_transactions - 1) >= wal->config.commit_siblings)
+        clock_sleep_until(clock_now_ns() + wal->config.commit_delay_ns);
+    return end_turn(wal, write_out(wal, wal->inserted_lsn, true, error), error);
+}
+
+void wal_flush_later(struct wal *wal, int64_t lsn)
+{
+    int64_t page_bytes = wal->config.page_bytes;
+    int64_t unflushed_bytes =
+        round_down(lsn, page_bytes) - round_down(wal->flushed_lsn, page_bytes);
+
+    for (int64_t last = wal->asynchronous_lsn;
+         last < lsn && !atomic_compare_exchange_weak(&wal->asynchronous_lsn, &last, lsn);)
+        continue;
+    if (unflushed_bytes >= (wal->config.wakes_writer_by_page ? page_bytes : WRITER_FLUSH_BYTES))
+        bell_ring(&wal->writer_bell);
 }
 
 int wal_switch_segment(struct wal *wal, struct error *error)
@@ -219,9 +245,18 @@ int wal_switch_segment(struct wal *wal, struct error *error)
 int wal_flush_in_background(struct wal *wal, struct error *error)
 {
     int64_t lsn = round_down(wal->inserted_lsn, wal->config.page_bytes);
+    int64_t now_ns = clock_now_ns();
 
-    int status = take_turn(wal, &wal->flushed_lsn, lsn, error);
-    return status <= 0 ? status : end_turn(wal, write_out(wal, lsn, true, error), error);
+    if (wal_is_durable(wal, lsn))
+        lsn = wal->asynchronous_lsn;
+    if (wal_is_durable(wal, lsn))
+        return 0;
+    bool sync = now_ns - wal->background_flush_ns >= WAL_WRITER_DELAY_NS ||
+                lsn - wal->flushed_lsn >= WRITER_FLUSH_BYTES;
+    if (sync)
+        wal->background_flush_ns = now_ns;
+    int status = take_turn(wal, sync ? &wal->flushed_lsn : &wal->written_lsn, lsn, error);
+    return status <= 0 ? status : end_turn(wal, write_out(wal, lsn, sync, error), error);
 }
 
 void wal_take_stats(struct wal *wal, struct wal_stats *stats)
@@ -230,6 +265,7 @@ void wal_take_stats(struct wal *wal, struct wal_stats *stats)
     wal->stats.inserted_bytes = wal->inserted_lsn - wal->counted_lsn;
     wal->counted_lsn += wal->stats.inserted_bytes;
     wal->stats.images = atomic_exchange(&wal->images, 0);
+    wal->stats.segments_made = atomic_exchange(&wal->files.segments_made, 0);
     wal_stats_add(stats, &wal->stats);
     memset(&wal->stats, 0, sizeof wal->stats);
     pthread_mutex_unlock(&wal->lock);

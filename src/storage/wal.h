@@ -39,6 +39,10 @@ enum wal_record_kind {
     WAL_RECORD_ROWS,
     WAL_RECORD_COMMIT,
     WAL_RECORD_TRUNCATE,
+    WAL_RECORD_CHECKPOINT,
+    WAL_RECORD_REDO, /* these two can be replayed: see redo.h */
+    WAL_RECORD_REDO_IMAGE,
+    WAL_RECORD_KIND_END,
 };
 
 struct wal_piece {
@@ -63,6 +67,12 @@ struct wal {
     struct memory buffers;
 
     _Atomic int64_t *sync_count; /* if set, counts every sync for a watcher */
+
+    struct bell writer_bell;  /* asynchronous commits have left enough for the WAL writer */
+    struct bell segment_bell; /* a segment is complete, so a checkpoint may be due */
+    _Atomic int64_t open_transactions;
+    _Atomic int64_t asynchronous_lsn; /* of the last commit that did not wait */
+    int64_t background_flush_ns;      /* the WAL writer's last */
 
     /* inserted >= written >= flushed. Bytes below inserted_lsn never change. */
     _Atomic int64_t inserted_lsn, written_lsn, flushed_lsn;
@@ -114,7 +124,13 @@ static inline bool wal_is_durable(struct wal *wal, int64_t lsn)
 /* Returns once `lsn` is durable. */
 MUST_CHECK int wal_flush(struct wal *wal, int64_t lsn, struct error *error);
 
-/* One round of the WAL writer: it writes and syncs the pages that are complete. */
+/* For a commit that does not wait: leaves it to the WAL writer. */
+void wal_flush_later(struct wal *wal, int64_t lsn);
+
+/*
+ * One round of the WAL writer. It writes the pages that are complete, or else an asynchronous
+ * commit, and syncs unless it did so lately and little is unsynced.
+ */
 MUST_CHECK int wal_flush_in_background(struct wal *wal, struct error *error);
 
 /* Begins a checkpoint: from here on, the first change to each page logs its image. */

@@ -21,11 +21,11 @@ static struct place recycled_place(const struct place *all, int index)
     return place;
 }
 
-static struct place growing_place(const struct place *all, int64_t index)
+struct place wal_files_segment(const struct wal_files *files, int64_t segment)
 {
-    struct place place = *all;
+    struct place place = files->place;
 
-    text_format(place.name, sizeof place.name, "wal-new-%" PRId64, index);
+    text_format(place.name, sizeof place.name, "wal-new-%" PRId64, segment);
     return place;
 }
 
@@ -70,20 +70,18 @@ static int load_into_cache(const struct place *segment, struct error *error)
     return status;
 }
 
-static int open_recycled(struct wal_files *files, int index, const struct wal_config *config,
-                         struct error *error)
+static int open_recycled(struct wal_files *files, const struct place *segment, struct file *file,
+                         const struct wal_config *config, struct error *error)
 {
-    struct place segment = recycled_place(&files->place, index);
-    struct file *file = &files->files[index];
 
-    int status = file_open(file, &segment, files->open_flags, error);
+    int status = file_open(file, segment, files->open_flags, error);
     if (status < 0)
         return status;
     bool writes_pages = config->writes_whole_pages || config->only_aligned_appends;
-    if (!config->direct && (!writes_pages || config->page_bytes < segment.cost.block_bytes))
-        return load_into_cache(&segment, error);
+    if (!config->direct && (!writes_pages || config->page_bytes < segment->cost.block_bytes))
+        return load_into_cache(segment, error);
     /* Each case starts alike, and a direct write has no cached pages to throw out. */
-    posix_fadvise(file->fd, segment.base_bytes, WAL_SEGMENT_BYTES, POSIX_FADV_DONTNEED);
+    posix_fadvise(file->fd, segment->base_bytes, WAL_SEGMENT_BYTES, POSIX_FADV_DONTNEED);
     return 0;
 }
 
@@ -94,6 +92,67 @@ static int sync_folder(const struct scratch *scratch, struct error *error)
     return code ? error_io(error, code, "fsync", scratch->path, NO_OFFSET) : 0;
 }
 
+static int rename_file(const struct place *from, const struct place *to, struct error *error)
+{
+    const struct scratch *scratch = from->scratch;
+
+    if (renameat(scratch->fd, from->name, scratch->fd, to->name) == 0)
+        return 0;
+    return error_io(error, errno, "rename a WAL segment in", scratch->path, NO_OFFSET);
+}
+
+/* With the lock: makes that file the last of the numbered segments. */
+static int install(struct wal_files *files, const struct place *place, struct error *error)
+{
+    struct place last = wal_files_segment(files, files->end_segment);
+
+    int status = rename_file(place, &last, error);
+    files->end_segment += status == 0;
+    return status;
+}
+
+static int install_oldest(struct wal_files *files, struct error *error)
+{
+    struct place oldest = wal_files_segment(files, files->first_segment);
+
+    int status = install(files, &oldest, error);
+    files->first_segment += status == 0;
+    return status;
+}
+
+/* Later cases use the prepared segments again, so as many as were taken are put aside. */
+static int remove_oldest(struct wal_files *files, struct error *error)
+{
+    struct place oldest = wal_files_segment(files, files->first_segment++);
+
+    if (files->given_back == files->recycled_count)
+        return place_remove(&oldest, error);
+    struct place aside = recycled_place(&files->place, files->given_back++);
+    return rename_file(&oldest, &aside, error);
+}
+
+static int take_prepared(struct wal_files *files, int index, const struct wal_config *config,
+                         struct error *error)
+{
+    struct place segment = recycled_place(&files->place, index);
+    struct file *file = &files->files[files->naming == WAL_CIRCLE ? index : 0];
+
+    int status = open_recycled(files, &segment, file, config, error);
+    if (status < 0 || files->naming == WAL_CIRCLE)
+        return status;
+    file_close(file);
+    return install(files, &segment, error);
+}
+
+static enum wal_naming naming_of(const struct place *place, const struct wal_config *config)
+{
+    if (config->init == WAL_APPEND)
+        return WAL_ONE_FILE;
+    return config->init == WAL_ZERO_FILL || (config->has_checkpoints && place->scratch)
+               ? WAL_NUMBERED
+               : WAL_CIRCLE;
+}
+
 int wal_files_open(struct wal_files *files, const struct place *place, int recycled_count,
                    const struct wal_config *config, struct error *error)
 {
@@ -101,51 +160,75 @@ int wal_files_open(struct wal_files *files, const struct place *place, int recyc
 
     *files = (struct wal_files){
         .place = *place,
-        .init = config->init,
+        .naming = naming_of(place, config),
         .open_flags = O_WRONLY | (config->direct ? O_DIRECT : 0) |
                       (config->sync_method == SYNC_OPEN_DATASYNC ? O_DSYNC : 0) |
                       (config->sync_method == SYNC_OPEN_SYNC ? O_SYNC : 0),
         .recycled_count = recycled_count,
+        .takes_oldest = recycled_count > 0 && !config->is_replayed,
+        .open_segment = -1,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     for (int index = 0; index < MOST_RECYCLED_SEGMENTS; index++)
         files->files[index].fd = -1;
 
-    if (files->init == WAL_RECYCLED) {
-        for (int index = 0; index < recycled_count && status == 0; index++)
-            status = open_recycled(files, index, config, error);
-    } else if (files->init == WAL_APPEND) {
-        struct place growing = growing_place(place, files->segments_made++);
+    for (int index = 0; index < recycled_count && status == 0; index++)
+        status = take_prepared(files, index, config, error);
+    if (status == 0 && files->naming == WAL_ONE_FILE) {
+        struct place growing = wal_files_segment(files, files->end_segment++);
         status = file_open(&files->files[0], &growing, files->open_flags | O_CREAT, error);
-        if (status == 0)
-            status = sync_folder(place->scratch, error);
     }
+    if (status == 0 && files->end_segment > 0)
+        status = sync_folder(place->scratch, error);
     return status < 0 ? first_failure(status, wal_files_close(files, error)) : 0;
 }
 
 /* As a database must: zeros under a temporary name, then a rename that is itself made durable. */
 static int make_segment(struct wal_files *files, struct error *error)
 {
-    struct place final = growing_place(&files->place, files->segments_made++);
     struct place temporary = files->place;
-    const struct scratch *scratch = files->place.scratch;
     struct file *file = &files->files[0];
 
     text_copy(temporary.name, sizeof temporary.name, "wal-unnamed");
-    file_close(file);
     int status = file_open(file, &temporary,
                            O_WRONLY | O_CREAT | O_TRUNC | (files->open_flags & O_DIRECT), error);
     if (status == 0)
         status = file_write_zeros(file, WAL_SEGMENT_BYTES, 0, error);
     if (status == 0)
         status = file_sync(file, false, error);
-    if (status == 0 && renameat(scratch->fd, temporary.name, scratch->fd, final.name) != 0)
-        status = error_io(error, errno, "rename", file->path, NO_OFFSET);
+    pthread_mutex_lock(&files->lock);
+    if (status == 0)
+        status = install(files, &temporary, error);
+    pthread_mutex_unlock(&files->lock);
     file_close(file);
+    files->segments_made += status == 0;
+    return status;
+}
+
+static int open_numbered(struct wal_files *files, int64_t segment, struct error *error)
+{
+    struct place place = wal_files_segment(files, segment);
+    struct file *file = &files->files[0];
+    int status = 0;
+
+    file_close(file);
+    pthread_mutex_lock(&files->lock);
+    if (segment == files->end_segment && files->takes_oldest &&
+        files->first_segment < files->end_segment)
+        status = install_oldest(files, error);
+    bool missing = segment == files->end_segment;
+    pthread_mutex_unlock(&files->lock);
+
+    if (status == 0 && missing)
+        status = make_segment(files, error);
     if (status == 0)
-        status = file_open(file, &final, files->open_flags, error);
-    if (status == 0)
+        status = file_open(file, &place, files->open_flags, error);
+    if (status == 0 && missing)
         status = file_sync(file, false, error);
-    return status < 0 ? status : sync_folder(scratch, error);
+    if (status == 0 && missing)
+        status = sync_folder(place.scratch, error);
+    files->open_segment = segment;
+    return status;
 }
 
 int wal_files_locate(struct wal_files *files, int64_t position, struct file **file,
@@ -153,11 +236,42 @@ int wal_files_locate(struct wal_files *files, int64_t position, struct file **fi
 {
     int64_t segment = position / WAL_SEGMENT_BYTES;
 
-    *file = &files->files[files->init == WAL_RECYCLED ? segment % files->recycled_count : 0];
-    *offset_bytes = files->init == WAL_APPEND ? position : position % WAL_SEGMENT_BYTES;
-    if (files->init == WAL_ZERO_FILL && segment >= files->segments_made)
-        return make_segment(files, error);
+    *file = &files->files[files->naming == WAL_CIRCLE ? segment % files->recycled_count : 0];
+    *offset_bytes = files->naming == WAL_ONE_FILE ? position : position % WAL_SEGMENT_BYTES;
+    if (files->naming == WAL_NUMBERED && segment != files->open_segment)
+        return open_numbered(files, segment, error);
     return 0;
+}
+
+/* A durable rename syncs the file before and after, and then its folder. */
+int wal_files_recycle_one(struct wal_files *files, int64_t first_needed, int64_t end_wanted,
+                          struct error *error)
+{
+    struct file file = {.fd = -1};
+
+    pthread_mutex_lock(&files->lock);
+    int64_t oldest = files->first_segment;
+    struct place place = wal_files_segment(files, oldest);
+    bool is_due = files->naming == WAL_NUMBERED && oldest < first_needed;
+    bool is_kept = is_due && files->end_segment < end_wanted;
+    int status = is_kept  ? file_open(&file, &place, O_WRONLY, error)
+                 : is_due ? remove_oldest(files, error)
+                          : 0;
+    pthread_mutex_unlock(&files->lock);
+
+    if (status == 0 && is_kept)
+        status = file_sync(&file, false, error);
+    pthread_mutex_lock(&files->lock);
+    /* The log may have taken it meanwhile. */
+    if (status == 0 && is_kept && files->first_segment == oldest)
+        status = install_oldest(files, error);
+    pthread_mutex_unlock(&files->lock);
+    if (status == 0 && is_kept)
+        status = file_sync(&file, false, error);
+    file_close(&file);
+    if (status == 0 && is_due)
+        status = sync_folder(place.scratch, error);
+    return first_failure(status, is_due);
 }
 
 int wal_files_close(struct wal_files *files, struct error *error)
@@ -166,9 +280,7 @@ int wal_files_close(struct wal_files *files, struct error *error)
 
     for (int index = 0; index < MOST_RECYCLED_SEGMENTS; index++)
         file_close(&files->files[index]);
-    while (files->segments_made > 0 && status == 0) {
-        struct place grown = growing_place(&files->place, --files->segments_made);
-        status = place_remove(&grown, error);
-    }
+    while (files->first_segment < files->end_segment && status == 0)
+        status = remove_oldest(files, error);
     return status;
 }

@@ -54,7 +54,8 @@ static void check_case(const struct case_list *list, int index)
     check_cells(settings);
     struct needs needs = needs_of(settings);
     REQUIRE(needs.threads > 0 && needs.depth > 0 && needs.memory_bytes > 0);
-    REQUIRE(needs.data_write_bytes >= 0 && needs.wal_write_bytes >= 0 && needs.work_bytes > 0);
+    REQUIRE(needs.data_write_bytes >= 0 && needs.wal_bytes >= 0);
+    REQUIRE(needs.work_bytes > 0 || has_trait(settings, TRAIT_SERVER));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -22,3 +22,9 @@ foreach name : cmocka.found() ? ['base', 'cases', 'dead_store', 'reading', 'segm
   test(name, executable('test_' + name, 'test_' + name + '.c', 'unit.c',
     dependencies: [iobench_library, cmocka]), suite: 'unit', timeout: 120)
 endforeach
+
+# It watches every page on its way to the file.
+if cmocka.found()
+  test('storage', executable('test_storage', 'test_storage.c', link_args: '-Wl,--wrap=pwrite64',
+    dependencies: [iobench_library, cmocka]), suite: 'unit', timeout: 120)
+endif

@@ -1,0 +1,26 @@
+/* What a client does once: pgbench's three transactions, or a bare commit. */
+#pragma once
+
+#include "bench/actors/actor.h"
+#include "bench/actors/needs.h"
+#include "src/storage/page_log.h"
+
+struct client {
+    struct trial *trial;
+    int number;
+    int64_t think_ns; /* for each transaction */
+    struct pool_user user;
+    struct page_log log;
+    uint64_t key_state;    /* follows --seed */
+    uint64_t random_state; /* for what is written, which must never repeat */
+
+    int64_t commits;
+    int64_t history_page,
+        history_room; /* the page that it is filling, and the rows that still fit */
+};
+
+/* Returns once the transaction is acknowledged. */
+MUST_CHECK int transaction_run(struct client *client, struct error *error);
+
+/* Adds the most that so many transactions can write. */
+void transaction_plan(const struct settings *settings, int64_t count, struct needs *needs);

@@ -1,0 +1,183 @@
+#include "src/storage/replay.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/base/random.h"
+#include "src/storage/page_log.h"
+#include "src/storage/redo.h"
+
+/* PostgreSQL looks this many records ahead for each read that it may have under way. */
+#define RECORDS_PER_READ 4
+
+/* The content of a record that can be replayed. */
+struct redo_content {
+    struct redo_note note;
+    struct image_header header; /* these two only with an image */
+    char image[];
+};
+
+static int64_t room_bytes(const struct replay *replay)
+{
+    return (int64_t)sizeof(struct redo_content) + replay->config.pool->config.page_bytes;
+}
+
+int replay_open(struct replay *replay, struct replay_config config, const struct wal *wal,
+                int64_t redo_lsn, struct error *error)
+{
+    *replay = (struct replay){
+        .config = config,
+        .end_lsn = redo_lsn,
+        .capacity = larger(1, config.prefetch_pages * RECORDS_PER_READ),
+        .random_state = random_fresh_seed(),
+    };
+    int status = wal_reader_open(&replay->reader, wal, redo_lsn, error);
+    if (status == 0)
+        status = codec_open(&replay->codec, config.compression, wal->config.page_bytes, error);
+    if (status == 0)
+        status = memory_map(&replay->contents, replay->capacity * room_bytes(replay),
+                            "records to replay", error);
+    if (status == 0 &&
+        !(replay->records = calloc((size_t)replay->capacity, sizeof *replay->records)))
+        status = error_no_memory(error, "records to replay");
+    if (status < 0)
+        replay_close(replay);
+    return status;
+}
+
+static bool changes_page(const struct read_record *record)
+{
+    return record->kind == WAL_RECORD_REDO || record->kind == WAL_RECORD_REDO_IMAGE;
+}
+
+static const struct redo_content *content_of(const struct read_record *record)
+{
+    return (struct redo_content *)record->content;
+}
+
+static bool needs_old_page(const struct read_record *record)
+{
+    return record->kind == WAL_RECORD_REDO && content_of(record)->note.action != REDO_BEGIN_LIST;
+}
+
+/* A power cut may have kept only some sectors of the last write. */
+static bool is_whole(const struct replay *replay, const struct read_record *record)
+{
+    const struct redo_content *content = content_of(record);
+    int64_t image_bytes =
+        record->kind == WAL_RECORD_REDO ? 0 : record->content_bytes - (int64_t)sizeof *content;
+
+    if (record->content_bytes < (int64_t)sizeof content->note || image_bytes < 0 ||
+        content->note.relation >= (uint32_t)replay->config.relation_count)
+        return false;
+    if (record->kind == WAL_RECORD_REDO_IMAGE &&
+        (le32toh(content->header.stored_bytes) != image_bytes ||
+         le32toh(content->header.plain_bytes) > replay->config.pool->config.page_bytes))
+        return false;
+    return content->note.checksum ==
+           redo_checksum(&content->note, record->subject, content->image, image_bytes);
+}
+
+/* Notes the page as advised, unless it was lately. */
+static bool is_new(struct replay *replay, const struct relation *relation, uint64_t page_number)
+{
+    uint64_t key = (uint64_t)(relation->number + 1) << 48 | page_number;
+
+    for (int index = 0; index < RECENTLY_ADVISED_PAGES; index++)
+        if (replay->advised[index] == key)
+            return false;
+    replay->advised[replay->advised_count++ % RECENTLY_ADVISED_PAGES] = key;
+    return true;
+}
+
+static int read_ahead(struct replay *replay, struct error *error)
+{
+    int64_t slot = replay->read_count % replay->capacity;
+    struct read_record *record = &replay->records[slot];
+
+    record->content = replay->contents.start + slot * room_bytes(replay);
+    int status = wal_reader_next(&replay->reader, record, room_bytes(replay), error);
+    replay->log_ended = status <= 0 || (changes_page(record) && !is_whole(replay, record));
+    if (replay->log_ended)
+        return first_failure(status, 0);
+    replay->read_count++;
+    if (!changes_page(record) || replay->config.prefetch_pages == 0)
+        return 0;
+
+    struct relation *relation = &replay->config.relations[content_of(record)->note.relation];
+    int64_t page_number = (int64_t)record->subject;
+    int64_t page_bytes = relation->format.page_bytes;
+    if (!is_new(replay, relation, record->subject) || !needs_old_page(record) ||
+        pool_holds(replay->config.pool, relation, page_number))
+        return 0;
+    return file_advise(&relation->file, page_bytes, page_number * page_bytes, error);
+}
+
+static bool restore_image(struct replay *replay, const struct redo_content *content, char *page)
+{
+    int64_t stored_bytes = le32toh(content->header.stored_bytes);
+    int64_t plain_bytes = le32toh(content->header.plain_bytes);
+
+    if (stored_bytes != plain_bytes)
+        return codec_decompress(&replay->codec, content->image, stored_bytes, page, plain_bytes);
+    memcpy(page, content->image, (size_t)plain_bytes);
+    return true;
+}
+
+/* Replay is alone in the pool, so it takes no content lock. */
+static int redo(struct replay *replay, const struct read_record *record, struct error *error)
+{
+    const struct redo_content *content = content_of(record);
+    struct pool *pool = replay->config.pool;
+    struct pool_user user = {.pool = pool};
+    struct relation *relation = &replay->config.relations[content->note.relation];
+    int64_t page_number = (int64_t)record->subject;
+    bool reads = needs_old_page(record);
+    struct buffer *buffer;
+
+    int found = reads ? pool_read(&user, relation, page_number, &buffer, error)
+                      : pool_claim(&user, relation, page_number, CLAIM_TO_CREATE, &buffer, error);
+    if (found < 0)
+        return found;
+    if (!found && !reads)
+        pool_filled(pool, buffer);
+    int status = 0;
+    if (!reads || page_lsn(buffer->page) < record->lsn) {
+        if (record->kind == WAL_RECORD_REDO && !reads)
+            page_init(buffer->page, &relation->format, page_number, &replay->random_state);
+        if (record->kind == WAL_RECORD_REDO)
+            redo_apply(&content->note, buffer->page);
+        else if (!restore_image(replay, content, buffer->page))
+            status = error_set(error, ERROR_IO, EBADMSG,
+                               "the WAL is corrupt: an image of page %lld cannot be decompressed",
+                               (long long)page_number);
+        page_set_lsn(buffer->page, record->lsn);
+        pool_mark_dirty(pool, buffer);
+    }
+    pool_release(pool, buffer);
+    return status;
+}
+
+int replay_next(struct replay *replay, struct error *error)
+{
+    int status = 0;
+
+    while (status == 0 && !replay->log_ended &&
+           replay->read_count - replay->replayed_count < replay->capacity)
+        status = read_ahead(replay, error);
+    if (status < 0 || replay->replayed_count == replay->read_count)
+        return status;
+    const struct read_record *record =
+        &replay->records[replay->replayed_count++ % replay->capacity];
+    replay->end_lsn = record->lsn;
+    return changes_page(record) ? first_failure(redo(replay, record, error), 1) : 1;
+}
+
+void replay_close(struct replay *replay)
+{
+    wal_reader_close(&replay->reader);
+    codec_close(&replay->codec);
+    memory_unmap(&replay->contents);
+    free(replay->records);
+    replay->records = NULL;
+}
