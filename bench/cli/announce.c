@@ -33,14 +33,16 @@ void announce_plan(const struct session *session, const struct plan *plan,
                    const struct request *request)
 {
     int64_t budget_bytes = request_value(request, OPTION_MAX_WRITE);
-    char text[2048];
+    char text[4096];
 
     describe_writes(text, sizeof text, session, plan);
-    if (plan->wal_write_bytes > 0)
-        text_append(text, sizeof text, ", and up to %s of WAL in \"%s\" (%s of space)",
-                    size_bound_text(plan->wal_write_bytes).text,
-                    request_text(request, OPTION_WAL_DIR),
-                    size_bound_text(plan->wal_space_bytes).text);
+    for (size_t index = 0; index < COUNT_OF(plan->wal_folders); index++) {
+        const struct wal_folder_plan *share = &plan->wal_folders[index];
+        if (share->write_bytes > 0)
+            text_append(text, sizeof text, ", and up to %s of WAL in \"%s\" (%s of space)",
+                        size_bound_text(share->write_bytes).text, share->path,
+                        size_bound_text(share->space_bytes).text);
+    }
     if (plan->open_ended)
         text_append(text, sizeof text, ", and more for as long as --min-time or --clients go on");
     if (budget_bytes > 0 &&

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "bench/cli/console.h"
+#include "src/base/path.h"
 #include "src/base/text.h"
 #include "src/settings/conf.h"
 #include "src/settings/hints.h"
@@ -174,6 +175,45 @@ static void announce_conf(const struct invocation *invocation)
         console_warn("not modelled, though they change a server's I/O: %s", summary.unmodelled);
 }
 
+/* The length of the list's first path. A comma belongs to it if there is such a file or folder. */
+static size_t first_path_length(const char *list)
+{
+    for (size_t length = strlen(list); length > 0; length--)
+        if ((!list[length] || list[length] == ',') &&
+            access(path_format("%.*s", (int)length, list).text, F_OK) == 0)
+            return length;
+    return strcspn(list, ",");
+}
+
+static int split_wal_directories(struct invocation *invocation, struct error *error)
+{
+    static char paths[MOST_WAL_DIRECTORIES * PATH_MAX];
+    struct request_entry *entry = &invocation->request.entries[OPTION_WAL_DIR];
+
+    if (!entry->text)
+        return 0;
+    if (!text_copy(paths, sizeof paths, entry->text))
+        return error_usage(error, "--wal-dir: it is too long");
+    *entry = (struct request_entry){.text = paths};
+    for (char *path = paths;; path++) {
+        size_t length = first_path_length(path);
+        if (length == 0)
+            return error_usage(error, "--wal-dir: a value is missing");
+        if (entry->count == MOST_WAL_DIRECTORIES)
+            return error_usage(error, "--wal-dir: a list can have at most %d folders",
+                               MOST_WAL_DIRECTORIES);
+        entry->values[entry->count++].value = path - paths;
+        path += length;
+        if (*path == '\0')
+            break;
+        *path = '\0';
+    }
+    if (entry->count > 1 && invocation->command != COMMAND_RUN)
+        return error_usage(error, "--wal-dir: %s takes one folder; run takes a list",
+                           commands[invocation->command].name);
+    return 0;
+}
+
 int arguments_complete(struct invocation *invocation, struct error *error)
 {
     struct request *request = &invocation->request;
@@ -183,6 +223,8 @@ int arguments_complete(struct invocation *invocation, struct error *error)
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
         if (request->entries[id].doubt[0])
             console_warn("--%s: %s", options[id].name, request->entries[id].doubt);
+    if (split_wal_directories(invocation, error) < 0)
+        return -EINVAL;
     if (!request_has(request, OPTION_CONF)) {
         invocation->server = server_with_defaults(version > 0 ? version : postgres_usual_version());
         return 0;

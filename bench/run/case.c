@@ -29,7 +29,7 @@ struct case_run {
 static void identify(struct result *result, struct session *session,
                      const struct settings *settings, int64_t repeat)
 {
-    bool wal_apart = session->wal_on_other_device && settings_use_wal(settings);
+    const struct wal_folder *wal_folder = session_wal_folder(session, settings);
 
     result_init(result);
     result->run_id = session->context->run_id.text;
@@ -40,7 +40,7 @@ static void identify(struct result *result, struct session *session,
     result->phase = "total";
     result->repeat = repeat;
     result->hardware = &session->hardware;
-    result->wal_hardware = wal_apart ? &session->wal_hardware : NULL;
+    result->wal_hardware = wal_folder && wal_folder->on_other_device ? &wal_folder->hardware : NULL;
 }
 
 static int play(struct case_run *run, struct error *error)

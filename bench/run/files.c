@@ -23,7 +23,7 @@ struct device_layout files_layout(const struct session *session, const struct se
     int64_t capacity_bytes = session->target.size_bytes;
     int64_t other_bytes = (needs->index_pages + settings->hot_set_pages) * settings->page_bytes;
     bool recycles = settings_use_wal(settings) && settings->wal_init == WAL_RECYCLED;
-    bool on_device = session->kind == SESSION_DEVICE && !settings->wal_directory;
+    bool on_device = session->kind == SESSION_DEVICE && !session_wal_folder(session, settings);
     struct device_layout layout = {.wal_base_bytes = round_up(heap_end_bytes, MIB)};
 
     if (recycles) {
@@ -70,19 +70,21 @@ struct shortfall stock_up(struct stock *stock, const struct session *session,
                           const struct settings *settings, const struct needs *needs)
 {
     struct device_layout layout = files_layout(session, settings, needs, session->heap_end_bytes);
+    int folder = wal_folders_find(&session->wal_folders, settings);
+    int *segments =
+        folder == WAL_WITH_DATA ? &stock->wal_segments : &stock->folder_wal_segments[folder];
     struct shortfall shortfall = {0};
 
     if (needs->reads_heap && session_fills_heap(session))
         stock_up_heap(stock, settings, &shortfall);
-    if (session->kind == SESSION_DEVICE && !settings->wal_directory) {
+    if (session->kind == SESSION_DEVICE && folder == WAL_WITH_DATA) {
         if (stock->wal_base_bytes != layout.wal_base_bytes)
             stock->wal_segments = 0;
         stock->wal_base_bytes = layout.wal_base_bytes;
     }
     shortfall.table_pages = bank_stock_up(&stock->bank, settings);
-    shortfall.first_segment = stock->wal_segments;
-    shortfall.end_segment = stock->wal_segments =
-        (int)larger(stock->wal_segments, layout.wal_segments);
+    shortfall.first_segment = *segments;
+    shortfall.end_segment = *segments = (int)larger(*segments, layout.wal_segments);
     return shortfall;
 }
 
@@ -91,22 +93,21 @@ static int ensure_scratch(struct scratch *scratch, const char *directory, struct
     return scratch->fd >= 0 ? 0 : scratch_create(scratch, directory, error);
 }
 
-struct write_cost files_write_cost(const struct session *session, bool in_wal_directory)
+struct write_cost files_write_cost(const struct session *session, const struct wal_folder *folder)
 {
-    if (in_wal_directory && session->wal_directory.fd >= 0)
-        return write_cost_of(&session->wal_hardware, session->wal_directory.fd);
-    return write_cost_of(&session->hardware, session->target.fd);
+    return folder ? write_cost_of(&folder->hardware, folder->target.fd)
+                  : write_cost_of(&session->hardware, session->target.fd);
 }
 
-static struct place scratch_place(struct session *session, bool in_wal_directory, const char *name)
+static struct place scratch_place(struct session *session, const struct wal_folder *folder,
+                                  const char *name)
 {
-    const struct hardware *hardware =
-        in_wal_directory ? &session->wal_hardware : &session->hardware;
-    struct place place = {.scratch = in_wal_directory ? &session->wal_scratch : &session->scratch,
+    const struct hardware *hardware = folder ? &folder->hardware : &session->hardware;
+    struct place place = {.scratch = folder ? &folder->scratch : &session->scratch,
                           /* Only relations come with a name: the WAL names its own files. */
                           .segment_bytes = name[0] ? RELATION_SEGMENT_BYTES : 0,
                           .copy_on_write = hardware->filesystem.copy_on_write,
-                          .cost = files_write_cost(session, in_wal_directory),
+                          .cost = files_write_cost(session, folder),
                           .brake = &session->context->brake};
 
     text_copy(place.name, sizeof place.name, name);
@@ -119,7 +120,7 @@ static struct place target_place(struct session *session, int64_t base_bytes, in
                           .base_bytes = base_bytes,
                           .limit_bytes = limit_bytes,
                           .copy_on_write = session->hardware.filesystem.copy_on_write,
-                          .cost = files_write_cost(session, false),
+                          .cost = files_write_cost(session, NULL),
                           .brake = &session->context->brake};
 }
 
@@ -129,14 +130,16 @@ static struct place side_place(struct session *session, const char *name, int64_
 {
     if (session->kind == SESSION_DEVICE)
         return target_place(session, base_bytes, end_bytes - base_bytes);
-    return scratch_place(session, false, name);
+    return scratch_place(session, NULL, name);
 }
 
 static struct place wal_place(struct session *session, const struct settings *settings,
                               const struct device_layout *layout)
 {
-    if (settings->wal_directory)
-        return scratch_place(session, true, "");
+    const struct wal_folder *folder = session_wal_folder(session, settings);
+
+    if (folder)
+        return scratch_place(session, folder, "");
     return side_place(session, "", layout->wal_base_bytes, layout->index_base_bytes);
 }
 
@@ -249,8 +252,10 @@ static int make_scratch_folders(struct session *session, const struct settings *
     if (session->kind == SESSION_DIRECTORY ||
         (session->kind == SESSION_HEAP_FILE && settings_write(settings)))
         status = ensure_scratch(&session->scratch, session->scratch_directory, error);
-    if (status == 0 && settings->wal_directory && settings_use_wal(settings))
-        status = ensure_scratch(&session->wal_scratch, settings->wal_directory, error);
+    int folder = wal_folders_find(&session->wal_folders, settings);
+    if (status == 0 && folder != WAL_WITH_DATA)
+        status = ensure_scratch(&session->wal_folders.items[folder].scratch,
+                                settings->wal_directory, error);
     return status;
 }
 
@@ -281,7 +286,7 @@ int files_set_up(struct session *session, struct trial *trial, const struct need
                               preparation_begin(preparation, "writing WAL segments", bytes), error);
     }
     if (status == 0 && settings_use_tables(settings)) {
-        struct place folder = scratch_place(session, false, "tables");
+        struct place folder = scratch_place(session, NULL, "tables");
         status = bank_files_set_up(trial, &session->stock.bank, shortfall.table_pages > 0, &folder,
                                    preparation, error);
     }

@@ -13,8 +13,8 @@ struct device_layout {
 struct device_layout files_layout(const struct session *session, const struct settings *settings,
                                   const struct needs *needs, int64_t heap_end_bytes);
 
-/* Of the target, or of the --wal-dir. */
-struct write_cost files_write_cost(const struct session *session, bool in_wal_directory);
+/* Of a folder of --wal-dir, or with NULL of the target. */
+struct write_cost files_write_cost(const struct session *session, const struct wal_folder *folder);
 
 /* What must be written before a case can run. The heap may lack a piece at either end. */
 struct shortfall {

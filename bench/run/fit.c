@@ -105,8 +105,8 @@ static void skip_if_impossible(const struct session *session, struct bench_case 
                   traits_of(settings)->name);
     if (session->kind == SESSION_DEVICE && settings_use_tables(settings))
         case_skip(bench_case, "the clients' tables are files that grow, so they need a directory");
-    if (session->kind == SESSION_DEVICE && settings_use_wal(settings) && !settings->wal_directory &&
-        settings->wal_init != WAL_RECYCLED)
+    if (session->kind == SESSION_DEVICE && settings_use_wal(settings) &&
+        !session_wal_folder(session, settings) && settings->wal_init != WAL_RECYCLED)
         case_skip(bench_case, "a growing WAL needs a filesystem; add --wal-dir, or use --wal-init "
                               "recycled");
     if (!codec_is_built(settings->compression))
@@ -209,7 +209,8 @@ int session_fit(struct session *session, struct case_list *list, struct error *e
         if (status < 0)
             return status;
         list->cases[index].region_settled = true;
-        settings->wal_is_in_files = session->kind != SESSION_DEVICE || settings->wal_directory;
+        settings->wal_is_in_files =
+            session->kind != SESSION_DEVICE || session_wal_folder(session, settings);
         if (!session_may_write(session))
             fit_to_foreign_pages(session, settings);
         skip_if_impossible(session, &list->cases[index]);

@@ -12,6 +12,7 @@ library_sources += files(
   'plan.c',
   'session.c',
   'tour.c',
+  'wal_folders.c',
   'warnings.c',
   'watchdog.c',
   'written.c',

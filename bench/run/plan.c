@@ -18,8 +18,10 @@ static void count_writes(const struct session *session, const struct settings *s
                          const struct needs *needs, const struct shortfall *shortfall,
                          int64_t times, struct plan *plan)
 {
-    const struct write_cost cost = files_write_cost(session, false);
-    const struct write_cost wal_cost = files_write_cost(session, settings->wal_directory != NULL);
+    const struct write_cost cost = files_write_cost(session, NULL);
+    const struct write_cost wal_cost =
+        files_write_cost(session, session_wal_folder(session, settings));
+    int folder = wal_folders_find(&session->wal_folders, settings);
     const int64_t prepared_pages[] = {
         shortfall->heap[0].pages, shortfall->heap[1].pages, settings->hot_set_pages,
         needs->reads_index ? needs->index_pages : 0, shortfall->table_pages};
@@ -40,7 +42,7 @@ static void count_writes(const struct session *session, const struct settings *s
     add_times(&plan->prepare_bytes, prepared_bytes + segment_bytes, times);
     add_times(&plan->write_bytes,
               prepared_bytes + label_bytes + written_as_data(&cost, settings, needs), times);
-    add_times(settings->wal_directory ? &plan->wal_write_bytes : &plan->write_bytes,
+    add_times(folder == WAL_WITH_DATA ? &plan->write_bytes : &plan->wal_folders[folder].write_bytes,
               segment_bytes + written_as_wal(&wal_cost, settings, needs), times);
 }
 
@@ -71,7 +73,7 @@ static void count_runs(const struct session *session, const struct settings *set
     struct shortfall shortfall = stock_up(stock, session, settings, &needs);
     int64_t page_bytes = settings->page_bytes;
     int64_t side_bytes = (needs.index_pages + settings->hot_set_pages) * page_bytes;
-    bool wal_apart = settings->wal_directory != NULL;
+    int folder = wal_folders_find(&session->wal_folders, settings);
 
     count_writes(session, settings, &needs, &shortfall, times, plan);
     if (session->kind == SESSION_DEVICE && session_may_write(session))
@@ -82,14 +84,20 @@ static void count_runs(const struct session *session, const struct settings *set
         space_bytes += (stock->end_page - stock->first_page) * stock->format.page_bytes;
     space_bytes +=
         stock->bank.pages * stock->bank.format.page_bytes + needs.history_pages * page_bytes;
-    int64_t wal_bytes = stock->wal_segments * WAL_SEGMENT_BYTES;
-    if (settings_use_wal(settings) && settings->wal_init != WAL_RECYCLED)
-        wal_bytes +=
-            round_up(needs.wal_bytes, settings->wal_init == WAL_APPEND ? 1 : WAL_SEGMENT_BYTES);
-    if (wal_apart)
-        plan->wal_space_bytes = larger(plan->wal_space_bytes, wal_bytes);
+    /* Recycled segments stay while cases with their WAL elsewhere run. */
+    space_bytes += stock->wal_segments * WAL_SEGMENT_BYTES;
+    int64_t growth_bytes =
+        settings_use_wal(settings) && settings->wal_init != WAL_RECYCLED
+            ? round_up(needs.wal_bytes, settings->wal_init == WAL_APPEND ? 1 : WAL_SEGMENT_BYTES)
+            : 0;
+    if (folder == WAL_WITH_DATA)
+        space_bytes += growth_bytes;
+    else
+        plan->wal_folders[folder].space_bytes =
+            larger(plan->wal_folders[folder].space_bytes,
+                   stock->folder_wal_segments[folder] * WAL_SEGMENT_BYTES + growth_bytes);
     if (session->kind != SESSION_DEVICE)
-        plan->space_bytes = larger(plan->space_bytes, space_bytes + (wal_apart ? 0 : wal_bytes));
+        plan->space_bytes = larger(plan->space_bytes, space_bytes);
 
     plan->memory_bytes = larger(plan->memory_bytes, needs.memory_bytes);
     plan->open_ended |= needs.open_ended ||
@@ -113,12 +121,18 @@ static void count_cases(const struct session *session, const struct case_list *l
                            pass == 0 ? 1 : bench_case->runs - 1, plan);
         }
 
-    int64_t unpaid_bytes = UNPAID_COMMITS * files_write_cost(session, false).commit_bytes;
+    int64_t unpaid_bytes = UNPAID_COMMITS * files_write_cost(session, NULL).commit_bytes;
     add_times(&plan->write_bytes, unpaid_bytes, plan->write_bytes > 0);
     add_times(&plan->prepare_bytes, unpaid_bytes, plan->prepare_bytes > 0);
-    if (plan->wal_write_bytes > 0)
-        add_times(&plan->wal_write_bytes, files_write_cost(session, true).commit_bytes,
-                  UNPAID_COMMITS);
+    for (int index = 0; index < session->wal_folders.count; index++) {
+        const struct wal_folder *folder = &session->wal_folders.items[index];
+        struct wal_folder_plan *share = &plan->wal_folders[index];
+        share->path = folder->target.path;
+        add_times(&share->write_bytes, files_write_cost(session, folder).commit_bytes,
+                  share->write_bytes > 0 ? UNPAID_COMMITS : 0);
+        add_times(&plan->wal_write_bytes, share->write_bytes, 1);
+        add_times(&plan->wal_space_bytes, share->space_bytes, 1);
+    }
 }
 
 static int check_alignment(const struct target *target, const struct settings *settings,
@@ -192,9 +206,9 @@ static int check_cases(const struct session *session, const struct case_list *li
             continue;
         if (settings->direct)
             status = check_alignment(&session->target, settings, error);
-        if (status == 0 && settings->direct && settings->wal_directory &&
-            settings_use_wal(settings))
-            status = check_alignment(&session->wal_directory, settings, error);
+        if (status == 0 && settings->direct && session_wal_folder(session, settings))
+            status =
+                check_alignment(&session_wal_folder(session, settings)->target, settings, error);
         if (status == 0 && settings->cache == CACHE_WARM)
             status = check_memory(
                 warmed_pages(settings) * settings->page_bytes + needs_of(settings).memory_bytes,
@@ -226,8 +240,8 @@ int session_plan(struct session *session, struct case_list *list, struct plan *p
     if (!request_value(session->context->request, OPTION_DRY_RUN)) {
         if (plan->space_bytes > 0 || session->kind == SESSION_DIRECTORY)
             scratch_sweep(session->scratch_directory);
-        if (session->wal_directory.fd >= 0)
-            scratch_sweep(session->wal_directory.path);
+        for (int index = 0; index < session->wal_folders.count; index++)
+            scratch_sweep(session->wal_folders.items[index].target.path);
     }
     return sessions_check_together(&session, plan, 1, false, error);
 }
@@ -252,8 +266,10 @@ static int check_space(struct session *const *sessions, const struct plan *plans
         int64_t bytes = 0;
         if (plan->space_bytes > 0 && share_filesystem(place, &sessions[index]->target))
             bytes += plan->space_bytes;
-        if (plan->wal_space_bytes > 0 && share_filesystem(place, &sessions[index]->wal_directory))
-            bytes += plan->wal_space_bytes;
+        const struct wal_folders *folders = &sessions[index]->wal_folders;
+        for (int folder = 0; folder < folders->count; folder++)
+            if (share_filesystem(place, &folders->items[folder].target))
+                bytes += plan->wal_folders[folder].space_bytes;
         needed_bytes = parallel ? needed_bytes + bytes : larger(needed_bytes, bytes);
     }
     return space_check(place->fd, place->path, needed_bytes, ERROR_USAGE, error);
@@ -276,9 +292,13 @@ static int check_memory_as_storage(struct session *const *sessions, const struct
                          ? smaller(plan->write_bytes, plan->end_bytes - plan->start_bytes)
                          : plan->space_bytes;
         }
-        if (session->wal_hardware.filesystem.in_memory && plan->wal_space_bytes > 0) {
-            path = session->wal_directory.path;
-            bytes += plan->wal_space_bytes;
+        for (int folder = 0; folder < session->wal_folders.count; folder++) {
+            const struct wal_folder_plan *share = &plan->wal_folders[folder];
+            if (session->wal_folders.items[folder].hardware.filesystem.in_memory &&
+                share->space_bytes > 0) {
+                path = share->path;
+                bytes += share->space_bytes;
+            }
         }
         needed_bytes = parallel ? needed_bytes + bytes : larger(needed_bytes, bytes);
     }
@@ -303,8 +323,10 @@ int sessions_check_together(struct session *const *sessions, const struct plan *
         const struct session *session = sessions[index];
         if (plans[index].space_bytes > 0)
             status = check_space(sessions, plans, count, parallel, &session->target, error);
-        if (status == 0 && plans[index].wal_space_bytes > 0)
-            status = check_space(sessions, plans, count, parallel, &session->wal_directory, error);
+        for (int folder = 0; folder < session->wal_folders.count && status == 0; folder++)
+            if (plans[index].wal_folders[folder].space_bytes > 0)
+                status = check_space(sessions, plans, count, parallel,
+                                     &session->wal_folders.items[folder].target, error);
         add_times(&prepare_bytes, plans[index].prepare_bytes, 1);
         memory_bytes += plans[index].memory_bytes;
     }

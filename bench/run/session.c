@@ -63,7 +63,7 @@ int session_open(struct session **opened, const char *path, struct run_context *
     if (!session)
         return error_no_memory(error, "a target");
     session->context = context;
-    session->scratch.fd = session->wal_scratch.fd = session->wal_directory.fd = -1;
+    session->scratch.fd = -1;
     session->next_lsn = WAL_SEGMENT_BYTES;
     int status = target_open(&session->target, path, error);
     if (status < 0) {
@@ -146,27 +146,6 @@ static int refuse_writing(const struct session *session, const char *pattern, st
                        pattern, path);
 }
 
-static int open_wal_directory(struct session *session, const char *path, struct error *error)
-{
-    if (session->wal_directory.fd >= 0)
-        return 0;
-    int status = scratch_check(path, error);
-    if (status == 0)
-        status = target_open(&session->wal_directory, path, error);
-    if (status < 0) {
-        session->wal_directory.fd = -1;
-        error_add_context(error, "--wal-dir");
-        return status;
-    }
-    const struct hardware *heap_hardware = &session->hardware;
-    struct hardware *hardware = &session->wal_hardware;
-    hardware_identify(hardware, session->wal_directory.fd);
-    session->wal_on_other_device =
-        strcmp(hardware->device.name, heap_hardware->device.name) != 0 ||
-        strcmp(hardware->filesystem.type, heap_hardware->filesystem.type) != 0;
-    return 0;
-}
-
 int session_guard(struct session *session, const struct case_list *list, struct error *error)
 {
     const struct settings *writer = NULL;
@@ -180,7 +159,8 @@ int session_guard(struct session *session, const struct case_list *list, struct 
             writer = settings;
         status = topology_check_cpu(settings->cpu, error);
         if (status == 0 && settings->wal_directory && settings_use_wal(settings))
-            status = open_wal_directory(session, settings->wal_directory, error);
+            status = wal_folders_open(&session->wal_folders, settings->wal_directory,
+                                      &session->target, &session->hardware, error);
     }
     if (status < 0)
         return status;
@@ -204,7 +184,7 @@ int session_release(struct session *session, struct error *error)
 {
     int status = scratch_remove(&session->scratch, error);
 
-    status = first_failure(status, scratch_remove(&session->wal_scratch, error));
+    status = first_failure(status, wal_folders_remove_scratch(&session->wal_folders, error));
     status = first_failure(status, files_release_lsns(session, error));
     session->lsn_reserved = false;
     return status;
@@ -215,8 +195,7 @@ int session_close(struct session *session, struct error *error)
     if (!session)
         return 0;
     int status = session_release(session, error);
-    if (session->wal_directory.fd >= 0)
-        target_close(&session->wal_directory);
+    wal_folders_close(&session->wal_folders);
     target_close(&session->target);
     free(session);
     return status;

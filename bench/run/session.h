@@ -72,15 +72,21 @@ bool session_may_write(const struct session *session);
  */
 const char *session_read_only_reason(const struct session *session);
 
+struct wal_folder_plan {
+    const char *path;
+    int64_t write_bytes, space_bytes;
+};
+
 /* Upper bounds: --time may end a case sooner. */
 struct plan {
     int64_t write_bytes;     /* to the target, preparation included */
-    int64_t wal_write_bytes; /* to --wal-dir */
+    int64_t wal_write_bytes; /* to all the folders of --wal-dir */
     int64_t prepare_bytes;   /* the part of both that is written before timing */
     bool open_ended;         /* --min-time or bystanders write more, for as long as they run */
     int64_t start_bytes, end_bytes;       /* of a device: every write lies between these offsets */
     int64_t space_bytes, wal_space_bytes; /* scratch space there */
     int64_t memory_bytes;                 /* the buffers of the largest case */
+    struct wal_folder_plan wal_folders[MOST_WAL_DIRECTORIES]; /* the share of each */
 };
 
 /*

@@ -6,6 +6,7 @@
 #include "bench/run/figures.h"
 #include "bench/run/monitor.h"
 #include "bench/run/session.h"
+#include "bench/run/wal_folders.h"
 #include "src/settings/configs.h"
 #include "src/storage/heap.h"
 
@@ -14,7 +15,8 @@ struct stock {
     struct heap_format format;
     int64_t first_page, end_page; /* of the heap */
     struct bank_stock bank;
-    int wal_segments;
+    int wal_segments;                              /* with the data */
+    int folder_wal_segments[MOST_WAL_DIRECTORIES]; /* in each of the session's wal_folders */
     int64_t wal_base_bytes;
 };
 
@@ -29,11 +31,7 @@ struct session {
     char scratch_directory[PATH_MAX];
     struct scratch scratch;
 
-    /* --wal-dir, once a case needs it; its fd is -1 until then. */
-    struct target wal_directory;
-    struct scratch wal_scratch;
-    struct hardware wal_hardware;
-    bool wal_on_other_device;
+    struct wal_folders wal_folders;
 
     struct stock stock;
     int64_t heap_end_bytes; /* of all planned cases: on a device, WAL and index lie after it */
@@ -47,6 +45,14 @@ static inline bool session_fills_heap(const struct session *session)
 {
     return session->kind == SESSION_DIRECTORY ||
            (session->kind == SESSION_DEVICE && session_may_write(session));
+}
+
+/* Where the case's WAL goes, once it has passed the guards. NULL if it lies with the data. */
+static inline const struct wal_folder *session_wal_folder(const struct session *session,
+                                                          const struct settings *settings)
+{
+    int index = wal_folders_find(&session->wal_folders, settings);
+    return index == WAL_WITH_DATA ? NULL : &session->wal_folders.items[index];
 }
 
 /* Passes the guards for whatever these cases will touch. It writes nothing. */

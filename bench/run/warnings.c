@@ -64,13 +64,13 @@ static bool wal_was_buffered(const struct wal *wal)
 unsigned warnings_of_target(const struct session *session, const struct trial *trial)
 {
     const struct settings *settings = trial->settings;
-    bool wal_apart = settings->wal_directory && settings_use_wal(settings);
+    const struct wal_folder *wal_folder = session_wal_folder(session, settings);
     unsigned warnings = 0;
 
-    if (settings_use_pages(settings) || !wal_apart)
+    if (settings_use_pages(settings) || !wal_folder)
         warnings |= warnings_of_filesystem(&session->hardware.filesystem, settings_write(settings));
-    if (wal_apart)
-        warnings |= warnings_of_filesystem(&session->wal_hardware.filesystem, true);
+    if (wal_folder)
+        warnings |= warnings_of_filesystem(&wal_folder->hardware.filesystem, true);
     if (session->target.kind == TARGET_FILE && has_trait(settings, TRAIT_HEAP))
         warnings |= when(extents_have_holes(session->target.fd,
                                             settings->offset_pages * settings->page_bytes,

@@ -103,7 +103,9 @@ static int pick_settings(struct settings *settings, const struct request *reques
         }
     }
     settings->pattern = pattern;
-    settings->wal_directory = request_text(request, OPTION_WAL_DIR);
+    settings->wal_directory = request_path_at(request, OPTION_WAL_DIR, picks[OPTION_WAL_DIR]);
+    if (settings->wal_directory)
+        settings->origins[OPTION_WAL_DIR] = ORIGIN_USER;
     settings->cpu = request_has(request, OPTION_CPU) ? request_text(request, OPTION_CPU) : "auto";
     if (request_value(request, OPTION_UNLOGGED) && has_trait(settings, TRAIT_POOL))
         settings->evict_flush = EVICT_FLUSH_NEVER;
@@ -303,7 +305,8 @@ static bool varies(const struct case_list *list, const struct settings *settings
     for (int index = 0; index < list->count; index++) {
         const struct settings *other = &list->cases[index].settings;
         if (other->pattern == settings->pattern && option_matters(id, other) &&
-            option_value(id, other) != option_value(id, settings))
+            (id == OPTION_WAL_DIR ? other->wal_directory != settings->wal_directory
+                                  : option_value(id, other) != option_value(id, settings)))
             return true;
     }
     return false;

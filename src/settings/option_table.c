@@ -351,8 +351,9 @@ const struct option_row options[OPTION_COUNT] = {
         .commands = RUN, .traits = TRAIT_LOGS,
         .condition = &uses_wal, COLUMN("wal_buffer_pages", wal_buffer_pages)},
     [OPTION_WAL_DIR] = {
-        .name = "wal-dir", .group = wal, .type = TYPE_PATH, .not_in_profile = true,
-        .help = "put the WAL in this directory, on another device", .default_help = "the target",
+        .name = "wal-dir", .group = wal, .list = true, .type = TYPE_PATH, .not_in_profile = true,
+        .help = "put the WAL in this directory, on another device; the target may be in a list",
+        .default_help = "the target",
         .commands = RUN | QUALIFY, .traits = TRAIT_LOGS,
         .condition = &uses_wal, COLUMN("wal_dir", wal_directory)},
     [OPTION_FULL_PAGE_WRITES] = {

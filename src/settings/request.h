@@ -5,6 +5,7 @@
 #include "src/settings/options.h"
 
 #define LONGEST_LIST 64
+#define MOST_WAL_DIRECTORIES 16
 #define LONGEST_LABEL_BYTES 1000
 
 struct request_entry {
@@ -53,6 +54,14 @@ static inline int64_t request_value(const struct request *request, enum option_i
 static inline const char *request_text(const struct request *request, enum option_id id)
 {
     return request->entries[id].text;
+}
+
+/* One of a list of paths. Their `values` say where in the text each begins. */
+static inline const char *request_path_at(const struct request *request, enum option_id id,
+                                          int index)
+{
+    const struct request_entry *entry = &request->entries[id];
+    return entry->text ? entry->text + entry->values[index].value : NULL;
 }
 
 /* Refuses an amount, in the unit of the table's limits, that lies outside them. */
