@@ -145,7 +145,8 @@ void host_limits_read(struct host_limits *limits, const char *root, const struct
         limits->of[id].amount = -1;
     cgroup_each(root, "blkio", read_io_limits, &search);
     cgroup_each(root, "cpu", read_cpu_limit, limits);
-    if (hardware->filesystem.type[0] && hardware->device.name[0]) {
+    /* No quota binds root. */
+    if (hardware->filesystem.type[0] && hardware->device.name[0] && geteuid() != 0) {
         read_quota(&limits->of[HOST_LIMIT_QUOTA], hardware->device.name, USRQUOTA, geteuid());
         read_quota(&limits->of[HOST_LIMIT_QUOTA], hardware->device.name, GRPQUOTA, getegid());
     }
