@@ -10,6 +10,7 @@
 #include "reports/table/result.h"
 #include "src/base/text.h"
 #include "src/host/identity/counters.h"
+#include "src/host/identity/health_smartctl.h"
 #include "src/host/identity/host_limits.h"
 #include "src/host/identity/rebuild.h"
 #include "src/host/identity/write_cache.h"
@@ -195,6 +196,25 @@ static void print_device(const struct hardware *hardware)
     print_stack(hardware);
 }
 
+static void print_health(const struct device_identity *device)
+{
+    struct health_survey survey;
+
+    health_survey_take(&survey, device);
+    struct health_finding finding = health_survey_judge(&survey, NULL);
+    struct health_record record = health_record_of(&survey);
+    double celsius =
+        isnan(record.temperature_c) ? temperature_read(device).celsius : record.temperature_c;
+
+    print_line("health", "%s: %s", health_verdict_names[finding.verdict], finding.reason);
+    if (!isnan(celsius))
+        print_line("temperature", "%.0f C", celsius);
+    if (!isnan(record.power_on_hours))
+        print_line("powered on", "%.0f h", record.power_on_hours);
+    if (!isnan(record.wear_pct))
+        print_line("wear", "%.0f%% of its rated writes", record.wear_pct);
+}
+
 static void print_filesystem(const struct filesystem_identity *filesystem)
 {
     puts("\nFilesystem");
@@ -278,6 +298,8 @@ static int print_all(const struct target *target, struct error *error)
     if (status < 0)
         return status;
     print_device(&hardware);
+    if (hardware.device.disk_count > 0)
+        print_health(&hardware.device);
     if (target->kind != TARGET_DEVICE)
         print_filesystem(&hardware.filesystem);
     print_caches(target, &hardware, cached_percent);

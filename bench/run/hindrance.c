@@ -1,5 +1,7 @@
 #include "bench/run/hindrance.h"
 
+#include <string.h>
+
 #include "src/base/clock.h"
 #include "src/base/stop.h"
 #include "src/base/text.h"
@@ -232,12 +234,26 @@ void hindrance_warn(const struct hindrance *hindrance, const struct watchdog *wa
     warn_of_lost_time(hindrance, total, row);
 }
 
+/* Through a filesystem, or before the kernel has finished with the disk, it is just an I/O error.
+ */
+static void explain_loss(struct error *error, const struct result *row)
+{
+    const char *disk = device_lost_disk(&row->hardware->device);
+
+    if (!disk && row->wal_hardware)
+        disk = device_lost_disk(&row->wal_hardware->device);
+    if ((disk || error->code == ENODEV) && !strstr(error->message, "the device is gone"))
+        text_append(error->message, sizeof error->message, "; the device is gone%s%s",
+                    disk ? ": the kernel has lost " : "", disk ? disk : "");
+}
+
 void hindrance_explain(struct error *error, struct result *row)
 {
     struct host_limits limits;
 
     if (error->kind != ERROR_IO)
         return;
+    explain_loss(error, row);
     host_limits_read(&limits, THIS_MACHINE, row->hardware);
     const struct host_limit *limit = host_limit_behind(&limits, error->code);
     if (!limit && error->code != EDQUOT)

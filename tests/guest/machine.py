@@ -54,7 +54,8 @@ def disk_arguments(folder: Path) -> Iterator[str]:
         for number, port in enumerate(ports):
             drive = f"{name}{number}"
             file = f"file={folder / name},format=raw,cache=unsafe,file.locking=off"
-            yield from ("-drive", f"{file},if=none,id={drive}", "-device", f"{port},drive={drive}")
+            yield from ("-drive", f"{file},if=none,id={drive}")
+            yield from ("-device", f"{port},drive={drive},id={drive}")
 
 
 class Guest:
@@ -192,6 +193,12 @@ class Guest:
 
         limit(reads_per_s)
         self._undo.callback(limit, 0)
+
+    def set_critical_warning(self, disk: str, bits: int) -> None:
+        """Changes an NVMe drive's health log, until the test ends."""
+        where = {"path": f"{disk}0", "property": "smart_critical_warning"}
+        self.monitor("qom-set", **where, value=bits)
+        self._undo.callback(self.monitor, "qom-set", **where, value=0)
 
     def afterwards(self, script: str) -> None:
         """Runs a script when the test has ended and its stacks are down."""

@@ -31,5 +31,4 @@ done
 for module in scsi_debug null_blk brd; do
     [ ! -e /sys/module/$module ] || rmmod $module || exit
 done
-find /tmp /mnt -xdev -mindepth 1 -delete
-rm -rf /dev/mapper/*-* /dev/vg*
+cd /mnt && rm -rf ./* /tmp/* /dev/mapper/*-* /dev/vg*

@@ -12,7 +12,7 @@ endforeach
 
 # These work in temporary folders, and expand saved trees of /sys and /proc there.
 saved_trees = '-DSAVED_TREES="@0@"'.format(meson.project_source_root() / 'tests/fixtures/sysfs')
-foreach name : cmocka.found() ? ['hardware', 'scratch', 'target'] : []
+foreach name : cmocka.found() ? ['hardware', 'identity', 'scratch', 'target'] : []
   test(name, executable('test_' + name, 'test_' + name + '.c', 'saved_tree.c',
     c_args: saved_trees, dependencies: [iobench_library, cmocka]), suite: 'unit', timeout: 120)
 endforeach

@@ -198,8 +198,7 @@ static void identify_machine(struct hardware *hardware, const char *root)
                          sizeof hardware->cpu_model);
 }
 
-void hardware_identify_under(struct hardware *hardware, const char *root,
-                             const struct location *location)
+void hardware_init(struct hardware *hardware)
 {
     *hardware = (struct hardware){.device = {.link_bytes_per_s = -1,
                                              .capacity_bytes = -1,
@@ -209,6 +208,12 @@ void hardware_identify_under(struct hardware *hardware, const char *root,
                                              .read_ahead_kib = -1,
                                              .sector_bytes = -1,
                                              .numa_node = -1}};
+}
+
+void hardware_identify_under(struct hardware *hardware, const char *root,
+                             const struct location *location)
+{
+    hardware_init(hardware);
     identify_machine(hardware, root);
 
     bool mounted = !S_ISBLK(location->mode);
@@ -227,6 +232,29 @@ void hardware_identify_under(struct hardware *hardware, const char *root,
     identify_device(&survey, folder.text);
     if (mounted)
         sysfs_each(path_format("%s/sys/fs/btrfs", root).text, "*", add_btrfs_members, &survey);
+}
+
+static bool is_gone(const char *disk)
+{
+    /* SCSI's and NVMe's words. Requests fail a moment before the disk's folder goes. */
+    static const char *const last_states[] = {"cancel", "deleted", "offline", "deleting", "dead"};
+    char state[32];
+
+    sysfs_text(disk, "device/state", state, sizeof state);
+    for (size_t index = 0; index < COUNT_OF(last_states); index++) {
+        if (strstr(state, last_states[index]))
+            return true;
+    }
+    return device_size_bytes(disk) == 0;
+}
+
+const char *device_lost_disk(const struct device_identity *device)
+{
+    for (int index = 0; index < device->disk_count; index++) {
+        if (is_gone(block_by_name(THIS_MACHINE, device->disks[index]).text))
+            return device->disks[index];
+    }
+    return NULL;
 }
 
 void hardware_identify(struct hardware *hardware, int fd)

@@ -68,6 +68,9 @@ struct hardware {
     char cpu_model[HARDWARE_TEXT_BYTES];
 };
 
+/* Makes everything unknown. */
+void hardware_init(struct hardware *hardware);
+
 /*
  * Identifies what an open file, folder or block device lives on. It cannot fail: what cannot be
  * found out stays unknown.
@@ -78,6 +81,9 @@ void hardware_identify(struct hardware *hardware, int fd);
 struct location;
 void hardware_identify_under(struct hardware *hardware, const char *root,
                              const struct location *location);
+
+/* The name of a disk beneath it that has been pulled or taken offline since, or NULL. */
+const char *device_lost_disk(const struct device_identity *device);
 
 /* Memory that can be used without swapping, within any cgroup limit. -1 if unknown. */
 int64_t hardware_available_memory_bytes(void);

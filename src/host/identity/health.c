@@ -1,0 +1,219 @@
+/* The rules. Drives that fail often call themselves healthy, so the counters decide. */
+#include "src/host/identity/health.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "src/base/text.h"
+
+#define WORN_PCT 80
+#define WORN_OUT_PCT 100
+
+/* A drive this young should have no bad sector; an older one may have replaced a few. */
+#define NEW_DRIVE_HOURS 100
+#define MOST_REALLOCATED_SECTORS 99
+
+#define NVME_TEMPERATURE_WARNING 0x02
+
+const char *const health_verdict_names[] = {
+    [HEALTH_PASS] = "PASS",
+    [HEALTH_WARN] = "WARN",
+    [HEALTH_UNKNOWN] = "UNKNOWN",
+    [HEALTH_FAIL] = "FAIL",
+};
+
+/* What a cable, the host or the cooling can cause never fails the drive. */
+static const struct counter_rule {
+    const char *name, *meaning;
+    enum health_verdict if_any, if_grown;
+    bool of_media; /* without one such counter, nothing speaks for the drive but its own word */
+} rules[HEALTH_COUNTER_COUNT] = {
+    /* clang-format off */
+    [HEALTH_MEDIA_ERRORS] = {"media_errors", "data was lost", HEALTH_FAIL, HEALTH_FAIL, true},
+    [HEALTH_REALLOCATED_SECTORS] = {"reallocated_sectors", "bad sectors were replaced",
+        HEALTH_WARN, HEALTH_FAIL, true},
+    [HEALTH_PENDING_SECTORS] = {"pending_sectors", "they cannot be read",
+        HEALTH_FAIL, HEALTH_FAIL, true},
+    [HEALTH_UNCORRECTABLE_ERRORS] = {"uncorrectable_errors", "data was lost",
+        HEALTH_FAIL, HEALTH_FAIL, true},
+    [HEALTH_OFFLINE_UNCORRECTABLE] = {"offline_uncorrectable", "its own scan found bad sectors",
+        HEALTH_FAIL, HEALTH_FAIL, true},
+    [HEALTH_GROWN_DEFECTS] = {"grown_defects", "bad sectors were replaced",
+        HEALTH_WARN, HEALTH_FAIL, true},
+    [HEALTH_FAILED_SELF_TESTS] = {"failed_self_tests", "in its own log",
+        HEALTH_FAIL, HEALTH_FAIL, false},
+    [HEALTH_SPIN_RETRIES] = {"spin_retries", "the motor or its power is weak",
+        HEALTH_WARN, HEALTH_FAIL, false},
+    [HEALTH_END_TO_END_ERRORS] = {"end_to_end_errors", "data changed in its cache",
+        HEALTH_WARN, HEALTH_FAIL, false},
+    [HEALTH_LINK_ERRORS] = {"link_errors", "the cable or port, not the media",
+        HEALTH_WARN, HEALTH_WARN, false},
+    [HEALTH_COMMAND_TIMEOUTS] = {"command_timeouts", "resets by the host count too",
+        HEALTH_PASS, HEALTH_WARN, false},
+    [HEALTH_LOGGED_ERRORS] = {"logged_errors", "smartctl --log=error lists them",
+        HEALTH_PASS, HEALTH_WARN, false},
+    [HEALTH_HOT_MINUTES] = {"hot_minutes", "above its warning temperature",
+        HEALTH_PASS, HEALTH_WARN, false},
+    /* clang-format on */
+};
+
+static const char *const critical_warnings[] = {
+    "its spare blocks are running out",
+    "its temperature is out of range",
+    "its reliability is degraded",
+    "it has become read-only",
+    "its power-loss protection has failed",
+    "its persistent memory is unreliable",
+    "an unnamed condition",
+    "an unnamed condition",
+};
+
+/* Kept apart by verdict, so that the worst can be told first. */
+struct remarks {
+    char of[HEALTH_FAIL + 1][HEALTH_TEXT_BYTES];
+};
+
+static PRINTF_LIKE(3) void remark(struct remarks *remarks, enum health_verdict verdict,
+                                  const char *format, ...)
+{
+    char *all = remarks->of[verdict];
+    char text[HEALTH_TEXT_BYTES];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    text_append(all, HEALTH_TEXT_BYTES, "%s%s", all[0] ? "; " : "", text);
+}
+
+void health_init(struct health *health)
+{
+    *health = (struct health){.capacity_bytes = -1,
+                              .power_on_hours = -1,
+                              .celsius = -1,
+                              .warning_celsius = -1,
+                              .wear_pct = -1,
+                              .spare_pct = -1,
+                              .least_spare_pct = -1,
+                              .calls_itself_healthy = -1,
+                              .critical_warning = -1};
+    for (int id = 0; id < HEALTH_COUNTER_COUNT; id++)
+        health->counters[id] = -1;
+}
+
+static void judge_own_word(struct remarks *remarks, const struct health *health)
+{
+    /* An NVMe drive has no other word than these bits. */
+    if (health->calls_itself_healthy == 0 && health->critical_warning <= 0)
+        remark(remarks, HEALTH_FAIL, "the drive says that it is failing");
+    for (size_t bit = 0; bit < COUNT_OF(critical_warnings) && health->critical_warning > 0; bit++) {
+        if (health->critical_warning & (1 << bit))
+            remark(remarks, 1 << bit == NVME_TEMPERATURE_WARNING ? HEALTH_WARN : HEALTH_FAIL,
+                   "%s (critical_warning %" PRId64 ")", critical_warnings[bit],
+                   health->critical_warning);
+    }
+    if (health->failing_attribute[0])
+        remark(remarks, HEALTH_FAIL, "%s is at its maker's threshold", health->failing_attribute);
+    if (health->once_failed_attribute[0])
+        remark(remarks, HEALTH_WARN, "%s was once at its maker's threshold",
+               health->once_failed_attribute);
+}
+
+static void judge_wear(struct remarks *remarks, const struct health *health)
+{
+    if (health->spare_pct >= 0 && health->spare_pct < health->least_spare_pct)
+        remark(remarks, HEALTH_FAIL,
+               "%" PRId64 "%% of its spare blocks are left, and it needs %" PRId64 "%%",
+               health->spare_pct, health->least_spare_pct);
+    if (health->wear_pct >= WORN_PCT)
+        remark(remarks, health->wear_pct >= WORN_OUT_PCT ? HEALTH_FAIL : HEALTH_WARN,
+               "it has used %" PRId64 "%% of its rated writes", health->wear_pct);
+}
+
+static void judge_counter(struct remarks *remarks, enum health_counter id,
+                          const struct health *health, int64_t count_before)
+{
+    const struct counter_rule *rule = &rules[id];
+    int64_t count = health->counters[id];
+    bool is_new = health->power_on_hours >= 0 && health->power_on_hours < NEW_DRIVE_HOURS;
+    bool too_many =
+        id == HEALTH_REALLOCATED_SECTORS && count > (is_new ? 0 : MOST_REALLOCATED_SECTORS);
+
+    if (count_before >= 0 && count > count_before)
+        remark(remarks, rule->if_grown, "%s grew from %" PRId64 " to %" PRId64 " (%s)", rule->name,
+               count_before, count, rule->meaning);
+    else if (count > 0)
+        remark(remarks, too_many ? HEALTH_FAIL : rule->if_any, "%s is %" PRId64 "%s (%s)",
+               rule->name, count, too_many && is_new ? " on a new drive" : "", rule->meaning);
+}
+
+static bool has_media_counter(const struct health *health)
+{
+    for (int id = 0; id < HEALTH_COUNTER_COUNT; id++) {
+        if (rules[id].of_media && health->counters[id] >= 0)
+            return true;
+    }
+    return false;
+}
+
+static void judge_gaps(struct remarks *remarks, const struct health *health,
+                       const struct health *earlier)
+{
+    if (health->calls_itself_healthy < 0 || !has_media_counter(health)) {
+        remark(remarks, HEALTH_UNKNOWN, "%s",
+               health->trouble[0]                 ? health->trouble
+               : health->calls_itself_healthy < 0 ? "the device reports no health"
+                                                  : "the drive gives no counters of its media");
+        return;
+    }
+    for (int id = 0; earlier && id < HEALTH_COUNTER_COUNT; id++) {
+        if (rules[id].of_media && (earlier->counters[id] < 0) != (health->counters[id] < 0)) {
+            remark(remarks, HEALTH_UNKNOWN, "%s was read only once, so it may have grown",
+                   rules[id].name);
+            return;
+        }
+    }
+}
+
+struct health_finding health_judge(const struct health *health, const struct health *earlier)
+{
+    struct health_finding finding = {HEALTH_PASS, ""};
+    struct remarks remarks = {0};
+
+    if (earlier && earlier->serial[0] && health->serial[0] &&
+        strcmp(earlier->serial, health->serial) != 0) {
+        remark(&remarks, HEALTH_UNKNOWN, "another drive answers in place of %s", earlier->serial);
+        earlier = NULL;
+    }
+    judge_own_word(&remarks, health);
+    judge_wear(&remarks, health);
+    for (int id = 0; id < HEALTH_COUNTER_COUNT; id++)
+        judge_counter(&remarks, id, health, earlier ? earlier->counters[id] : -1);
+    if (health->slow_link[0])
+        remark(&remarks, HEALTH_WARN, "%s", health->slow_link);
+    judge_gaps(&remarks, health, earlier);
+
+    for (int verdict = HEALTH_FAIL; verdict >= HEALTH_PASS; verdict--) {
+        if (!remarks.of[verdict][0])
+            continue;
+        if (!finding.reason[0])
+            finding.verdict = verdict;
+        text_append(finding.reason, sizeof finding.reason, "%s%s", finding.reason[0] ? "; " : "",
+                    remarks.of[verdict]);
+    }
+    if (!finding.reason[0])
+        text_copy(finding.reason, sizeof finding.reason,
+                  earlier ? "no counter shows a fault, and none grew" : "no counter shows a fault");
+    return finding;
+}
+
+void health_list_counters(const struct health *health, char *buffer, size_t size)
+{
+    for (int id = 0; id < HEALTH_COUNTER_COUNT; id++) {
+        if (health->counters[id] >= 0)
+            text_append(buffer, size, "%s%s=%" PRId64, buffer[0] ? " " : "", rules[id].name,
+                        health->counters[id]);
+    }
+}

@@ -1,0 +1,80 @@
+/* What smartctl knows of one drive, and what that means for accepting it. */
+#pragma once
+
+#include <stddef.h>
+
+#include "src/base/error.h"
+#include "src/host/identity/hardware.h"
+
+#define HEALTH_TEXT_BYTES 1024
+
+/* smartctl's fullest report on one drive is a fifth of this. */
+#define LONGEST_HEALTH_REPORT_BYTES (1 << 20)
+
+/* Counts of things that went wrong. Each protocol has only some. */
+enum health_counter {
+    HEALTH_MEDIA_ERRORS,
+    HEALTH_REALLOCATED_SECTORS,
+    HEALTH_PENDING_SECTORS,
+    HEALTH_UNCORRECTABLE_ERRORS,
+    HEALTH_OFFLINE_UNCORRECTABLE,
+    HEALTH_GROWN_DEFECTS,
+    HEALTH_FAILED_SELF_TESTS,
+    HEALTH_SPIN_RETRIES,
+    HEALTH_END_TO_END_ERRORS,
+    HEALTH_LINK_ERRORS,
+    HEALTH_COMMAND_TIMEOUTS,
+    HEALTH_LOGGED_ERRORS,
+    HEALTH_HOT_MINUTES,
+    HEALTH_COUNTER_COUNT,
+};
+
+/* Unknown text is empty and an unknown number is -1. All text is the drive's, and may be anything.
+ */
+struct health {
+    char device[DEVICE_NAME_BYTES];
+    char model[HARDWARE_TEXT_BYTES];
+    char serial[HARDWARE_TEXT_BYTES];
+    char firmware[HARDWARE_TEXT_BYTES];
+    char trouble[2 * HARDWARE_TEXT_BYTES]; /* why facts are missing */
+    int64_t capacity_bytes;
+    int64_t power_on_hours;
+    int64_t celsius, warning_celsius;
+    int64_t wear_pct; /* of its rated writes; may pass 100 */
+    int64_t spare_pct, least_spare_pct;
+    int64_t calls_itself_healthy; /* 0 or 1 */
+    int64_t critical_warning;     /* NVMe's bits */
+    char failing_attribute[HARDWARE_TEXT_BYTES], once_failed_attribute[HARDWARE_TEXT_BYTES];
+    char slow_link[2 * HARDWARE_TEXT_BYTES];
+    int64_t counters[HEALTH_COUNTER_COUNT];
+};
+
+/* Makes everything unknown. */
+void health_init(struct health *health);
+
+/*
+ * Reads the first report of `smartctl --json` in the text, and says how many bytes that took, with
+ * the white space after it. A report on a drive that could not be asked is no error.
+ */
+MUST_CHECK int health_parse(struct health *health, const char *text, size_t length,
+                            size_t *used_bytes, struct error *error);
+
+/* From best to worst. */
+enum health_verdict {
+    HEALTH_PASS,
+    HEALTH_WARN,
+    HEALTH_UNKNOWN,
+    HEALTH_FAIL,
+};
+extern const char *const health_verdict_names[];
+
+struct health_finding {
+    enum health_verdict verdict;
+    char reason[HEALTH_TEXT_BYTES]; /* the worst first */
+};
+
+/* With an `earlier` reading of the same drive, it also judges what has grown since. */
+struct health_finding health_judge(const struct health *health, const struct health *earlier);
+
+/* Appends those that are known, as "pending_sectors=8 link_errors=0". */
+void health_list_counters(const struct health *health, char *buffer, size_t size);
