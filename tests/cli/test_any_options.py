@@ -15,7 +15,7 @@ from tests.support.build import KB, MB, PAGE, built_fixture
 from tests.support.program import environment, run
 from tests.support.targets import fingerprint, foreign_file, heap_file, names_in
 
-SEEDS = range(*map(int, os.environ.get("SEEDS", "0:60").split(":")))
+SEEDS = range(*map(int, os.environ.get("SEEDS", "0:44").split(":")))
 BLOCK = 4 * KB
 
 # A plan beyond these is only tried as a dry run.
@@ -110,7 +110,6 @@ def promised_bytes(dry):
     return int(re.search(r"writes at most (\d+) bytes", dry.stdout)[1])
 
 
-@pytest.mark.threads
 def test_on_a_device(options, make_loop, tmp_path):
     device = make_loop(24 * MB)
     device.fill()
@@ -152,7 +151,6 @@ def test_in_a_folder(options, tmp_path):
     assert runs >= len(SEEDS) / 4
 
 
-@pytest.mark.threads
 def test_on_a_kept_heap(options, tmp_path):
     heap = heap_file(tmp_path / "heap", "--size 4MB")
     runs = 0

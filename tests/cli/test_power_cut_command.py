@@ -221,6 +221,7 @@ def test_the_brakes_hold(make_disk, witness):
     assert "nothing of" in run(f"{WRITE} --witness - --max-write 1MB", disk, status=2).stderr
 
 
+@pytest.mark.once
 def test_memory_does_not_grow_with_the_device(make_disk, witness):
     disk = make_disk(20 * 1024 * GB, head_bytes=0)
     with start("power-cut write --destroy-data --size all --max-rate 4MB --witness -", disk) as it:
