@@ -77,7 +77,8 @@ static int look_up(const struct invocation *invocation, const char *word, enum o
 /* Takes the option at words[*index], and its value. `words` ends with NULL. */
 static int take_option(struct invocation *invocation, char **words, int *index, struct error *error)
 {
-    const char *equals = strchr(words[*index], '=');
+    const char *typed = words[*index];
+    const char *equals = strchr(typed, '=');
     const char *next = words[*index + 1];
     const char *value = equals ? equals + 1 : NULL;
     struct long_name name = name_in(words[*index]);
@@ -91,6 +92,7 @@ static int take_option(struct invocation *invocation, char **words, int *index, 
         value = words[++*index];
     if (!value && !is_switch)
         return error_usage(error, "--%s needs a value: %s", options[id].name, options[id].help);
+    command_line_add_option(&invocation->command_line, id, typed, value);
     return request_set_as(&invocation->request, id, name.text, value, error);
 }
 
@@ -132,6 +134,7 @@ int arguments_parse(struct invocation *invocation, int word_count, char **words,
         invocation->command = find_command(words[index++]);
         invocation->command_named = true;
     }
+    command_line_begin(&invocation->command_line, commands[invocation->command].name);
     invocation->operands = words;
     for (; index < word_count && status == 0; index++) {
         if (options_ended || words[index][0] != '-' || words[index][1] == '\0')
@@ -141,6 +144,8 @@ int arguments_parse(struct invocation *invocation, int word_count, char **words,
         else
             status = take_option(invocation, words, &index, error);
     }
+    for (index = 0; index < invocation->operand_count; index++)
+        command_line_add_operand(&invocation->command_line, invocation->operands[index]);
     if (status < 0 || request_value(request, OPTION_HELP) || request_value(request, OPTION_VERSION))
         return status;
     return check_operands(invocation, error);

@@ -14,36 +14,33 @@ static int read_side(struct report_input *input, char *const *path, struct error
     return status;
 }
 
-static int print_text(struct comparison *comparison, struct error *error)
+static int print_text(struct comparison *comparison, const struct request *request,
+                      struct error *error)
 {
     struct text_buffer text = {0};
+    struct prose prose = output_prose(&text, request_value(request, OPTION_FORMAT));
 
-    comparison_write_text(&text, comparison, console_table_width());
-    int status = summary_check(&comparison->sides[SIDE_BASE], error);
-    if (status == 0)
-        status = output_print(&text, error);
+    if (request_has(request, OPTION_TITLE))
+        prose_heading(&prose, 1, request_text(request, OPTION_TITLE));
+    comparison_write(&prose, comparison);
+    int status = output_print(&text, error);
     text_buffer_free(&text);
     return status;
 }
 
-static int print_rows(struct comparison *comparison, const struct request *request,
+static int print_rows(const struct comparison *comparison, const struct request *request,
                       struct error *error)
 {
-    struct row_stream stream;
+    struct derived_rows rows = {0};
     int unmatched = comparison_unmatched_count(comparison);
+    int status = comparison_rows_build(&rows, comparison, error);
 
-    row_stream_init(&stream, request_value(request, OPTION_FORMAT),
-                    request_value(request, OPTION_CSV_DIALECT));
-    int status = comparison_columns(comparison, &stream.columns, error);
-    for (int index = 0; status == 0 && index < comparison->pair_count; index++) {
-        struct row row;
-        status = comparison_row(comparison, &comparison->pairs[index], &row, error);
-        if (status == 0)
-            status = row_stream_add(&stream, &row, error);
-    }
+    if (status == 0)
+        status = output_print_rows(&rows.set, &rows.columns, NULL, request, error);
     if (status == 0 && unmatched > 0)
         console_warn("unmatched cases, which --format table lists: %d", unmatched);
-    return status < 0 ? status : row_stream_end(&stream, error);
+    row_set_free(&rows.set);
+    return status;
 }
 
 static int conclude(const struct comparison *comparison)
@@ -55,7 +52,10 @@ static int conclude(const struct comparison *comparison)
         return EXIT_NO_VERDICT;
     }
     if (comparison->verdict_counts[CHANGE_TOO_FEW_REPEATS] == comparison->pair_count) {
-        console_warn("too few repeats to conclude anything; measure both sides with --repeat 5");
+        console_warn("too few %s",
+                     comparison->sides[SIDE_BASE].by
+                         ? "drives in each batch to conclude anything; compare without --by"
+                         : "repeats to conclude anything; measure both sides with --repeat 5");
         return EXIT_NO_VERDICT;
     }
     return EXIT_DONE;
@@ -69,16 +69,19 @@ int command_compare(const struct invocation *invocation)
     struct comparison comparison = {0};
     struct error error = {0};
 
-    int status = read_side(&base, &invocation->operands[SIDE_BASE], &error);
+    output_exit_without_memory();
+    int status = request_has(request, OPTION_TITLE) ? input_check_format(request, &error) : 0;
+    if (status == 0)
+        status = read_side(&base, &invocation->operands[SIDE_BASE], &error);
     if (status == 0)
         status = read_side(&newer, &invocation->operands[SIDE_NEW], &error);
-    if (status == 0)
-        status =
-            comparison_build(&comparison, &base.results, &newer.results, threshold_pct, &error);
-    if (status == 0)
-        status = request_value(request, OPTION_FORMAT) == FORMAT_TABLE
-                     ? print_text(&comparison, &error)
-                     : print_rows(&comparison, request, &error);
+    if (status == 0) {
+        comparison_build(&comparison, &base.results, &newer.results, input_batch_column(request),
+                         threshold_pct);
+        status = format_is_rows(request_value(request, OPTION_FORMAT))
+                     ? print_rows(&comparison, request, &error)
+                     : print_text(&comparison, request, &error);
+    }
     int code = status < 0 ? console_fail(&error) : conclude(&comparison);
 
     comparison_free(&comparison);

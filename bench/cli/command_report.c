@@ -1,28 +1,44 @@
 /* iobench report: summarises, merges or charts result files. */
-#include "bench/cli/commands.h"
+#include <string.h>
+
 #include "bench/cli/console.h"
 #include "bench/cli/input.h"
 #include "bench/cli/output.h"
 #include "bench/cli/output_stream.h"
-#include "reports/analysis/verdicts.h"
+#include "reports/analysis/peers.h"
 #include "reports/csv/output_file.h"
 #include "reports/render/html_page.h"
-#include "reports/render/outliers.h"
-#include "reports/render/summary_table.h"
+#include "reports/render/summary_rows.h"
+#include "reports/render/text_report.h"
+#include "reports/render/workbook.h"
+#include "src/base/text.h"
+
+static bool draws_charts(const struct request *request)
+{
+    return request_has(request, OPTION_HTML) || request_has(request, OPTION_XLSX);
+}
+
+static int check_file(const struct invocation *invocation, enum option_id id, const char *signature,
+                      struct error *error)
+{
+    const char *path = request_text(&invocation->request, id);
+    int status = output_check_apart(invocation, id, error);
+
+    return status == 0 && path ? output_file_check(options[id].name, path, signature, error)
+                               : status;
+}
 
 static int check_options(const struct invocation *invocation, struct error *error)
 {
     const struct request *request = &invocation->request;
-    const char *page_path = request_text(request, OPTION_HTML);
 
-    if (request_has(request, OPTION_INTERVALS) && !page_path)
-        return error_usage(error, "--intervals names a file to chart, so it needs --html");
-    if (request_has(request, OPTION_CSV_DIALECT) &&
-        request_value(request, OPTION_FORMAT) != FORMAT_CSV)
-        return error_usage(error, "--csv-dialect needs --format csv");
-    int status = output_check_apart(invocation, OPTION_HTML, error);
-    return status == 0 && page_path ? output_file_check("html", page_path, PAGE_SIGNATURE, error)
-                                    : status;
+    if (request_has(request, OPTION_INTERVALS) && !draws_charts(request))
+        return error_usage(error,
+                           "--intervals names a file to chart, so it needs --html or --xlsx");
+    int status = input_check_format(request, error);
+    if (status == 0)
+        status = check_file(invocation, OPTION_HTML, PAGE_SIGNATURE, error);
+    return status < 0 ? status : check_file(invocation, OPTION_XLSX, WORKBOOK_SIGNATURE, error);
 }
 
 static int read_files(struct report_input *input, const struct invocation *invocation,
@@ -36,108 +52,152 @@ static int read_files(struct report_input *input, const struct invocation *invoc
                            intervals_path);
     if (status == 0)
         status = input_read(input, invocation->operands, invocation->operand_count, error);
+    if (status == 0 && request_has(&invocation->request, OPTION_XLSX))
+        status = workbook_check_size(&input->results, error);
     if (status < 0 || input->results.count > 0)
         return status;
     if (input->intervals.count == 0)
         return error_usage(error, "\"%s\" has no rows below its header", invocation->operands[0]);
-    if (!request_has(&invocation->request, OPTION_HTML))
+    if (!draws_charts(&invocation->request))
         return error_usage(
             error, "there are only intervals; chart them with --html, or name the --csv file");
     return 0;
 }
 
-static int print_rows(const struct row_set *results, const struct request *request,
-                      struct error *error)
+/* A setting also goes by its option's name, as the table heads it. */
+static int find_column(const struct row_set *results, const char *name, struct column_list *list,
+                       struct error *error)
 {
-    struct row_stream stream;
-    int status = 0, unfinished = 0;
+    const struct column *column = row_set_find_column(results, name);
+    enum option_id id = option_find(name);
+    struct nearest_name nearest = {.word = name};
+    struct column_list all;
 
-    row_stream_init(&stream, request_value(request, OPTION_FORMAT),
-                    request_value(request, OPTION_CSV_DIALECT));
-    for (int index = 0; index < results->added_count; index++)
-        column_list_add(&stream.columns, results->added[index]);
-    for (int index = 0; status == 0 && index < results->count; index++) {
-        const struct row *row = &results->rows[index];
-        unfinished += row_is(row, "phase", "total") && !row_is(row, "status", "ok");
-        if (row_is_result(row))
-            status = row_stream_add(&stream, row, error);
+    if (!column && id != OPTION_COUNT && options[id].column)
+        column = column_find(options[id].column);
+    if (column) {
+        column_list_add(list, column);
+        return 0;
     }
-    if (status == 0 && unfinished > 0)
-        console_note("Left out, as they failed or were interrupted: %d", unfinished);
-    return status < 0 ? status : row_stream_end(&stream, error);
+    row_set_list_columns(results, &all);
+    for (int position = 0; position < all.count; position++)
+        nearest_name_offer(&nearest, all.columns[position]->name);
+    return error_usage(error, "--columns: there is no column \"%s\"; did you mean %s?", name,
+                       nearest.name);
 }
 
-static void write_outliers(struct text_buffer *text, struct summary *summary)
+static int list_columns(struct row_set *results, const char *names, struct column_list *list,
+                        struct error *error)
 {
-    size_t start = text->length;
+    int status = 0;
 
-    text_buffer_add(text, "\nOutliers among drives of one model\n");
-    if (outliers_describe(text, summary) == 0)
-        text_buffer_cut(text, start);
+    while (status == 0 && *names) {
+        size_t length = strcspn(names, ",");
+        char *name = memcpy(arena_array(&results->arena, length + 1, 1), names, length);
+        if (*text_trim(name))
+            status = find_column(results, text_trim(name), list, error);
+        names += length + (names[length] == ',');
+    }
+    if (status == 0 && list->count == 0)
+        return error_usage(error, "--columns needs names, such as mib_per_s,lat_p99_us");
+    return status;
 }
 
-static void explain_warnings(struct text_buffer *text, const struct summary *summary)
-{
-    unsigned warnings = 0;
-
-    for (int index = 0; index < summary->all.count; index++)
-        warnings |= summary->all.cases[index]->warnings;
-    text_buffer_add(text, warnings ? "\n" : "");
-    for (int warning = 0; warning < WARNING_COUNT; warning++)
-        if (warnings & WARNING_BIT(warning))
-            text_buffer_format(text, "%s: %s\n", warning_texts[warning].code,
-                               warning_texts[warning].meaning);
-}
-
-static int print_summary(const struct row_set *results, struct summary *summary,
+static int print_results(const struct digest *digest, const struct request *request,
                          struct error *error)
 {
+    const struct row_set *results = digest->asked.results;
+    struct column_list all;
+    int unfinished = 0;
+
+    for (const struct row *row = results->rows; row < results->rows + results->count; row++)
+        unfinished += row_is(row, "phase", "total") && !row_is(row, "status", "ok");
+    if (unfinished > 0)
+        console_note("Left out, as they failed or were interrupted: %d", unfinished);
+    row_set_list_columns(results, &all);
+    return output_print_rows(results, digest->asked.columns ? digest->asked.columns : &all,
+                             row_is_result, request, error);
+}
+
+static int print_summary_rows(struct digest *digest, const struct request *request,
+                              struct error *error)
+{
+    struct derived_rows rows = {0};
+    int status = summary_rows_build(&rows, digest, error);
+
+    if (status == 0)
+        status = output_print_rows(&rows.set, &rows.columns, NULL, request, error);
+    row_set_free(&rows.set);
+    return status;
+}
+
+static int print(struct digest *digest, const struct request *request, struct error *error)
+{
+    enum output_format format = request_value(request, OPTION_FORMAT);
+    bool summary = request_value(request, OPTION_SUMMARY);
     struct text_buffer text = {0};
+    struct prose prose = output_prose(&text, format);
 
-    summary_write_table(&text, summary, console_table_width());
-    write_outliers(&text, summary);
-    explain_warnings(&text, summary);
-    verdicts_write_text(&text, verdicts_gather(results, &summary->arena), &summary->arena);
-
-    int status = summary_check(summary, error);
-    if (status == 0 && text.length == 0 && !text.failed)
-        status = error_usage(error, "no row is the total of a case, with a rate or a time");
+    if (format_is_rows(format))
+        return summary || digest->asked.by ? print_summary_rows(digest, request, error)
+                                           : print_results(digest, request, error);
+    if (digest->cases.all.count == 0 && (summary || digest->verdicts.count == 0))
+        return error_usage(error, "no row is the total of a case, with a rate or a time");
+    int status = (summary ? report_write_summary : report_write_text)(&prose, digest, error);
     if (status == 0)
         status = output_print(&text, error);
     text_buffer_free(&text);
     return status;
 }
 
-static int write_page(const struct report_input *input, struct summary *summary, const char *path,
-                      struct error *error)
+static int write_file(struct digest *digest, struct report_input *input,
+                      const struct request *request, enum option_id id, struct error *error)
 {
-    struct text_buffer page = {0};
-    int status = page_write(&page, input, summary, error);
+    const char *path = request_text(request, id);
+    struct sentences remarks = {.items = input->remarks, .count = input->remark_count};
+    struct text_buffer bytes = {0};
 
+    if (!path)
+        return 0;
+    int status = id == OPTION_HTML ? html_write_page(&bytes, digest, remarks, error)
+                                   : workbook_write(&bytes, digest, error);
     if (status == 0)
-        status = output_file_write("html", path, PAGE_SIGNATURE, page.bytes, page.length, error);
+        status = output_file_write(options[id].name, path,
+                                   id == OPTION_HTML ? PAGE_SIGNATURE : WORKBOOK_SIGNATURE,
+                                   bytes.bytes, bytes.length, error);
     if (status == 0)
         console_note("Wrote %s", path);
-    text_buffer_free(&page);
+    text_buffer_free(&bytes);
     return status;
 }
 
-static int report(const struct report_input *input, const struct request *request,
-                  struct error *error)
+static int report(struct report_input *input, const struct request *request, struct error *error)
 {
-    const char *page_path = request_text(request, OPTION_HTML);
-    struct summary summary;
-    int status = summary_build(&summary, &input->results, error);
+    const char *names = request_text(request, OPTION_COLUMNS);
+    struct column_list columns = {0};
+    struct digest digest;
+    int status = names ? list_columns(&input->results, names, &columns, error) : 0;
 
+    if (status < 0)
+        return status;
+    digest_build(&digest,
+                 (struct digest_request){
+                     .results = &input->results,
+                     .intervals = &input->intervals,
+                     .title = request_text(request, OPTION_TITLE),
+                     .by = input_batch_column(request),
+                     .columns = names ? &columns : NULL,
+                     .drive_threshold_pct = peers_threshold_pct(request),
+                     .batch_threshold_pct =
+                         (double)request_value(request, OPTION_THRESHOLD) / PPM_PER_PERCENT,
+                 });
+    status = write_file(&digest, input, request, OPTION_HTML, error);
     if (status == 0)
-        outliers_mark(&summary);
-    if (status == 0 && page_path)
-        status = write_page(input, &summary, page_path, error);
-    if (status == 0 && request_value(request, OPTION_FORMAT) != FORMAT_TABLE)
-        status = print_rows(&input->results, request, error);
-    else if (status == 0 && (!page_path || request_has(request, OPTION_FORMAT)))
-        status = print_summary(&input->results, &summary, error);
-    summary_free(&summary);
+        status = write_file(&digest, input, request, OPTION_XLSX, error);
+    if (status == 0 && (!draws_charts(request) || request_has(request, OPTION_FORMAT) ||
+                        request_value(request, OPTION_SUMMARY)))
+        status = print(&digest, request, error);
+    digest_free(&digest);
     return status;
 }
 
@@ -147,6 +207,7 @@ int command_report(const struct invocation *invocation)
     struct error error = {0};
     int status = check_options(invocation, &error);
 
+    output_exit_without_memory();
     if (status == 0)
         status = read_files(&input, invocation, &error);
     if (status == 0)

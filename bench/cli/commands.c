@@ -47,6 +47,7 @@ const struct command commands[COMMAND_COUNT] = {
         .name = "report", .operands = "FILE...", .fewest_operands = 1, .most_operands = MOST_FILES,
         .summary = "summarise, merge or chart result files",
         .examples = "  iobench report results.csv --html results.html\n"
+                    "  iobench report results.csv --xlsx results.xlsx\n"
                     "  iobench report --format csv host1.csv host2.csv > all.csv\n",
         .run = command_report},
     [COMMAND_COMPARE] = {

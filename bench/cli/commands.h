@@ -1,6 +1,7 @@
 /* The commands. Each takes its parsed command line and returns the exit code. */
 #pragma once
 
+#include "bench/cli/command_line.h"
 #include "src/postgres/server.h"
 #include "src/settings/request.h"
 
@@ -20,6 +21,7 @@ struct invocation {
     struct server server; /* of --conf; without that, only the defaults of --postgres */
     char **operands;      /* as many as the command's row allows */
     int operand_count;
+    struct command_line command_line;
 };
 
 struct command {

@@ -4,6 +4,7 @@ program_sources += files(
   'command_compare.c',
   'command_info.c',
   'command_power_cut.c',
+  'command_line.c',
   'command_prepare.c',
   'command_profiles.c',
   'command_qualify.c',

@@ -6,14 +6,20 @@
 
 #include "bench/cli/console.h"
 #include "bench/cli/output_stream.h"
+#include "reports/analysis/peers.h"
 #include "reports/csv/csv_appender.h"
 #include "reports/csv/output_file.h"
 #include "reports/render/summary_table.h"
+#include "reports/render/text_report.h"
 
 struct output {
     pthread_mutex_t lock;
     struct row_stream stream;
-    bool keeps_rows; /* for the table */
+    bool keeps_rows;      /* for the table */
+    bool table_on_stderr; /* stdout has rows for a program, and a person is watching */
+    const char *command;
+    double threshold_pct;
+    struct row_draft draft;
     struct row_set rows;
     struct csv_appender results_file, intervals_file; /* `path` is NULL if not asked for */
     struct error interval_error;
@@ -21,8 +27,8 @@ struct output {
 };
 
 /* No two of these, and no operand, may be one file. */
-static const enum option_id file_options[] = {OPTION_CSV, OPTION_INTERVALS, OPTION_ADVICE,
-                                              OPTION_HTML, OPTION_PROFILE};
+static const enum option_id file_options[] = {OPTION_CSV,  OPTION_INTERVALS, OPTION_ADVICE,
+                                              OPTION_HTML, OPTION_XLSX,      OPTION_PROFILE};
 
 int output_check_apart(const struct invocation *invocation, enum option_id id, struct error *error)
 {
@@ -73,7 +79,12 @@ int output_open(struct output **opened, const struct invocation *invocation, boo
     if (request_has(request, OPTION_FORMAT))
         format = request_value(request, OPTION_FORMAT);
     row_stream_init(&output->stream, format, request_value(request, OPTION_CSV_DIALECT));
-    output->keeps_rows = format == FORMAT_TABLE && !own_table;
+    output->table_on_stderr = format_is_rows(format) && !own_table && !isatty(STDOUT_FILENO) &&
+                              isatty(STDERR_FILENO) && !request_value(request, OPTION_QUIET);
+    output->keeps_rows = (format == FORMAT_TABLE && !own_table) || format == FORMAT_MARKDOWN ||
+                         output->table_on_stderr;
+    output->command = invocation->command_line.text;
+    output->threshold_pct = peers_threshold_pct(request);
     output->results_file.fd = output->intervals_file.fd = -1;
 
     int status = open_file(&output->results_file, invocation, OPTION_CSV, FILE_OF_RESULTS, error);
@@ -97,34 +108,28 @@ enum output_format output_format(const struct output *output)
 }
 
 /* A row that one place cannot take still goes to the others. */
-static int add_row(struct output *output, struct row row, struct error *error)
+static int add_row(struct output *output, struct error *error)
 {
+    const struct row *row = &output->draft.row;
     struct error own = {0};
-    int filed = output->results_file.path ? csv_appender_add(&output->results_file, &row, &own) : 0;
-    int shown = 0;
+    int filed = output->results_file.path ? csv_appender_add(&output->results_file, row, &own) : 0;
+    int shown =
+        format_is_rows(output->stream.format) ? row_stream_add(&output->stream, row, &own) : 0;
+    int kept = output->keeps_rows ? row_set_add(&output->rows, &output->draft, &own) : 0;
 
-    if (output->keeps_rows)
-        shown = row_set_add(&output->rows, row, &own);
-    else if (output->stream.format != FORMAT_TABLE)
-        shown = row_stream_add(&output->stream, &row, &own);
     output->stream_failed |= shown < 0;
-    if (filed == 0 && shown == 0 && error_adopt(&own, &output->interval_error) == 0)
+    if (filed == 0 && shown == 0 && kept == 0 && error_adopt(&own, &output->interval_error) == 0)
         return 0;
     return error_adopt(error, &own);
 }
 
 int output_add(struct output *output, const struct result *result, struct error *error)
 {
-    struct arena passing = {0};
-    struct row row;
-
     pthread_mutex_lock(&output->lock);
-    int status =
-        row_from_result(&row, result, output->keeps_rows ? &output->rows.arena : &passing, error);
-    if (status == 0)
-        status = add_row(output, row, error);
+    row_from_result(&output->draft, result);
+    row_draft_set(&output->draft, column_find("command"), output->command);
+    int status = add_row(output, error);
     pthread_mutex_unlock(&output->lock);
-    arena_free(&passing);
     return status;
 }
 
@@ -132,31 +137,51 @@ void output_add_interval(void *context, const struct interval *interval)
 {
     struct output *output = context;
     struct error *error = &output->interval_error;
-    struct arena passing = {0};
-    struct row row;
 
     if (!output->intervals_file.path)
         return;
     pthread_mutex_lock(&output->lock);
-    if (error->kind == ERROR_NONE && row_from_interval(&row, interval, &passing, error) == 0 &&
-        csv_appender_add(&output->intervals_file, &row, error) < 0)
+    row_from_interval(&output->draft, interval);
+    if (error->kind == ERROR_NONE &&
+        csv_appender_add(&output->intervals_file, &output->draft.row, error) < 0)
         error_add_context(error, "--intervals");
     pthread_mutex_unlock(&output->lock);
-    arena_free(&passing);
 }
 
-static int print_table(const struct row_set *rows, struct error *error)
+/* Markdown is passed on, so it has the findings and the verdicts too. */
+static int write_markdown(struct prose *prose, const struct output *output, struct error *error)
 {
-    struct summary summary;
-    struct text_buffer text = {0};
-    int status = summary_build(&summary, rows, error);
+    static const struct row_set no_intervals;
+    struct digest digest;
 
-    if (status == 0) {
-        summary_write_table(&text, &summary, console_table_width());
-        status = summary_check(&summary, error);
+    digest_build(&digest, (struct digest_request){.results = &output->rows,
+                                                  .intervals = &no_intervals,
+                                                  .drive_threshold_pct = output->threshold_pct});
+    int status = report_write_text(prose, &digest, error);
+    digest_free(&digest);
+    return status;
+}
+
+static int print_table(const struct output *output, struct error *error)
+{
+    struct text_buffer text = {0};
+    struct prose prose = output_prose(&text, output->stream.format);
+    struct summary summary = {0};
+    int status = 0;
+
+    /* By now the targets have been released and the files closed. */
+    output_exit_without_memory();
+    if (prose.medium == MEDIUM_MARKDOWN) {
+        status = write_markdown(&prose, output, error);
+    } else {
+        summary_build(&summary, &output->rows, NULL);
+        summary_write_tables(&prose, &summary,
+                             output->table_on_stderr ? TABLE_OF_CASES : TABLE_WITH_PHASES);
     }
-    if (status == 0)
+    if (status == 0 && !output->table_on_stderr)
         status = output_print(&text, error);
+    else if (status == 0 && (status = text_buffer_check(&text, error)) == 0)
+        console_write(STDERR_FILENO, text_buffer_text(&text), text.length);
     text_buffer_free(&text);
     summary_free(&summary);
     return status;
@@ -169,13 +194,13 @@ int output_close(struct output *output, struct error *error)
 
     if (!output)
         return 0;
-    if (output->rows.count > 0)
-        failed |= print_table(&output->rows, &own) < 0;
     if (output->stream.begun && !output->stream_failed)
         failed |= row_stream_end(&output->stream, &own) < 0;
     failed |= csv_appender_close(&output->results_file, &own) < 0;
     failed |= csv_appender_close(&output->intervals_file, &own) < 0;
     failed |= error_adopt(&own, &output->interval_error) < 0;
+    if (output->rows.count > 0)
+        failed |= print_table(output, &own) < 0;
 
     pthread_mutex_destroy(&output->lock);
     row_set_free(&output->rows);

@@ -1,39 +1,67 @@
 #include "reports/analysis/comparison.h"
 
 #include <math.h>
+#include <stdlib.h>
 
+#include "reports/analysis/batches.h"
+#include "reports/analysis/variation.h"
 #include "src/base/random.h"
 
 /* With fewer, an interval is so wide that to include zero says nothing about the noise. */
 #define FEWEST_REPEATS_FOR_NOISE 3
+/* That unchanged cases, however many, give any WORSE; and the same for `better`. */
+#define FALSE_ALARM_CHANCE 0.025
 
 const char *const change_verdict_names[CHANGE_VERDICT_COUNT] = {
     [CHANGE_WORSE] = "WORSE",
     [CHANGE_BETTER] = "better",
+    [CHANGE_UNCONFIRMED] = "unconfirmed",
     [CHANGE_WITHIN_THRESHOLD] = "within threshold",
     [CHANGE_WITHIN_NOISE] = "within noise",
     [CHANGE_TOO_FEW_REPEATS] = "too few repeats",
 };
 
-/* Pairing gives these up from the last on. */
-void column_list_add_circumstances(struct column_list *list)
+/* A file from an older iobench lacks settings, or was widened and has them empty. */
+static void leave_out_unknown(struct comparison *comparison, const struct row_set *set)
 {
-    column_list_add_names(list,
-                          "check host filesystem wal_dir cpu time_s min_time_s label target "
-                          "max_write_bytes write_cache scheduler read_ahead_kib mount_options "
-                          "firmware kernel");
+    struct column_list filled = comparison->deciding;
+
+    row_set_keep_filled(set, &filled);
+    for (int index = 0; set->count > 0 && index < column_count(); index++) {
+        const struct column *column = column_at(index);
+        if (!set->has_column[index] ||
+            (column_list_position(&filled, column) < 0 && cell_is_moot(set->rows, column))) {
+            column_list_remove(&comparison->deciding, column);
+            column_list_remove(&comparison->circumstances, column);
+        }
+    }
 }
 
-/* Device names change from boot to boot, so a drive goes by its serial if it has one. */
-static uint64_t drive_key(const struct row *row)
+static void list_deciding(struct comparison *comparison, const struct column *by)
 {
-    return row_key_part(row, column_find(*row_text(row, "serial") ? "serial" : "target"));
+    struct column_list *circumstances = &comparison->circumstances;
+
+    /* Pairing gives these up from the last on. */
+    column_list_add_names(circumstances, "check");
+    if (by && by != column_find("model"))
+        column_list_add(circumstances, by);
+    column_list_add_names(circumstances,
+                          by ? "filesystem cpu time_s min_time_s max_write_bytes wal_model"
+                             : "host filesystem wal_dir cpu time_s min_time_s label target "
+                               "max_write_bytes write_cache scheduler read_ahead_kib mount_options "
+                               "firmware kernel");
+    const struct column_list *settings = &comparison->sides[SIDE_BASE].settings;
+    for (int position = 0; position < settings->count; position++)
+        if (settings->columns[position]->part != PART_ADDED)
+            column_list_add(&comparison->deciding, settings->columns[position]);
+    column_list_add_names(&comparison->deciding, by ? "model" : "");
+    column_list_add_all(&comparison->deciding, circumstances);
 }
 
 static bool has_several_drives(const struct case_selection *all)
 {
     for (int index = 1; index < all->count; index++)
-        if (drive_key(all->cases[index]->first) != drive_key(all->cases[0]->first))
+        if (row_drive_key(all->cases[index]->first) != row_drive_key(all->cases[0]->first))
             return true;
     return false;
 }
@@ -87,26 +115,15 @@ static void pair_unique_keys(struct pairing *pairing)
 }
 
 /* First those that agree in everything, then those left that agree in less and less. */
-static void pair_cases(struct pairing *pairing, const struct row_set *base,
-                       const struct row_set *newer)
+static void pair_cases(struct pairing *pairing)
 {
-    struct column_list all = {0}, circumstances = {0};
-
-    column_list_add_case(&all);
-    column_list_add_circumstances(&all);
-    column_list_add_circumstances(&circumstances);
-    /* An older iobench wrote fewer columns. */
-    for (int index = 0; index < column_count(); index++)
-        if (!base->has_column[index] || !newer->has_column[index]) {
-            column_list_remove(&all, column_at(index));
-            column_list_remove(&circumstances, column_at(index));
-        }
+    struct column_list circumstances = pairing->comparison->circumstances;
 
     for (int position = 0; position < pairing->count; position++) {
         const struct row *row = case_at(pairing, position)->first;
         pairing->keys[position] =
-            row_key(row, &all) +
-            (pairing->comparison->several_drives ? random_mix(drive_key(row)) : 0);
+            row_key(row, &pairing->comparison->deciding) +
+            (pairing->comparison->several_drives ? random_mix(row_drive_key(row)) : 0);
         *partner_at(pairing, position) = NO_PARTNER;
     }
     pair_unique_keys(pairing);
@@ -120,77 +137,109 @@ static void pair_cases(struct pairing *pairing, const struct row_set *base,
     }
 }
 
-/* Also gives the number of usable values on the side that has fewer. */
 static struct ratio_estimate estimate(const struct comparison *comparison,
-                                      const struct case_pair *pair, const char *name, int *fewest)
+                                      const struct case_pair *pair, const char *name)
 {
-    int counts[SIDE_COUNT];
-
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        counts[side] = case_figure(&comparison->sides[side], pair->cases[side], name).count;
-    *fewest = (int)smaller(counts[SIDE_BASE], counts[SIDE_NEW]);
-    return statistics_ratio(comparison->sides[SIDE_NEW].scratch, counts[SIDE_NEW],
-                            comparison->sides[SIDE_BASE].scratch, counts[SIDE_BASE]);
+    return case_ratio(&comparison->sides[SIDE_NEW], pair->cases[SIDE_NEW],
+                      &comparison->sides[SIDE_BASE], pair->cases[SIDE_BASE], name);
 }
 
-static void judge(const struct comparison *comparison, struct case_pair *pair)
+/*
+ * Benjamini and Hochberg's rule, among the changes in one direction: the k least likely of n are
+ * confirmed if the last of them has a chance below k/n of the allowance. Returns that chance.
+ */
+static double confirming_chance(struct comparison *comparison, bool worse)
 {
-    int repeats;
+    double *chances = comparison->sides[SIDE_BASE].scratch;
+    int count = 0, tested = 0;
 
-    pair->p99 = estimate(comparison, pair, "lat_p99_us", &repeats);
-    pair->rate =
-        estimate(comparison, pair, pair->cases[SIDE_BASE]->traits->table->rate_column, &repeats);
+    for (int index = 0; index < comparison->pair_count; index++) {
+        const struct ratio_estimate *rate = &comparison->pairs[index].rate;
+        tested += !isnan(rate->low);
+        if (!isnan(rate->low) && (rate->ratio < 1) == worse)
+            chances[count++] = rate->chance;
+    }
+    statistics_summarise(chances, count);
+    while (count > 0 && chances[count - 1] / 2 > FALSE_ALARM_CHANCE * count / tested)
+        count--;
+    return count > 0 ? chances[count - 1] : -1;
+}
 
+static enum change_verdict judge(const struct case_pair *pair, double threshold_pct,
+                                 double confirming)
+{
+    int64_t repeats =
+        smaller(pair->cases[SIDE_BASE]->rate.count, pair->cases[SIDE_NEW]->rate.count);
     double change_pct = 100 * (pair->rate.ratio - 1);
+
     if (!ratio_is_beyond_noise(&pair->rate))
-        pair->verdict = repeats < FEWEST_REPEATS_FOR_NOISE || isnan(pair->rate.low)
-                            ? CHANGE_TOO_FEW_REPEATS
-                            : CHANGE_WITHIN_NOISE;
-    else if (fabs(change_pct) <= comparison->threshold_pct)
-        pair->verdict = CHANGE_WITHIN_THRESHOLD;
-    else
-        pair->verdict = change_pct < 0 ? CHANGE_WORSE : CHANGE_BETTER;
+        return repeats < FEWEST_REPEATS_FOR_NOISE || isnan(pair->rate.low) ? CHANGE_TOO_FEW_REPEATS
+                                                                           : CHANGE_WITHIN_NOISE;
+    if (fabs(change_pct) <= threshold_pct)
+        return CHANGE_WITHIN_THRESHOLD;
+    if (pair->rate.chance > confirming)
+        return CHANGE_UNCONFIRMED;
+    return change_pct < 0 ? CHANGE_WORSE : CHANGE_BETTER;
 }
 
-int comparison_build(struct comparison *comparison, const struct row_set *base,
-                     const struct row_set *newer, double threshold_pct, struct error *error)
+static void judge_pairs(struct comparison *comparison)
 {
-    *comparison = (struct comparison){.threshold_pct = threshold_pct};
-    int status = summary_build(&comparison->sides[SIDE_BASE], base, error);
-    if (status == 0)
-        status = summary_build(&comparison->sides[SIDE_NEW], newer, error);
-    if (status < 0)
-        return status;
-
     const struct case_selection *bases = &comparison->sides[SIDE_BASE].all;
-    const struct case_selection *newers = &comparison->sides[SIDE_NEW].all;
-    struct arena *arena = &comparison->sides[SIDE_BASE].arena;
-    struct pairing pairing = {comparison, .base_count = bases->count,
-                              .count = bases->count + newers->count};
-    pairing.keys = arena_array(arena, (size_t)pairing.count, sizeof *pairing.keys);
-    pairing.unpaired = arena_array(arena, (size_t)pairing.count, sizeof *pairing.unpaired);
-    comparison->partners[SIDE_BASE] = arena_array(arena, (size_t)bases->count, sizeof(int));
-    comparison->partners[SIDE_NEW] = arena_array(arena, (size_t)newers->count, sizeof(int));
-    comparison->pairs = arena_array(arena, (size_t)bases->count, sizeof *comparison->pairs);
-    if (arena->failed)
-        return error_no_memory(error, "the comparison");
 
-    comparison->several_drives = has_several_drives(bases) || has_several_drives(newers);
-    pair_cases(&pairing, base, newer);
     for (int index = 0; index < bases->count; index++) {
         int partner = comparison->partners[SIDE_BASE][index];
         if (partner < 0)
             continue;
         struct case_pair *pair = &comparison->pairs[comparison->pair_count++];
-        *pair = (struct case_pair){.cases = {bases->cases[index], newers->cases[partner]}};
-        judge(comparison, pair);
+        pair->cases[SIDE_BASE] = bases->cases[index];
+        pair->cases[SIDE_NEW] = comparison->sides[SIDE_NEW].all.cases[partner];
+        pair->p99 = estimate(comparison, pair, "lat_p99_us");
+        pair->rate = estimate(comparison, pair, bases->cases[index]->traits->table->rate_column);
+    }
+    double for_worse = confirming_chance(comparison, true);
+    double for_better = confirming_chance(comparison, false);
+    for (struct case_pair *pair = comparison->pairs;
+         pair < comparison->pairs + comparison->pair_count; pair++) {
+        pair->verdict =
+            judge(pair, comparison->threshold_pct, pair->rate.ratio < 1 ? for_worse : for_better);
         comparison->verdict_counts[pair->verdict]++;
     }
-    return 0;
+}
+
+void comparison_build(struct comparison *comparison, const struct row_set *base,
+                      const struct row_set *newer, const struct column *by, double threshold_pct)
+{
+    const struct row_set *sets[SIDE_COUNT] = {base, newer};
+
+    *comparison = (struct comparison){.threshold_pct = threshold_pct};
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        struct summary *summary = &comparison->sides[side];
+        summary_build(by ? &comparison->drives[side] : summary, sets[side], by);
+        if (by)
+            batches_build(summary, &comparison->drives[side], by);
+        comparison->partners[side] =
+            arena_array(&summary->arena, (size_t)summary->all.count, sizeof(int));
+        comparison->several_drives |= !by && has_several_drives(&summary->all);
+    }
+    list_deciding(comparison, by);
+    leave_out_unknown(comparison, base);
+    leave_out_unknown(comparison, newer);
+
+    struct arena *arena = &comparison->sides[SIDE_BASE].arena;
+    int base_count = comparison->sides[SIDE_BASE].all.count;
+    struct pairing pairing = {comparison, .base_count = base_count,
+                              .count = base_count + comparison->sides[SIDE_NEW].all.count};
+    pairing.keys = arena_array(arena, (size_t)pairing.count, sizeof *pairing.keys);
+    pairing.unpaired = arena_array(arena, (size_t)pairing.count, sizeof *pairing.unpaired);
+    comparison->pairs = arena_array(arena, (size_t)base_count, sizeof *comparison->pairs);
+    pair_cases(&pairing);
+    judge_pairs(comparison);
 }
 
 void comparison_free(struct comparison *comparison)
 {
-    for (enum side side = 0; side < SIDE_COUNT; side++)
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
         summary_free(&comparison->sides[side]);
+        summary_free(&comparison->drives[side]);
+    }
 }

@@ -6,6 +6,7 @@
 enum change_verdict {
     CHANGE_WORSE,
     CHANGE_BETTER,
+    CHANGE_UNCONFIRMED,      /* beyond its own noise, as a few of so many cases are by chance */
     CHANGE_WITHIN_THRESHOLD, /* real, but small */
     CHANGE_WITHIN_NOISE,
     CHANGE_TOO_FEW_REPEATS,
@@ -26,7 +27,10 @@ struct case_pair {
 };
 
 struct comparison {
-    struct summary sides[SIDE_COUNT];
+    struct summary sides[SIDE_COUNT];  /* of batches, if it is by a column */
+    struct summary drives[SIDE_COUNT]; /* what those batches are made of */
+    struct column_list deciding;       /* the columns that paired cases were to agree in */
+    struct column_list circumstances;  /* those of them that only decide between candidates */
     int *partners[SIDE_COUNT]; /* for each case, the index of the other side's, or one of these: */
 #define NO_PARTNER (-1)
 #define SEVERAL_PARTNERS (-2)
@@ -37,10 +41,9 @@ struct comparison {
     double threshold_pct;
 };
 
-/* The rows must outlive it. Call comparison_free whatever this returns. */
-MUST_CHECK int comparison_build(struct comparison *comparison, const struct row_set *base,
-                                const struct row_set *newer, double threshold_pct,
-                                struct error *error);
+/* The rows must outlive it. With a column `by`, batches are compared, and drives are repeats. */
+void comparison_build(struct comparison *comparison, const struct row_set *base,
+                      const struct row_set *newer, const struct column *by, double threshold_pct);
 void comparison_free(struct comparison *comparison);
 
 static inline int comparison_unmatched_count(const struct comparison *comparison)
@@ -48,6 +51,3 @@ static inline int comparison_unmatched_count(const struct comparison *comparison
     return comparison->sides[SIDE_BASE].all.count + comparison->sides[SIDE_NEW].all.count -
            2 * comparison->pair_count;
 }
-
-/* Adds the columns in which paired cases may differ, though they decide between candidates. */
-void column_list_add_circumstances(struct column_list *list);

@@ -4,19 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-void column_list_add_place(struct column_list *list)
-{
-    column_list_add_names(list, "label host target check serial model firmware kernel filesystem "
-                                "mount_options write_cache scheduler read_ahead_kib");
-}
-
-void column_list_add_case(struct column_list *list)
-{
-    column_list_add_settings(list);
-    column_list_remove(list, column_find("seed"));
-    column_list_remove(list, column_find("warmup"));
-}
-
 /* `qualify` also writes rows for what it did not run. */
 static bool is_measurement(const struct row *row)
 {
@@ -31,116 +18,194 @@ bool row_is_result(const struct row *row)
     return row_is(row, "status", "ok") && row_is(row, "phase", "total") && is_measurement(row);
 }
 
+uint64_t row_drive_key(const struct row *row)
+{
+    return row_key_part(row, column_find(*row_text(row, "serial") ? "serial" : "target"));
+}
+
+int selection_drive_count(struct case_selection selection)
+{
+    struct arena arena = {0};
+    struct keyed *keys = arena_array(&arena, (size_t)selection.count, sizeof *keys);
+    int count = 0;
+
+    /* Virtual disks have the same serial on every host. */
+    for (int index = 0; index < selection.count; index++)
+        keys[index].key = row_drive_key(selection.cases[index]->first) +
+                          row_key_part(selection.cases[index]->first, column_find("host"));
+    keyed_sort(keys, selection.count);
+    for (int start = 0; start < selection.count;
+         start = keyed_run_end(keys, selection.count, start))
+        count++;
+    arena_free(&arena);
+    return count;
+}
+
+static struct sample_summary over_repeats(const struct case_summary *summarised,
+                                          const struct column *column, double *values)
+{
+    for (int index = 0; index < summarised->count; index++)
+        values[index] = cell_number(row_cell(summarised->rows[index], column));
+    return statistics_summarise(values, summarised->count);
+}
+
 struct sample_summary case_figure(const struct summary *summary,
                                   const struct case_summary *summarised, const char *name)
 {
+    const struct column *column = column_find(name);
+    double *values = summary->scratch;
+
+    if (!summarised->drives)
+        return over_repeats(summarised, column, values);
     for (int index = 0; index < summarised->count; index++)
-        summary->scratch[index] = row_number(summarised->rows[index], name);
-    return statistics_summarise(summary->scratch, summarised->count);
+        values[index] =
+            over_repeats(summarised->drives[index], column, values + summarised->count).median;
+    return statistics_summarise(values, summarised->count);
 }
 
-/* Gathers those of the rows that are of the same phase as the first. */
-static struct case_summary *gather_phase(struct summary *summary, const struct row_set *set,
-                                         struct keyed *members, int count)
+struct ratio_estimate case_ratio(const struct summary *summary, const struct case_summary *one,
+                                 const struct summary *other_summary,
+                                 const struct case_summary *other, const char *name)
+{
+    int count = case_figure(summary, one, name).count;
+    double *values = summary->scratch + 2 * (size_t)summary->row_count;
+
+    memcpy(values, summary->scratch, (size_t)count * sizeof *values);
+    int other_count = case_figure(other_summary, other, name).count;
+    return statistics_ratio(values, count, other_summary->scratch, other_count);
+}
+
+/* The members are the rows of one phase of one case. */
+static void gather_phase(struct summary *summary, const struct row_set *set,
+                         const struct keyed *members, int count, struct case_summary *gathered)
 {
     const struct row *first = &set->rows[members[0].position];
-    const char *phase = row_text(first, "phase");
-    struct case_summary *gathered = arena_array(&summary->arena, 1, sizeof *gathered);
-    const struct row **rows =
-        arena_array(&summary->arena, (size_t)count, sizeof(const struct row *));
 
-    if (!gathered || !rows)
-        return NULL;
-    *gathered = (struct case_summary){.first = first, .rows = rows, .traits = row_traits(first)};
+    *gathered = (struct case_summary){
+        .first = first,
+        .rows = arena_array(&summary->arena, (size_t)count, sizeof(const struct row *)),
+        .traits = row_traits(first),
+    };
     for (int index = 0; index < count; index++) {
-        if (members[index].position < 0 ||
-            !row_is(&set->rows[members[index].position], "phase", phase))
-            continue;
         const struct row *row = &set->rows[members[index].position];
-        members[index].position = -1;
-        if (row_is(row, "status", "ok")) {
-            rows[gathered->count++] = row;
+        const char *status = row_text(row, "status");
+        if (strcmp(status, "ok") == 0) {
+            gathered->rows[gathered->count++] = row;
             gathered->warnings |= row_warnings(row);
             gathered->capped |= row_is(row, "capped", "1");
         }
-        gathered->failed += row_is(row, "status", "failed");
-        gathered->interrupted += row_is(row, "status", "interrupted");
+        gathered->failed += strcmp(status, "failed") == 0;
+        gathered->interrupted += strcmp(status, "interrupted") == 0;
     }
     gathered->rate = case_figure(summary, gathered, gathered->traits->table->rate_column);
-    return gathered;
 }
 
-#define MOST_SUMMARISED_PHASES 16
+static int compare_cases(const void *left_pointer, const void *right_pointer)
+{
+    const struct row *left = ((const struct case_summary *)left_pointer)->first;
+    const struct row *right = ((const struct case_summary *)right_pointer)->first;
 
-static int add_case(struct summary *summary, const struct row_set *set, struct keyed *members,
-                    int count, struct error *error)
+    return (left > right) - (left < right);
+}
+
+static int compare_case_pointers(const void *left, const void *right)
+{
+    return compare_cases(*(struct case_summary *const *)left, *(struct case_summary *const *)right);
+}
+
+static void add_case(struct summary *summary, const struct row_set *set, struct keyed *members,
+                     int count)
 {
     struct case_summary *total = NULL, *phases = NULL, **end = &phases;
     int phase_count = 0;
 
-    for (int index = 0; index < count; index++) {
-        if (members[index].position < 0)
-            continue;
-        if (++phase_count > MOST_SUMMARISED_PHASES)
-            return error_usage(
-                error, "a case has more than %d different phases; is the phase column damaged?",
-                MOST_SUMMARISED_PHASES);
-        struct case_summary *gathered = gather_phase(summary, set, members + index, count - index);
-        if (!gathered)
-            return error_no_memory(error, "the summary");
-        if (row_is(gathered->first, "phase", "total")) {
-            total = gathered;
+    for (int index = 0; index < count; index++)
+        members[index].key =
+            row_key_part(&set->rows[members[index].position], column_find("phase"));
+    keyed_sort(members, count);
+    for (int start = 0; start < count; start = keyed_run_end(members, count, start))
+        phase_count++;
+
+    struct case_summary *lines = arena_array(&summary->arena, (size_t)phase_count, sizeof *lines);
+    for (int start = 0, next, line = 0; start < count; start = next) {
+        next = keyed_run_end(members, count, start);
+        gather_phase(summary, set, members + start, next - start, &lines[line++]);
+    }
+    qsort(lines, (size_t)phase_count, sizeof *lines, compare_cases);
+    for (struct case_summary *line = lines; line < lines + phase_count; line++) {
+        if (row_is(line->first, "phase", "total")) {
+            total = line;
         } else {
-            *end = gathered;
-            end = &gathered->next_phase;
+            *end = line;
+            end = &line->next_phase;
         }
     }
     if (total) {
         total->next_phase = total->count > 0 ? phases : NULL;
         summary->all.cases[summary->all.count++] = total;
     }
-    return 0;
 }
 
-static int compare_first_rows(const void *left_pointer, const void *right_pointer)
+static void list_identity(struct summary *summary, const struct row_set *set,
+                          const struct column *by)
 {
-    const struct row *left = (*(struct case_summary *const *)left_pointer)->first;
-    const struct row *right = (*(struct case_summary *const *)right_pointer)->first;
-
-    return (left > right) - (left < right);
+    if (by)
+        column_list_add(&summary->place, by);
+    column_list_add_names(&summary->place,
+                          by ? "host target check serial model filesystem"
+                             : "label host target check serial model firmware kernel filesystem "
+                               "mount_options write_cache scheduler read_ahead_kib");
+    column_list_add_settings(&summary->settings);
+    column_list_remove(&summary->settings, column_find("seed"));
+    column_list_remove(&summary->settings, column_find("warmup"));
+    for (int index = 0; index < set->added_count; index++)
+        if (set->added[index]->group == GROUP_CASE)
+            column_list_add(&summary->settings, set->added[index]);
 }
 
-int summary_build(struct summary *summary, const struct row_set *set, struct error *error)
+void summary_build(struct summary *summary, const struct row_set *set, const struct column *by)
 {
-    struct column_list identity = {0};
-    size_t room = (size_t)set->count;
+    struct arena passing = {0};
+    struct keyed *keys = arena_array(&passing, (size_t)set->count, sizeof *keys);
+    struct column_list sweep = {0};
     int count = 0;
 
-    *summary = (struct summary){0};
-    struct keyed *keys = arena_array(&summary->arena, room, sizeof *keys);
-    summary->scratch = arena_array(&summary->arena, room, sizeof *summary->scratch);
-    summary->all.cases = arena_array(&summary->arena, room, sizeof(struct case_summary *));
-    if (!keys || !summary->scratch || !summary->all.cases)
-        return error_no_memory(error, "the summary");
-
-    column_list_add_place(&identity);
-    column_list_add_case(&identity);
-    for (int index = 0; index < set->count; index++)
-        if (is_measurement(&set->rows[index]))
-            keys[count++] = (struct keyed){row_key(&set->rows[index], &identity), index};
+    *summary = (struct summary){.row_count = set->count};
+    summary->scratch = arena_array(&summary->arena, 3 * (size_t)set->count, sizeof(double));
+    summary->all = selection_with_room(set->count, &summary->arena);
+    list_identity(summary, set, by);
+    for (int index = 0; index < set->count; index++) {
+        const struct row *row = &set->rows[index];
+        if (is_measurement(row))
+            keys[count++] = (struct keyed){
+                row_key(row, &summary->place) + row_key(row, &summary->settings), index};
+    }
     keyed_sort(keys, count);
     for (int start = 0, end; start < count; start = end) {
         end = keyed_run_end(keys, count, start);
-        int status = add_case(summary, set, keys + start, end - start, error);
-        if (status < 0)
-            return status;
+        add_case(summary, set, keys + start, end - start);
     }
+    arena_free(&passing);
     qsort(summary->all.cases, (size_t)summary->all.count, sizeof(struct case_summary *),
-          compare_first_rows);
-    identity.count = 0;
-    column_list_add_names(&identity, "pattern");
-    summary->patterns = summary_group_by(summary, summary->all, &identity);
-    return 0;
+          compare_case_pointers);
+    column_list_add_names(&sweep, "run_id host label pattern check");
+    summary_finish(summary, &sweep);
+}
+
+void summary_finish(struct summary *summary, const struct column_list *sweep)
+{
+    struct column_list pattern = {0};
+
+    column_list_add_names(&pattern, "pattern");
+    summary->patterns = selection_group(summary->all, &pattern, &summary->arena);
+    summary->sweeps =
+        selection_group(selection_measured(summary->all, &summary->arena), sweep, &summary->arena);
+    for (int number = 0; number < summary->sweeps.count; number++) {
+        struct case_selection cases = summary->sweeps.groups[number];
+        for (int index = 0; cases.count > 1 && index < cases.count; index++)
+            cases.cases[index]->ratio =
+                cases.cases[index]->rate.median / cases.cases[0]->rate.median;
+    }
 }
 
 void summary_free(struct summary *summary)
@@ -148,69 +213,70 @@ void summary_free(struct summary *summary)
     arena_free(&summary->arena);
 }
 
-int summary_check(const struct summary *summary, struct error *error)
+struct case_selection selection_with_room(int count, struct arena *arena)
 {
-    return summary->arena.failed ? error_no_memory(error, "the summary") : 0;
+    return (struct case_selection){arena_array(arena, (size_t)count, sizeof(struct case_summary *)),
+                                   0};
 }
 
 struct case_selection selection_copy(struct case_selection selection, struct arena *arena)
 {
-    struct case_selection copy = {
-        arena_array(arena, (size_t)selection.count, sizeof(struct case_summary *)), 0};
+    struct case_selection copy = selection_with_room(selection.count, arena);
 
-    for (; copy.cases && copy.count < selection.count; copy.count++)
+    for (; copy.count < selection.count; copy.count++)
         copy.cases[copy.count] = selection.cases[copy.count];
     return copy;
 }
 
-void selection_keep_measured(struct case_selection *selection)
+struct case_selection selection_measured(struct case_selection selection, struct arena *arena)
 {
-    int kept = 0;
+    struct case_selection measured = selection_with_room(selection.count, arena);
 
-    for (int index = 0; index < selection->count; index++)
-        if (selection->cases[index]->rate.median > 0)
-            selection->cases[kept++] = selection->cases[index];
-    selection->count = kept;
+    for (int index = 0; index < selection.count; index++)
+        if (selection.cases[index]->rate.median > 0)
+            measured.cases[measured.count++] = selection.cases[index];
+    return measured;
 }
 
 static int compare_groups(const void *left, const void *right)
 {
-    return compare_first_rows(((const struct case_selection *)left)->cases,
-                              ((const struct case_selection *)right)->cases);
+    return compare_case_pointers(((const struct case_selection *)left)->cases,
+                                 ((const struct case_selection *)right)->cases);
 }
 
-struct case_groups summary_group(struct summary *summary, struct case_selection selection,
-                                 uint64_t (*key_of)(const struct row *row, const void *context),
-                                 const void *context)
+struct case_groups selection_group(struct case_selection selection, const struct column_list *list,
+                                   struct arena *arena)
 {
-    size_t room = (size_t)selection.count;
-    struct keyed *keys = arena_array(&summary->arena, room, sizeof *keys);
-    struct case_summary **sorted =
-        arena_array(&summary->arena, room, sizeof(struct case_summary *));
-    struct case_groups result = {arena_array(&summary->arena, room, sizeof *result.groups), 0};
+    struct arena passing = {0};
+    struct keyed *keys = arena_array(&passing, (size_t)selection.count, sizeof *keys);
+    struct case_summary **sorted = selection_with_room(selection.count, arena).cases;
+    struct case_groups result = {0};
 
-    if (!keys || !sorted || !result.groups)
-        return result;
     for (int index = 0; index < selection.count; index++)
-        keys[index] = (struct keyed){key_of(selection.cases[index]->first, context), index};
+        keys[index] = (struct keyed){row_key(selection.cases[index]->first, list), index};
     keyed_sort(keys, selection.count);
     for (int index = 0; index < selection.count; index++) {
         sorted[index] = selection.cases[keys[index].position];
-        if (index == 0 || keys[index].key != keys[index - 1].key)
-            result.groups[result.count++].cases = &sorted[index];
-        result.groups[result.count - 1].count++;
+        result.count += index == 0 || keys[index].key != keys[index - 1].key;
+    }
+    result.groups = arena_array(arena, (size_t)result.count, sizeof *result.groups);
+    for (int start = 0, end, number = 0; start < selection.count; start = end) {
+        end = keyed_run_end(keys, selection.count, start);
+        result.groups[number++] = (struct case_selection){sorted + start, end - start};
     }
     qsort(result.groups, (size_t)result.count, sizeof *result.groups, compare_groups);
+    arena_free(&passing);
     return result;
 }
 
-static uint64_t key_in_columns(const struct row *row, const void *list)
+void sentences_add(struct sentences *sentences, const char *text, struct arena *arena)
 {
-    return row_key(row, list);
-}
-
-struct case_groups summary_group_by(struct summary *summary, struct case_selection selection,
-                                    const struct column_list *list)
-{
-    return summary_group(summary, selection, key_in_columns, list);
+    if (sentences->count == sentences->capacity) {
+        sentences->capacity = 2 * sentences->capacity + 8;
+        const char **items = arena_array(arena, (size_t)sentences->capacity, sizeof *items);
+        for (int index = 0; index < sentences->count; index++)
+            items[index] = sentences->items[index];
+        sentences->items = items;
+    }
+    sentences->items[sentences->count++] = text;
 }

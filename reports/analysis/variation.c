@@ -42,45 +42,65 @@ void variation_keep_varying(struct column_list *list, struct case_selection sele
     list->count = kept;
 }
 
-/* How many different rows the list shows, if `without` (or NULL) is left out. */
-static int count_distinct(const struct column_list *list, const struct column *without,
-                          struct case_selection selection, struct keyed *keys)
+/* How many different keys the cases have, once the part of `without` (or NULL) is taken out. */
+static int count_distinct(const uint64_t *keys, const struct column *without,
+                          struct case_selection selection, struct keyed *sorted)
 {
     int distinct = 0;
 
-    for (int index = 0; index < selection.count; index++) {
-        const struct row *row = selection.cases[index]->first;
-        keys[index].key = row_key(row, list) - (without ? row_key_part(row, without) : 0);
-    }
-    keyed_sort(keys, selection.count);
+    for (int index = 0; index < selection.count; index++)
+        sorted[index].key =
+            keys[index] - (without ? row_key_part(selection.cases[index]->first, without) : 0);
+    keyed_sort(sorted, selection.count);
     for (int start = 0; start < selection.count;
-         start = keyed_run_end(keys, selection.count, start))
+         start = keyed_run_end(sorted, selection.count, start))
         distinct++;
     return distinct;
 }
 
-void variation_keep_needed(struct column_list *list, struct case_selection selection,
-                           struct arena *arena)
+void variation_keep_needed(struct column_list *list, struct case_selection selection)
 {
-    struct keyed *keys =
-        list->count > 1 ? arena_array(arena, (size_t)selection.count, sizeof *keys) : NULL;
+    struct arena arena = {0};
 
-    if (!keys)
+    if (list->count < 2)
         return;
-    int distinct = count_distinct(list, NULL, selection, keys);
-    for (int position = list->count - 1; position >= 0; position--)
-        if (count_distinct(list, list->columns[position], selection, keys) == distinct)
-            column_list_remove(list, list->columns[position]);
+    struct keyed *sorted = arena_array(&arena, (size_t)selection.count, sizeof *sorted);
+    uint64_t *keys = arena_array(&arena, (size_t)selection.count, sizeof *keys);
+    for (int index = 0; index < selection.count; index++)
+        keys[index] = row_key(selection.cases[index]->first, list);
+
+    int distinct = count_distinct(keys, NULL, selection, sorted);
+    for (int position = list->count - 1; position >= 0; position--) {
+        const struct column *column = list->columns[position];
+        if (count_distinct(keys, column, selection, sorted) < distinct)
+            continue;
+        column_list_remove(list, column);
+        for (int index = 0; index < selection.count; index++)
+            keys[index] -= row_key_part(selection.cases[index]->first, column);
+    }
+    arena_free(&arena);
 }
 
-void variation_find(struct column_list *list, struct case_selection selection, struct arena *arena)
+void variation_find(struct column_list *list, const struct summary *summary,
+                    struct case_selection selection)
 {
+    *list = summary->place;
+    variation_keep_varying(list, selection);
+    variation_keep_needed(list, selection);
+    column_list_add_all(list, &summary->settings);
+    variation_keep_varying(list, selection);
+}
+
+void variation_find_naming(struct column_list *list, const struct summary *summary,
+                           struct case_selection selection)
+{
+    struct column_list varying;
+
+    variation_find(&varying, summary, selection);
+    variation_keep_needed(&varying, selection);
     list->count = 0;
-    column_list_add_place(list);
-    variation_keep_varying(list, selection);
-    variation_keep_needed(list, selection, arena);
-    column_list_add_case(list);
-    variation_keep_varying(list, selection);
+    column_list_add_names(list, "pattern");
+    column_list_add_all(list, &varying);
 }
 
 const char *column_title(const struct column *column)

@@ -10,11 +10,15 @@ bool cell_is_moot(const struct row *row, const struct column *column);
 void variation_keep_varying(struct column_list *list, struct case_selection selection);
 
 /* Takes out, from the last on, each column without which the others tell the same cases apart. */
-void variation_keep_needed(struct column_list *list, struct case_selection selection,
-                           struct arena *arena);
+void variation_keep_needed(struct column_list *list, struct case_selection selection);
 
 /* The few columns that tell their places apart, and then every setting that varies. */
-void variation_find(struct column_list *list, struct case_selection selection, struct arena *arena);
+void variation_find(struct column_list *list, const struct summary *summary,
+                    struct case_selection selection);
+
+/* The pattern, and as little else as tells the cases apart. */
+void variation_find_naming(struct column_list *list, const struct summary *summary,
+                           struct case_selection selection);
 
 /* A column's heading for people. A setting goes by its option's name. */
 const char *column_title(const struct column *column);

@@ -5,12 +5,64 @@
 
 #include "reports/analysis/variation.h"
 
+#define ADVISORY_MARK "advisory: "
+
+enum outcome row_outcome(const struct row *row)
+{
+    bool advisory = strncmp(row_text(row, "reason"), ADVISORY_MARK, strlen(ADVISORY_MARK)) == 0;
+
+    if (row_is(row, "verdict", "PASS"))
+        return OUTCOME_PASS;
+    if (row_is(row, "verdict", "FAIL"))
+        return advisory ? OUTCOME_ADVISORY : OUTCOME_FAIL;
+    if (row_is(row, "verdict", "SUSPECT"))
+        return advisory && !row_is(row, "check", "overall") ? OUTCOME_ADVISORY : OUTCOME_SUSPECT;
+    return OUTCOME_UNKNOWN;
+}
+
+const char *row_verdict_word(const struct row *row)
+{
+    return row_outcome(row) == OUTCOME_ADVISORY ? "advisory" : row_text(row, "verdict");
+}
+
+const struct row *verdicts_find(const struct drive_verdicts *drive, const char *check)
+{
+    const struct column *checks = column_find("check");
+    const struct row *worst = NULL;
+
+    for (int index = 0; index < drive->count; index++) {
+        const struct row *row = drive->rows[index];
+        if (strcmp(row_cell(row, checks), check) == 0 && *row_text(row, "verdict") &&
+            (!worst || row_outcome(row) < row_outcome(worst)))
+            worst = row;
+    }
+    return worst;
+}
+
 static int compare_drives(const void *left_pointer, const void *right_pointer)
 {
-    const struct row *left = ((const struct drive_verdicts *)left_pointer)->rows[0];
-    const struct row *right = ((const struct drive_verdicts *)right_pointer)->rows[0];
+    const struct drive_verdicts *left = left_pointer, *right = right_pointer;
 
-    return (left > right) - (left < right);
+    if (left->outcome != right->outcome)
+        return (int)left->outcome - (int)right->outcome;
+    if (left->miss_count != right->miss_count)
+        return right->miss_count - left->miss_count;
+    return (left->rows[0] > right->rows[0]) - (left->rows[0] < right->rows[0]);
+}
+
+static void conclude(struct verdicts *verdicts)
+{
+    for (struct drive_verdicts *drive = verdicts->drives;
+         drive < verdicts->drives + verdicts->count; drive++) {
+        drive->overall = verdicts_find(drive, "overall");
+        drive->outcome = drive->overall ? row_outcome(drive->overall) : OUTCOME_UNKNOWN;
+        for (int index = 0; index < drive->count; index++) {
+            enum outcome outcome = row_outcome(drive->rows[index]);
+            drive->miss_count += outcome != OUTCOME_PASS && outcome != OUTCOME_UNKNOWN;
+        }
+        verdicts->outcome_counts[drive->outcome]++;
+    }
+    qsort(verdicts->drives, (size_t)verdicts->count, sizeof *verdicts->drives, compare_drives);
 }
 
 struct verdicts verdicts_gather(const struct row_set *set, struct arena *arena)
@@ -22,16 +74,12 @@ struct verdicts verdicts_gather(const struct row_set *set, struct arena *arena)
     column_list_add_names(&drive, "run_id host target");
     statement = drive;
     column_list_add_names(&statement, "check verdict reason advice");
-    for (int index = 0; keys && index < set->count; index++) {
+    for (int index = 0; index < set->count; index++) {
         const struct row *row = &set->rows[index];
         if (*row_text(row, "verdict") || *row_text(row, "advice") ||
             row_is(row, "phase", PHASE_VERDICT))
             keys[count++] = (struct keyed){row_key(row, &statement), index};
     }
-    const struct row **rows = arena_array(arena, (size_t)count, sizeof(const struct row *));
-    struct verdicts verdicts = {arena_array(arena, (size_t)count, sizeof *verdicts.drives), 0};
-    if (!keys || !rows || !verdicts.drives)
-        return verdicts;
 
     /* Every repeat of a case carries the same statement. */
     keyed_sort(keys, count);
@@ -41,52 +89,25 @@ struct verdicts verdicts_gather(const struct row_set *set, struct arena *arena)
         keys[kept++] = (struct keyed){row_key(&set->rows[position], &drive), position};
     }
     keyed_sort(keys, kept);
+
+    const struct row **rows = arena_array(arena, (size_t)kept, sizeof(const struct row *));
+    struct verdicts verdicts = {.drives =
+                                    arena_array(arena, (size_t)kept, sizeof *verdicts.drives)};
     for (int index = 0; index < kept; index++) {
         rows[index] = &set->rows[keys[index].position];
         if (index == 0 || keys[index].key != keys[index - 1].key)
             verdicts.drives[verdicts.count++].rows = &rows[index];
         verdicts.drives[verdicts.count - 1].count++;
     }
-    qsort(verdicts.drives, (size_t)verdicts.count, sizeof *verdicts.drives, compare_drives);
+    conclude(&verdicts);
     return verdicts;
 }
 
-const char *verdicts_heading(const struct drive_verdicts *drive, struct arena *arena)
+const char *verdicts_name(const struct drive_verdicts *drive, const char *columns,
+                          struct arena *arena)
 {
     struct column_list naming = {0};
 
-    column_list_add_names(&naming, "label host target model serial profile");
+    column_list_add_names(&naming, columns);
     return variation_describe(&naming, drive->rows[drive->count - 1], arena);
-}
-
-static void write_advice_lines(struct text_buffer *out, const char *advice, struct arena *arena)
-{
-    for (; *advice; advice += strspn(advice, "\r\n")) {
-        int length = (int)strcspn(advice, "\r\n");
-        text_buffer_add(out, "  advice   ");
-        text_buffer_add_printable(out, arena_format(arena, "%.*s", length, advice));
-        text_buffer_add(out, "\n");
-        advice += length;
-    }
-}
-
-void verdicts_write_text(struct text_buffer *out, struct verdicts verdicts, struct arena *arena)
-{
-    for (const struct drive_verdicts *drive = verdicts.drives;
-         drive < verdicts.drives + verdicts.count; drive++) {
-        text_buffer_add(out, out->length > 0 ? "\n" : "");
-        text_buffer_add_printable(out, verdicts_heading(drive, arena));
-        text_buffer_add(out, "\n");
-        for (int index = 0; index < drive->count; index++) {
-            const struct row *row = drive->rows[index];
-            const char *verdict = row_text(row, "verdict");
-            if (!*verdict || (strcmp(verdict, "PASS") == 0 && !row_is(row, "phase", PHASE_VERDICT)))
-                continue;
-            text_buffer_add_printable(
-                out, arena_format(arena, "  %-8s %s", verdict, row_text(row, "check")));
-            text_buffer_add(out, "\n");
-        }
-        for (int index = 0; index < drive->count; index++)
-            write_advice_lines(out, row_text(drive->rows[index], "advice"), arena);
-    }
 }

@@ -1,24 +1,42 @@
 /* What `qualify` concluded, gathered from its rows. */
 #pragma once
 
-#include "reports/table/rows.h"
-#include "src/base/text_buffer.h"
+#include "reports/table/row_set.h"
+
+/* From the worst on. */
+enum outcome {
+    OUTCOME_FAIL,
+    OUTCOME_SUSPECT,
+    OUTCOME_UNKNOWN, /* skipped, cut short, or a word that we do not know */
+    OUTCOME_ADVISORY,
+    OUTCOME_PASS,
+    OUTCOME_COUNT,
+};
 
 /* One target in one run. */
 struct drive_verdicts {
     const struct row **rows; /* one for each different verdict or advice, in their order */
     int count;
+    const struct row *overall; /* NULL if the run ended before it */
+    enum outcome outcome;
+    int miss_count; /* of the statements that did not pass */
 };
 
 struct verdicts {
-    struct drive_verdicts *drives; /* in the order of their first rows */
+    struct drive_verdicts *drives; /* the worst first */
     int count;
+    int outcome_counts[OUTCOME_COUNT];
 };
 
 struct verdicts verdicts_gather(const struct row_set *set, struct arena *arena);
 
-/* Such as "db1, /mnt/new, model X, serial Y, profile nvme". */
-const char *verdicts_heading(const struct drive_verdicts *drive, struct arena *arena);
+/* Of a row that has a verdict. A miss of an advisory limit is ADVISORY, and no FAIL. */
+enum outcome row_outcome(const struct row *row);
+const char *row_verdict_word(const struct row *row);
 
-/* For each drive: its conclusions, the checks that it did not pass, and the advice. */
-void verdicts_write_text(struct text_buffer *out, struct verdicts verdicts, struct arena *arena);
+/* The row with the drive's worst verdict on that check, or NULL. */
+const struct row *verdicts_find(const struct drive_verdicts *drive, const char *check);
+
+/* Such as "host db1, target /mnt/new, serial Y", from those columns. */
+const char *verdicts_name(const struct drive_verdicts *drive, const char *columns,
+                          struct arena *arena);

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "reports/csv/csv_document.h"
 #include "reports/csv/output_file.h"
 #include "src/host/target.h"
 
@@ -25,7 +25,7 @@ static bool needs_rewriting(const struct csv_document *document)
     struct column_list missing;
 
     list_missing(&document->layout, document->kind, &missing);
-    return missing.count > 0 || document->encoding.converted;
+    return missing.count > 0 || document->source.converted;
 }
 
 static int load_own_file(const struct csv_appender *appender, int fd, struct csv_document *document,
@@ -34,10 +34,9 @@ static int load_own_file(const struct csv_appender *appender, int fd, struct csv
     static const char *const contents[] = {
         [FILE_OF_RESULTS] = "results", [FILE_OF_INTERVALS] = "intervals"};
 
-    *document = (struct csv_document){0};
-    if (lseek(fd, 0, SEEK_SET) != 0)
-        return error_io(error, errno, "read", appender->path, 0);
-    int status = csv_document_load(document, appender->path, fd, error);
+    int status = csv_document_open(document, appender->path, fd, error);
+    if (status == 0)
+        status = csv_document_walk(document, (struct csv_walk){0}, error);
     if (status < 0)
         return status;
     if (document->kind != appender->kind)
@@ -66,8 +65,8 @@ static int check_content(struct csv_appender *appender, const char *option, int 
         error_add_context(error, "--%s", option);
     else if (needs_rewriting(&document))
         status = output_file_check(option, appender->path, "", error);
-    appender->style = document.style;
-    csv_document_free(&document);
+    appender->style = csv_document_style(&document);
+    csv_document_close(&document);
     return status;
 }
 
@@ -95,55 +94,77 @@ int csv_appender_open(struct csv_appender *appender, const char *option, const c
 struct widening {
     const struct csv_document *document;
     struct text_buffer text;
-    size_t copied_bytes;
     struct column_list missing;
 };
 
-/* Copies the record as it was spelled, and adds the missing headings or empty cells. */
+/* The record has been copied as it was spelled. This adds the missing headings or empty cells. */
 static int widen_record(void *context, struct csv_record *record, struct error *error)
 {
     struct widening *widening = context;
     const struct csv_document *document = widening->document;
 
-    text_buffer_add_bytes(&widening->text, document->text.bytes + widening->copied_bytes,
-                          record->end_offset - widening->copied_bytes);
-    widening->copied_bytes = record->end_offset;
     if (record->is_header) {
         list_missing(record->layout, document->kind, &widening->missing);
         if (record->layout->count + widening->missing.count > MOST_FILE_COLUMNS)
             return error_usage(error, "there would be more than %d columns", MOST_FILE_COLUMNS);
         for (int position = 0; position < widening->missing.count; position++)
-            text_buffer_format(&widening->text, "%c%s", document->style.separator,
+            text_buffer_format(&widening->text, "%c%s", document->separator,
                                widening->missing.columns[position]->name);
         return 0;
     }
     for (int count = record->field_count; count < record->layout->count + widening->missing.count;
          count++)
-        text_buffer_add_bytes(&widening->text, &document->style.separator, 1);
+        text_buffer_add_bytes(&widening->text, &document->separator, 1);
     return 0;
 }
 
-static int rewrite(const struct csv_document *document, struct error *error)
+static int rewrite(struct csv_document *document, struct error *error)
 {
     struct widening widening = {.document = document};
 
-    text_buffer_add(&widening.text, document->style.byte_order_mark ? BYTE_ORDER_MARK : "");
-    int status = csv_document_walk(document, widen_record, &widening, error);
-    text_buffer_add(&widening.text, document->text.bytes + widening.copied_bytes);
+    text_buffer_add(&widening.text,
+                    csv_document_style(document).byte_order_mark ? BYTE_ORDER_MARK : "");
+    int status = csv_document_walk(
+        document, (struct csv_walk){widen_record, &widening, .copy = &widening.text}, error);
     if (status == 0)
         status = text_buffer_check(&widening.text, error);
     if (status == 0)
-        status =
-            output_file_replace(document->name, widening.text.bytes, widening.text.length, error);
+        status = output_file_replace(document->source.name, widening.text.bytes,
+                                     widening.text.length, error);
     text_buffer_free(&widening.text);
     return status;
 }
 
-static bool is_unchanged(const struct stat *now, const struct stat *then)
+static bool last_row_is_in_place(const struct csv_appender *appender)
 {
-    return now->st_ino == then->st_ino && now->st_size == then->st_size &&
-           now->st_mtim.tv_sec == then->st_mtim.tv_sec &&
-           now->st_mtim.tv_nsec == then->st_mtim.tv_nsec;
+    const struct text_buffer *row = &appender->last_row;
+    int64_t start = appender->last_row_end - (int64_t)row->length;
+    char piece[4096];
+
+    for (size_t done = 0; appender->last_row_end > 0 && done < row->length; done += sizeof piece) {
+        ssize_t bytes = smaller((int64_t)(row->length - done), sizeof piece);
+        if (pread(appender->fd, piece, (size_t)bytes, start + (int64_t)done) != bytes ||
+            memcmp(piece, row->bytes + done, (size_t)bytes) != 0)
+            return false;
+    }
+    return appender->last_row_end > 0;
+}
+
+/* Brings the document up to date with the file. */
+static int catch_up(struct csv_appender *appender, off_t file_bytes, struct error *error)
+{
+    struct csv_document *document = &appender->document;
+    struct csv_walk added = {.offset = appender->last_row_end};
+    struct error told_again = {0}; /* by the whole reading, which knows the line */
+
+    document->ends_in_line_end = true;
+    if (document->source.window && last_row_is_in_place(appender) &&
+        (file_bytes == added.offset || csv_document_walk(document, added, &told_again) == 0))
+        return 0;
+    if (told_again.code == ENOMEM)
+        return error_adopt(error, &told_again);
+    csv_document_close(document);
+    return load_own_file(appender, appender->fd, document, error);
 }
 
 /* Learns the layout, and adds to `text` what must precede a row. Returns 1 if it replaced the file.
@@ -151,29 +172,24 @@ static bool is_unchanged(const struct stat *now, const struct stat *then)
 static int prepare_for_row(struct csv_appender *appender, const struct stat *file,
                            struct text_buffer *text, struct error *error)
 {
-    struct csv_document document;
+    struct csv_document *document = &appender->document;
 
     if (file->st_size == 0) {
         appender->began_file = true;
         appender->style = csv_style_of_dialect(appender->dialect);
-        column_list_of_file(&appender->layout, appender->kind);
-        csv_write_header(text, &appender->style, &appender->layout);
+        csv_document_close(document);
+        column_list_of_file(&document->layout, appender->kind);
+        csv_write_header(text, &appender->style, &document->layout);
         return 0;
     }
-    if (is_unchanged(file, &appender->seen))
-        return 0;
-
-    int status = load_own_file(appender, appender->fd, &document, error);
-    if (status == 0 && needs_rewriting(&document)) {
-        status = rewrite(&document, error);
-        status = status < 0 ? status : 1;
-    } else if (status == 0 && document.text.length > 0) {
-        appender->style = document.style;
-        appender->layout = document.layout;
-        if (!strchr("\r\n", text_buffer_text(&document.text)[document.text.length - 1]))
-            text_buffer_add(text, document.style.line_end);
+    int status = catch_up(appender, file->st_size, error);
+    if (status == 0 && needs_rewriting(document)) {
+        status = rewrite(document, error);
+        return status < 0 ? status : 1;
     }
-    csv_document_free(&document);
+    appender->style = csv_document_style(document);
+    if (status == 0 && !document->ends_in_line_end)
+        text_buffer_add(text, document->line_end);
     return status;
 }
 
@@ -188,9 +204,10 @@ static int write_or_undo(struct csv_appender *appender, const struct text_buffer
                         undone ? "add a row to" : "add a row to, or cut its start from,",
                         appender->path, NO_OFFSET);
     }
-    if (fstat(appender->fd, &appender->seen) != 0)
-        appender->seen = (struct stat){0};
-    return 0;
+    text_buffer_cut(&appender->last_row, 0);
+    text_buffer_add_bytes(&appender->last_row, text->bytes, text->length);
+    appender->last_row_end = old_bytes + (int64_t)text->length;
+    return text_buffer_check(&appender->last_row, error);
 }
 
 /* Returns 1 if the locked file is no longer the one under the path. */
@@ -210,7 +227,7 @@ static int add_to_locked_file(struct csv_appender *appender, const struct row *r
 
     int status = prepare_for_row(appender, &file, &text, error);
     if (status == 0) {
-        csv_write_row(&text, &appender->style, &appender->layout, row);
+        csv_write_row(&text, &appender->style, &appender->document.layout, row);
         status = text_buffer_check(&text, error);
     }
     if (status == 0)
@@ -239,12 +256,15 @@ int csv_appender_add(struct csv_appender *appender, const struct row *row, struc
             return status;
         close(appender->fd);
         appender->fd = -1;
+        appender->last_row_end = 0;
     }
     return error_set(error, ERROR_IO, EBUSY, "\"%s\" keeps being replaced", appender->path);
 }
 
 int csv_appender_close(struct csv_appender *appender, struct error *error)
 {
+    csv_document_close(&appender->document);
+    text_buffer_free(&appender->last_row);
     if (appender->fd < 0)
         return 0;
     int code = TEMP_FAILURE_RETRY(fsync(appender->fd)) == 0 ? 0 : errno;

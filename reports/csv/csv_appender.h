@@ -4,14 +4,13 @@
  * 1. Each row is one write, under an exclusive flock. A failed write is cut off again.
  * 2. With the lock held, the path must still name the locked file; otherwise it was replaced while
  *    we waited, and we start again.
- * 3. A file that changed since our last row is read again, for its dialect and column order.
+ * 3. What others added after our last row is checked, and no more. If that row is no longer in its
+ *    place, the whole file is read again, for its dialect and column order.
  * 4. One that lacks columns, or is not UTF-8, is replaced in one step by a copy that has them.
  */
 #pragma once
 
-#include <sys/stat.h>
-
-#include "reports/csv/csv_writer.h"
+#include "reports/csv/csv_document.h"
 
 struct csv_appender {
     const char *path; /* borrowed */
@@ -19,9 +18,10 @@ struct csv_appender {
     enum csv_dialect dialect; /* for a new file */
     int fd;                   /* -1 until the first row */
     bool began_file;          /* so its name may not be durable yet */
-    struct stat seen;         /* the file after our last row */
     struct csv_style style;
-    struct column_list layout;
+    struct csv_document document; /* open from the second row on, or the first in an old file */
+    struct text_buffer last_row;  /* as we wrote it */
+    int64_t last_row_end;         /* 0 before the first in this file */
 };
 
 /* Refuses any file but an empty one or one of that kind. It neither creates nor changes one. */

@@ -4,13 +4,10 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "src/base/text.h"
 
 #define SEPARATORS ",;\t"
-#define HEAD_BYTES (256 * KIB) /* the header must lie within these */
 
 /* Our column, if that is what a heading such as "mib_per_s" or " MiB per s" names. */
 static const struct column *column_of_heading(const char *heading, size_t length)
@@ -55,55 +52,96 @@ static void list_headings(const char *line, size_t length, char separator, struc
     }
 }
 
-static const char *line_end_at(const char *text)
+static bool take_if_header(struct csv_document *document, const struct source_line *line)
 {
-    return text[0] != '\r' ? "\n" : text[1] == '\n' ? "\r\n" : "\r";
+    for (const char *separator = SEPARATORS; *separator; separator++) {
+        list_headings(line->text, line->length, *separator, &document->layout);
+        if (!is_our_header(&document->layout))
+            continue;
+        document->kind =
+            has_column(&document->layout, "elapsed_s") ? FILE_OF_INTERVALS : FILE_OF_RESULTS;
+        document->separator = *separator;
+        document->line_end = *line->end ? line->end : "\n";
+        return true;
+    }
+    return false;
 }
 
 static int find_header(struct csv_document *document, struct error *error)
 {
-    const char *text = text_buffer_text(&document->text);
-    const char *line = text;
+    const char *name = document->source.name;
+    struct source_line line = {0};
 
-    for (int number = 1; *line && number <= MOST_TITLE_LINES + 1; number++) {
-        size_t length = strcspn(line, "\r\n");
-        if (line - text + (int64_t)length > HEAD_BYTES)
+    while (document->header_line++ <= MOST_TITLE_LINES && !line.too_long) {
+        bool is_first = document->header_line == 1;
+        int status = line_source_next(&document->source, &line, error);
+        if (status < 0)
+            return status;
+        if (status == 0 && is_first)
+            return error_usage(error, "\"%s\" is empty", name);
+        if (status == 0)
             break;
-        for (const char *separator = SEPARATORS; *separator; separator++) {
-            list_headings(line, length, *separator, &document->layout);
-            if (!is_our_header(&document->layout))
-                continue;
-            document->header_offset = (size_t)(line - text);
-            document->header_line = number;
-            document->kind =
-                has_column(&document->layout, "elapsed_s") ? FILE_OF_INTERVALS : FILE_OF_RESULTS;
-            document->style.separator = *separator;
-            document->style.line_end = line_end_at(line + length);
+        if (is_first && strncmp(line.text, "PK\3\4", 4) == 0)
+            return error_usage(error, "\"%s\" is a workbook or an archive; save it as CSV", name);
+        if (take_if_header(document, &line))
             return 0;
-        }
-        line += length + (line[length] ? strlen(line_end_at(line + length)) : 0);
     }
-    if (document->text.length == 0)
-        return error_usage(error, "\"%s\" is empty", document->name);
-    if (strncmp(text, "PK\3\4", 4) == 0)
-        return error_usage(error, "\"%s\" is a workbook or an archive; save it as CSV",
-                           document->name);
     return error_usage(error,
                        "\"%s\" is not a CSV file of iobench's: it has no header with the columns "
                        "pattern and mib_per_s",
-                       document->name);
+                       name);
+}
+
+static int finish_opening(struct csv_document *document, int status, struct error *error)
+{
+    if (status == 0)
+        status = find_header(document, error);
+    if (status < 0)
+        csv_document_close(document);
+    return status;
+}
+
+int csv_document_open(struct csv_document *document, const char *name, int fd, struct error *error)
+{
+    *document = (struct csv_document){0};
+    return finish_opening(document, line_source_open(&document->source, name, fd, error), error);
+}
+
+int csv_document_open_bytes(struct csv_document *document, const char *name, const char *bytes,
+                            size_t length, struct error *error)
+{
+    *document = (struct csv_document){0};
+    return finish_opening(
+        document, line_source_open_bytes(&document->source, name, bytes, length, error), error);
+}
+
+void csv_document_close(struct csv_document *document)
+{
+    line_source_close(&document->source);
+}
+
+struct csv_style csv_document_style(const struct csv_document *document)
+{
+    const struct conventions *shown = &document->conventions;
+    bool comma = shown->decimal_comma != shown->decimal_point ? shown->decimal_comma
+                                                              : document->separator == ';';
+
+    return (struct csv_style){document->separator, comma ? ',' : '.',
+                              document->source.had_mark || document->source.converted,
+                              document->line_end};
 }
 
 struct record_walk {
-    const struct csv_document *document;
-    struct column_list layout;
+    struct csv_document *document;
+    struct csv_walk asked;
+    struct csv_parser parser;
     int pattern_field, status_field; /* or -1 */
-    struct text_buffer fields;       /* those of the record so far, each terminated */
-    size_t offsets[MOST_FILE_COLUMNS];
     struct csv_record record;
     bool record_ended;
     struct error *error;
     int status; /* libcsv's callbacks cannot fail, so the first failure waits here */
+    size_t used_bytes;
+    char text[LONGEST_LINE_BYTES]; /* the record's fields so far, each terminated */
 };
 
 static int refuse_long_field(struct error *error)
@@ -118,14 +156,18 @@ static void on_field(void *bytes, size_t length, void *context)
 
     if (walk->status < 0)
         return;
-    if (length > LONGEST_FIELD_BYTES) {
+    if (length > LONGEST_FIELD_BYTES || walk->used_bytes + length >= sizeof walk->text) {
         walk->status = refuse_long_field(walk->error);
     } else if (walk->record.field_count == MOST_FILE_COLUMNS) {
         walk->status =
             error_usage(walk->error, "there are more than %d columns", MOST_FILE_COLUMNS);
     } else {
-        walk->offsets[walk->record.field_count++] = walk->fields.length;
-        text_buffer_add_bytes(&walk->fields, length > 0 ? bytes : "", length + 1);
+        char *field = walk->text + walk->used_bytes;
+        if (length > 0)
+            memcpy(field, bytes, length);
+        field[length] = '\0';
+        walk->record.fields[walk->record.field_count++] = field;
+        walk->used_bytes += length + 1;
     }
 }
 
@@ -135,10 +177,16 @@ static void on_record(int terminator, void *context)
     ((struct record_walk *)context)->record_ended = true;
 }
 
+static void find_key_fields(struct record_walk *walk)
+{
+    walk->pattern_field = column_list_position(walk->record.layout, column_find("pattern"));
+    walk->status_field = column_list_position(walk->record.layout, column_find("status"));
+}
+
 static int take_header(struct record_walk *walk)
 {
     const struct csv_record *record = &walk->record;
-    struct column_list *layout = &walk->layout;
+    struct column_list *layout = &walk->document->layout;
 
     for (layout->count = 0; layout->count < record->field_count; layout->count++) {
         const char *heading = record->fields[layout->count];
@@ -147,8 +195,7 @@ static int take_header(struct record_walk *walk)
             return error_usage(walk->error, "two columns are called %s; rename one", column->name);
         layout->columns[layout->count] = column;
     }
-    walk->pattern_field = column_list_position(layout, column_find("pattern"));
-    walk->status_field = column_list_position(layout, column_find("status"));
+    find_key_fields(walk);
     if (walk->pattern_field < 0)
         return error_usage(walk->error, "the header has no column called pattern");
     if (has_column(layout, "elapsed_s") != (walk->document->kind == FILE_OF_INTERVALS))
@@ -167,225 +214,146 @@ static int check_width(const struct record_walk *walk, bool has_line_end)
     const struct csv_record *record = &walk->record;
     bool amiss = false;
 
-    for (int position = walk->layout.count; position < record->field_count; position++)
+    for (int position = record->layout->count; position < record->field_count; position++)
         amiss |= record->fields[position][0] != '\0';
-    for (int position = record->field_count; position < walk->layout.count; position++) {
-        const struct column *column = walk->layout.columns[position];
+    for (int position = record->field_count; position < record->layout->count; position++) {
+        const struct column *column = record->layout->columns[position];
         amiss |= !has_line_end || (column && column->group <= GROUP_WORK);
     }
     if (!amiss)
         return 0;
     return error_usage(walk->error, "the row has %d fields but the header has %d; %s",
-                       record->field_count, walk->layout.count,
-                       record->field_count < walk->layout.count
+                       record->field_count, record->layout->count,
+                       record->field_count < record->layout->count
                            ? "it was cut short, so mend or remove it"
                            : "put quotes round a value that holds the separator");
 }
 
-static int finish_record(struct record_walk *walk, bool has_line_end)
+static int survey_row(struct record_walk *walk)
+{
+    const struct csv_record *record = &walk->record;
+    struct conventions *conventions = &walk->document->conventions;
+    int count = (int)smaller(record->field_count, record->layout->count);
+
+    for (int position = 0; position < count; position++) {
+        const struct column *column = record->layout->columns[position];
+        const char *field = record->fields[position];
+
+        if (!*field || !column)
+            continue;
+        if (column->source == SOURCE_FORMAT_VERSION && strtod(field, NULL) > RESULTS_FORMAT_VERSION)
+            return error_usage(walk->error, "format_version %.20s needs a newer iobench", field);
+        if (column->type == COLUMN_TIME)
+            conventions_learn_time(conventions, field);
+        else if (column_is_numeric(column))
+            conventions_learn_number(conventions, field, column->type != COLUMN_DECIMAL);
+    }
+    return 0;
+}
+
+static int check_record(struct record_walk *walk, bool has_line_end)
 {
     struct csv_record *record = &walk->record;
-    int status = text_buffer_check(&walk->fields, walk->error);
-
-    if (status < 0)
-        return status;
-    record->is_header = walk->layout.count == 0;
-    for (int position = 0; position < record->field_count; position++)
-        record->fields[position] = walk->fields.bytes + walk->offsets[position];
+    const char *pattern = field_at(record, walk->pattern_field);
 
     /* In another header, some heading stands where rows have their pattern. */
-    const char *pattern = field_at(record, walk->pattern_field);
-    const struct column *heading = column_of_heading(pattern, strlen(pattern));
-    record->is_header |= heading != NULL;
+    record->is_header = record->layout->count == 0 || column_of_heading(pattern, strlen(pattern));
     record->is_row = !record->is_header && (*pattern || *field_at(record, walk->status_field));
     if (record->is_header)
         return take_header(walk);
     bool begins_as_a_row = isdigit((unsigned char)*field_at(record, 0)) && !has_line_end;
-    return record->is_row || begins_as_a_row ? check_width(walk, has_line_end) : 0;
+    int status = record->is_row || begins_as_a_row ? check_width(walk, has_line_end) : 0;
+    return status == 0 && record->is_row ? survey_row(walk) : status;
 }
 
-/* Gives the parser one line, in pieces, so that an endless field is noticed early. */
-static int parse_line(struct record_walk *walk, struct csv_parser *parser, const char *line,
-                      size_t length, bool is_last)
+/* Takes the outcome of a call of the parser, and visits the record if that has ended. */
+static int after_parsing(struct record_walk *walk, bool parsed, bool has_line_end)
 {
-    bool parsed = true;
-
-    for (size_t done = 0; parsed && walk->status == 0 && done < length;) {
-        size_t piece = (size_t)smaller((int64_t)(length - done), LONGEST_FIELD_BYTES);
-        parsed = csv_parse(parser, line + done, piece, on_field, on_record, walk) == piece;
-        done += piece;
-        if (csv_get_buffer_size(parser) > 2 * LONGEST_FIELD_BYTES)
-            return refuse_long_field(walk->error);
-    }
-    if (parsed && is_last)
-        parsed = csv_fini(parser, on_field, on_record, walk) == 0;
-    if (parsed || walk->status < 0)
+    if (walk->status < 0)
         return walk->status;
-    if (csv_error(parser) == CSV_ENOMEM)
+    if (csv_get_buffer_size(&walk->parser) > 2 * LONGEST_FIELD_BYTES)
+        return refuse_long_field(walk->error);
+    if (!parsed && csv_error(&walk->parser) == CSV_ENOMEM)
         return error_no_memory(walk->error, "a field");
-    return error_usage(walk->error,
-                       "field %d has a stray or unclosed quote; a quote in a value "
-                       "is doubled, and the value put in quotes",
-                       walk->record.field_count + 1);
+    if (!parsed)
+        return error_usage(walk->error,
+                           "field %d has a stray or unclosed quote; a quote in a value "
+                           "is doubled, and the value put in quotes",
+                           walk->record.field_count + 1);
+    if (!walk->record_ended)
+        return 0;
+
+    int status = check_record(walk, has_line_end);
+    if (status == 0 && walk->asked.visit)
+        status = walk->asked.visit(walk->asked.context, &walk->record, walk->error);
+    walk->record_ended = false;
+    walk->record.field_count = 0;
+    walk->used_bytes = 0;
+    return status;
 }
 
-static int walk_lines(struct record_walk *walk, struct csv_parser *parser, csv_visitor visit,
-                      void *context)
+static bool parse(struct record_walk *walk, const char *bytes, size_t length)
 {
-    const struct text_buffer *text = &walk->document->text;
-    struct csv_record *record = &walk->record;
-    size_t offset = walk->document->header_offset;
+    return csv_parse(&walk->parser, bytes, length, on_field, on_record, walk) == length;
+}
+
+static int walk_lines(struct record_walk *walk)
+{
+    struct csv_document *document = walk->document;
+    struct text_buffer *copy = walk->asked.copy;
+    struct source_line line;
     bool within_record = false;
+    int status;
 
-    for (int line = walk->document->header_line; offset < text->length; line++) {
-        const char *start = text->bytes + offset;
-        size_t length = strcspn(start, "\r\n");
-        size_t end_bytes = start[length] ? strlen(line_end_at(start + length)) : 0;
-
+    for (int number = 1; (status = line_source_next(&document->source, &line, walk->error)) > 0;
+         number++) {
         if (!within_record)
-            record->line = line;
-        record->end_offset = offset + length;
-        offset += length + end_bytes;
-        if (end_bytes == 0 && offset < text->length)
-            return error_usage(walk->error, "it holds a NUL byte, so the file is damaged");
-
-        int status = parse_line(walk, parser, start, length + end_bytes, offset == text->length);
-        within_record = !walk->record_ended && (within_record || strspn(start, " \t") < length);
-        if (status == 0 && walk->record_ended) {
-            status = finish_record(walk, end_bytes > 0);
-            if (status == 0)
-                status = visit(context, record, walk->error);
-            walk->record_ended = false;
-            record->field_count = 0;
-            text_buffer_cut(&walk->fields, 0);
+            walk->record.line = number;
+        if (line.too_long)
+            return refuse_long_field(walk->error);
+        if (copy)
+            text_buffer_add_bytes(copy, line.text, line.length);
+        document->ends_in_line_end = *line.end;
+        if (walk->asked.offset > 0 || number >= document->header_line) {
+            if (strlen(line.text) < line.length)
+                return error_usage(walk->error, "it holds a NUL byte, so the file is damaged");
+            bool parsed =
+                parse(walk, line.text, line.length) && parse(walk, line.end, strlen(line.end));
+            within_record =
+                !walk->record_ended && (within_record || line.text[strspn(line.text, " \t")]);
+            if ((status = after_parsing(walk, parsed, true)) < 0)
+                return status;
         }
-        if (status < 0)
-            return status;
+        if (copy)
+            text_buffer_add(copy, line.end);
     }
-    return 0;
+    return status < 0 ? status
+                      : after_parsing(walk, csv_fini(&walk->parser, on_field, on_record, walk) == 0,
+                                      false);
 }
 
-int csv_document_walk(const struct csv_document *document, csv_visitor visit, void *context,
-                      struct error *error)
+int csv_document_walk(struct csv_document *document, struct csv_walk asked, struct error *error)
 {
-    struct record_walk walk = {.document = document, .error = error, .pattern_field = -1};
-    struct csv_parser parser;
+    struct record_walk *walk = calloc(1, sizeof *walk);
 
-    walk.record.layout = &walk.layout;
-    if (csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI | CSV_APPEND_NULL) != 0)
+    if (!walk || csv_init(&walk->parser, CSV_STRICT | CSV_STRICT_FINI) != 0) {
+        free(walk);
         return error_no_memory(error, "the CSV parser");
-    csv_set_delim(&parser, (unsigned char)document->style.separator);
+    }
+    csv_set_delim(&walk->parser, (unsigned char)document->separator);
+    walk->document = document;
+    walk->asked = asked;
+    walk->error = error;
+    walk->record.layout = &document->layout;
+    if (asked.offset == 0)
+        document->layout.count = 0;
+    find_key_fields(walk);
+    line_source_seek(&document->source, asked.offset);
 
-    int status = walk_lines(&walk, &parser, visit, context);
+    int status = walk_lines(walk);
     if (status < 0)
-        error_add_context(error, "%s, line %d", document->name, walk.record.line);
-    csv_free(&parser);
-    text_buffer_free(&walk.fields);
+        error_add_context(error, "%s, line %d", document->source.name, walk->record.line);
+    csv_free(&walk->parser);
+    free(walk);
     return status;
-}
-
-/* Learns the file's conventions before any value is read, as the proof may come in its last row. */
-static int survey_record(void *context, struct csv_record *record, struct error *error)
-{
-    struct csv_document *document = context;
-    int count = (int)smaller(record->field_count, record->layout->count);
-
-    if (record->is_header)
-        document->layout = *record->layout;
-    if (record->is_row && ++document->row_count > MOST_ROWS)
-        return error_usage(error, "there are more than %d rows; split the file", MOST_ROWS);
-    for (int position = 0; record->is_row && position < count; position++) {
-        const struct column *column = record->layout->columns[position];
-        const char *field = record->fields[position];
-
-        if (!column || !*field)
-            continue;
-        if (column->source == SOURCE_FORMAT_VERSION && strtod(field, NULL) > RESULTS_FORMAT_VERSION)
-            return error_usage(error, "format_version %.20s needs a newer iobench", field);
-        if (column->type == COLUMN_TIME)
-            conventions_learn_time(&document->conventions, field);
-        else if (column_is_numeric(column))
-            conventions_learn_number(&document->conventions, field, column->type != COLUMN_DECIMAL);
-    }
-    return 0;
-}
-
-static int decode_to_header(struct csv_document *document, const char *name, const char *bytes,
-                            size_t length, struct error *error)
-{
-    *document = (struct csv_document){.name = name};
-    int status = encoding_decode(bytes, length, &document->text, &document->encoding, error);
-    return status < 0 ? status : find_header(document, error);
-}
-
-static int refuse_large_file(const char *name, struct error *error)
-{
-    return error_usage(error, "\"%s\" is larger than the limit of %s; split it", name,
-                       size_text(LARGEST_FILE_BYTES).text);
-}
-
-int csv_document_parse(struct csv_document *document, const char *name, const char *bytes,
-                       size_t length, struct error *error)
-{
-    *document = (struct csv_document){.name = name};
-    if (length > LARGEST_FILE_BYTES)
-        return refuse_large_file(name, error);
-
-    int status = decode_to_header(document, name, bytes, length, error);
-    if (status == 0)
-        status = csv_document_walk(document, survey_record, document, error);
-
-    const struct conventions *shown = &document->conventions;
-    bool comma = shown->decimal_comma != shown->decimal_point ? shown->decimal_comma
-                                                              : document->style.separator == ';';
-    document->style.decimal_mark = comma ? ',' : '.';
-    document->style.byte_order_mark = document->encoding.had_mark || document->encoding.converted;
-    return status;
-}
-
-/* Reads on until the buffer holds `wanted` bytes or the file ends. */
-static int read_up_to(int fd, const char *name, size_t wanted, struct text_buffer *bytes,
-                      struct error *error)
-{
-    while (bytes->length < wanted) {
-        char *room = text_buffer_reserve(bytes, HEAD_BYTES);
-        if (!room)
-            return error_no_memory(error, "a file of results");
-        ssize_t count = read(fd, room, HEAD_BYTES);
-        if (count == 0)
-            break;
-        if (count > 0)
-            text_buffer_advance(bytes, (size_t)count);
-        else if (errno != EINTR)
-            return error_io(error, errno, "read", name, (int64_t)bytes->length);
-    }
-    return 0;
-}
-
-int csv_document_load(struct csv_document *document, const char *name, int fd, struct error *error)
-{
-    struct text_buffer bytes = {0};
-    struct stat file;
-
-    *document = (struct csv_document){.name = name};
-    int status = read_up_to(fd, name, HEAD_BYTES, &bytes, error);
-
-    /* A large file that is not ours is refused on its first bytes. */
-    if (status == 0 && bytes.length >= HEAD_BYTES) {
-        status = decode_to_header(document, name, bytes.bytes, bytes.length, error);
-        csv_document_free(document);
-        if (status == 0 && fstat(fd, &file) == 0 && file.st_size > LARGEST_FILE_BYTES)
-            status = refuse_large_file(name, error);
-        if (status == 0)
-            status = read_up_to(fd, name, LARGEST_FILE_BYTES + 1, &bytes, error);
-    }
-    if (status == 0)
-        status = csv_document_parse(document, name, text_buffer_text(&bytes), bytes.length, error);
-    text_buffer_free(&bytes);
-    return status;
-}
-
-void csv_document_free(struct csv_document *document)
-{
-    text_buffer_free(&document->text);
 }

@@ -6,34 +6,36 @@
 #pragma once
 
 #include "reports/csv/csv_writer.h"
-#include "reports/csv/encoding.h"
+#include "reports/csv/line_source.h"
 #include "reports/table/spelling.h"
-#include "src/base/text_buffer.h"
 
-#define LARGEST_FILE_BYTES (512 * MIB)
 #define LONGEST_FIELD_BYTES (64 * KIB)
 #define MOST_TITLE_LINES 100
 
 struct csv_document {
-    const char *name; /* borrowed */
-    struct text_buffer text;
-    struct encoding encoding;
-    size_t header_offset; /* what stands before it is a title */
-    int header_line;
-    int row_count;
+    struct line_source source;
+    int header_line; /* what stands before it is a title */
     enum file_kind kind;
-    struct csv_style style;
+    char separator;
+    const char *line_end;
+
+    /* What the records that were walked over show. */
     struct conventions conventions;
     struct column_list layout; /* under the last header; NULL for a column that is not ours */
+    bool ends_in_line_end;
 };
 
-/* Each decodes and checks the whole file. Call csv_document_free whatever they return. */
-MUST_CHECK int csv_document_parse(struct csv_document *document, const char *name,
-                                  const char *bytes, size_t length, struct error *error);
-MUST_CHECK int csv_document_load(struct csv_document *document, const char *name, int fd,
+/* Each finds the header. The file stays the caller's. */
+MUST_CHECK int csv_document_open(struct csv_document *document, const char *name, int fd,
                                  struct error *error);
+MUST_CHECK int csv_document_open_bytes(struct csv_document *document, const char *name,
+                                       const char *bytes, size_t length, struct error *error);
 
-void csv_document_free(struct csv_document *document);
+/* Harmless on a zeroed or closed one. */
+void csv_document_close(struct csv_document *document);
+
+/* How to write a row that fits in, once the document has been walked over. */
+struct csv_style csv_document_style(const struct csv_document *document);
 
 struct csv_record {
     int line;       /* where it begins */
@@ -42,11 +44,16 @@ struct csv_record {
     const struct column_list *layout;
     int field_count;
     char *fields[MOST_FILE_COLUMNS]; /* the visitor may change them */
-    size_t end_offset;               /* in the document's text, before the line's end */
 };
 
-typedef int (*csv_visitor)(void *context, struct csv_record *record, struct error *error);
+struct csv_walk {
+    /* NULL only checks the records, and learns their conventions. */
+    int (*visit)(void *context, struct csv_record *record, struct error *error);
+    void *context;
+    int64_t offset; /* 0; or where an earlier walk ended, for the records that were added since */
+    struct text_buffer *copy; /* if set, it gets the text; in a visit, up to that line's end */
+};
 
 /* Visits each record from the header on, until one fails. The line is added to its message. */
-MUST_CHECK int csv_document_walk(const struct csv_document *document, csv_visitor visit,
-                                 void *context, struct error *error);
+MUST_CHECK int csv_document_walk(struct csv_document *document, struct csv_walk walk,
+                                 struct error *error);

@@ -14,16 +14,19 @@
 #include "src/base/text.h"
 
 struct csv_reader {
-    const struct csv_document *document;
+    struct csv_document *document;
     struct report_input *input;
     struct row_set *set;
     const struct column *columns[MOST_FILE_COLUMNS]; /* of each field; NULL if it has no heading */
-    /* Most cells repeat the one above, which then needs neither reading nor memory. */
+    /* Most numbers and words repeat the one above, which then needs no reading. */
     struct {
-        const char *field, *cell;
+        struct short_text field, cell;
     } above[MOST_FILE_COLUMNS];
+    struct row_draft draft;
     int line;
-    bool remarked_on_time;
+    bool remarked[MOST_COLUMNS];
+    bool knows_conventions; /* the whole file has been walked over */
+    bool needs_conventions; /* a value has two readings, and the proof may come in the last row */
 };
 
 static void add_remark(struct report_input *input, const char *remark)
@@ -34,33 +37,19 @@ static void add_remark(struct report_input *input, const char *remark)
 
 static void remark_on_line(struct csv_reader *reader, const char *value, const char *remark)
 {
-    char text[512];
+    char text[640];
 
-    text_format(text, sizeof text, "%.300s, line %d: \"%.40s\" %s", reader->document->name,
+    text_format(text, sizeof text, "%.300s, line %d: \"%.40s\" %s", reader->document->source.name,
                 reader->line, value, remark);
     add_remark(reader->input, text);
 }
 
-/* The column for a heading that is not ours. Files that share the heading share the column. */
-static int find_added_column(struct row_set *set, const char *heading, const struct column **found,
-                             struct error *error)
+static void remark_once(struct csv_reader *reader, const struct column *column, const char *value,
+                        const char *remark)
 {
-    for (int index = 0; index < set->added_count; index++)
-        if (strcasecmp(set->added[index]->name, heading) == 0) {
-            *found = set->added[index];
-            return 0;
-        }
-    if (column_count() + set->added_count >= MOST_FILE_COLUMNS)
-        return error_usage(error, "there are more than %d columns", MOST_FILE_COLUMNS);
-
-    struct column *column = arena_array(&set->arena, 1, sizeof *column);
-    const char *name = arena_text(&set->arena, heading);
-    if (!column || !*name)
-        return error_no_memory(error, "a column");
-    *column = (struct column){
-        .name = name, .type = COLUMN_TEXT, .index = column_count() + set->added_count};
-    *found = set->added[set->added_count++] = column;
-    return 0;
+    if (!reader->remarked[column->index])
+        remark_on_line(reader, value, remark);
+    reader->remarked[column->index] = true;
 }
 
 static int read_header(struct csv_reader *reader, struct csv_record *record, struct error *error)
@@ -84,19 +73,24 @@ static int read_header(struct csv_reader *reader, struct csv_record *record, str
         if (*column) {
             reader->set->has_column[(*column)->index] = true;
         } else if (*heading) {
-            int status = find_added_column(reader->set, heading, column, error);
-            if (status < 0)
-                return status;
+            *column = row_set_column(reader->set, heading, COLUMN_TEXT);
+            if (!*column)
+                return error_usage(error, "there are more than %d columns", MOST_FILE_COLUMNS);
         }
     }
     return 0;
 }
 
-static int read_number(const struct csv_reader *reader, const struct column *column,
-                       const char *field, struct short_text *cell, struct error *error)
+static int read_number(struct csv_reader *reader, const struct column *column, const char *field,
+                       struct short_text *cell, struct error *error)
 {
     const struct csv_document *document = reader->document;
-    char usual_mark = document->style.separator == '\t' ? '\0' : document->style.decimal_mark;
+    char usual_mark = document->separator == '\t' ? '\0' : document->separator == ';' ? ',' : '.';
+
+    if (!reader->knows_conventions && number_reads_two_ways(field)) {
+        reader->needs_conventions = true;
+        return 0;
+    }
     enum number_reading reading =
         spelling_read_number(field, &document->conventions, usual_mark, cell);
 
@@ -118,93 +112,105 @@ static int read_number(const struct csv_reader *reader, const struct column *col
     return 0;
 }
 
-/* The words that the column allows, or NULL for any. */
-static const char *const *words_of(const struct column *column)
+/* The words that we know for the column. NULL past the last, and where any will do. */
+static const char *known_word(const struct column *column, int index)
 {
     static const char *const statuses[] = {"ok", "interrupted", "failed", NULL};
     static const char *const switches[] = {"off", "on", NULL};
     static const char *const flags[] = {"0", "1", NULL};
 
     if (column->type == COLUMN_FLAG)
-        return flags;
+        return flags[index];
     if (column->source == SOURCE_OPTION)
-        return options[column->option].type == TYPE_SWITCH ? switches
-                                                           : options[column->option].choices;
-    return column->source == SOURCE_STATUS ? statuses : NULL;
+        return options[column->option].type == TYPE_SWITCH ? switches[index]
+                                                           : option_choice(column->option, index);
+    return column->source == SOURCE_STATUS ? statuses[index] : NULL;
 }
 
-static int read_word(const struct csv_reader *reader, const struct column *column, char *field,
+static int read_word(struct csv_reader *reader, const struct column *column, char *field,
                      const char **cell, struct error *error)
 {
-    const char *const *words = words_of(column);
     struct short_text number;
-    char allowed[256] = "";
+    char remark[128];
 
     for (char *letter = field; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
     *cell = field;
-    if (!words)
+    if (!known_word(column, 0))
         return 0;
 
     bool numeric =
         spelling_read_number(field, &reader->document->conventions, 0, &number) == READING_GOOD;
     const char *word = numeric ? number.text : field;
     int truth = spelling_read_truth(word);
-    for (int index = 0; words[index]; index++) {
-        if (strcmp(word, words[index]) == 0 ||
-            (truth >= 0 && truth == spelling_read_truth(words[index]))) {
-            *cell = words[index];
+    for (int index = 0; (*cell = known_word(column, index)); index++)
+        if (strcmp(word, *cell) == 0 || (truth >= 0 && truth == spelling_read_truth(*cell)))
             return 0;
-        }
-        text_append(allowed, sizeof allowed, "%s%s", index > 0 ? ", " : "", words[index]);
-    }
+    if (column->type == COLUMN_FLAG)
+        return error_usage(error, "%s is \"%.40s\", which is neither 0 nor 1", column->name, field);
+
     /* A newer iobench has more words. */
-    if (column->source == SOURCE_OPTION)
-        return 0;
-    return error_usage(error, "%s is \"%.40s\", which is none of %s", column->name, field, allowed);
+    *cell = field;
+    text_format(remark, sizeof remark, "is no %s that this iobench knows, so %s", column->name,
+                column->source == SOURCE_STATUS ? "the row is no result" : "it is read as text");
+    remark_once(reader, column, field, remark);
+    return 0;
 }
 
 /* No figure depends on the time, so one that cannot be read is kept, with a remark. */
-static const char *read_time(struct csv_reader *reader, const char *field, struct short_text *cell)
+static const char *read_time(struct csv_reader *reader, const struct column *column,
+                             const char *field, struct short_text *cell)
 {
     enum number_reading reading = spelling_read_time(field, &reader->document->conventions, cell);
 
+    reader->needs_conventions |= !reader->knows_conventions && strchr(field, '/');
     if (reading == READING_GOOD)
         return cell->text;
-    if (!reader->remarked_on_time)
-        remark_on_line(reader, field,
-                       reading == READING_AMBIGUOUS
-                           ? "may have the day or the month first, so it is kept as it is"
-                           : "is no date that iobench knows, so it is kept as it is");
-    reader->remarked_on_time = true;
+    remark_once(reader, column, field,
+                reading == READING_AMBIGUOUS
+                    ? "may have the day or the month first, so it is kept as it is"
+                    : "is no date that iobench knows, so it is kept as it is");
     return field;
+}
+
+/* The cell lies in the field, in `value` or in constant memory. */
+static int read_value(struct csv_reader *reader, const struct column *column, char *field,
+                      struct short_text *value, const char **cell, struct error *error)
+{
+    *cell = field = text_trim(field);
+    if (!*field)
+        return 0;
+    if (column->type == COLUMN_TIME) {
+        *cell = read_time(reader, column, field, value);
+        return 0;
+    }
+    if (column->type == COLUMN_WORD || column->type == COLUMN_FLAG)
+        return read_word(reader, column, field, cell, error);
+    *cell = value->text;
+    return read_number(reader, column, field, value, error);
 }
 
 static int read_field(struct csv_reader *reader, int position, char *field, struct error *error)
 {
     const struct column *column = reader->columns[position];
-    const char *spelled = arena_text(&reader->set->arena, field);
-    const char *cell = field;
-    struct short_text value;
-    int status = 0;
+    struct short_text *above_field = &reader->above[position].field;
+    struct short_text *above_cell = &reader->above[position].cell;
+    struct short_text value = {""};
+    const char *cell = above_cell->text;
 
     if (column->type == COLUMN_TEXT) {
-        cell += field[0] == '\'' && text_needs_apostrophe(field);
-    } else if (!*(field = text_trim(field))) {
-        cell = "";
-    } else if (column->type == COLUMN_TIME) {
-        cell = read_time(reader, field, &value);
-    } else if (column->type == COLUMN_WORD || column->type == COLUMN_FLAG) {
-        status = read_word(reader, column, field, &cell, error);
-    } else {
-        status = read_number(reader, column, field, &value, error);
-        cell = value.text;
+        cell = field + (field[0] == '\'' && text_needs_apostrophe(field));
+    } else if (strcmp(field, above_field->text) != 0) {
+        bool fits = text_copy(above_field->text, sizeof above_field->text, field);
+        int status = read_value(reader, column, field, &value, &cell, error);
+        if (status < 0)
+            return status;
+        if (!fits || !text_copy(above_cell->text, sizeof above_cell->text, cell))
+            above_field->text[0] = '\0';
     }
-    if (status < 0)
-        return status;
-    reader->above[position].field = spelled;
-    reader->above[position].cell =
-        strcmp(cell, spelled) == 0 ? spelled : arena_text(&reader->set->arena, cell);
+    if (!row_draft_set(&reader->draft, column, cell))
+        return error_usage(error, "with %.60s, the row's text is longer than the limit of %s",
+                           column->name, size_text(LONGEST_PART_BYTES).text);
     return 0;
 }
 
@@ -221,33 +227,38 @@ static int check_row(const struct row *row, struct error *error)
     return 0;
 }
 
+/* A newer iobench's own settings stand among ours, and tell its cases apart as ours do. */
+static void adopt_newer_settings(struct csv_reader *reader, const struct column_list *layout)
+{
+    int end = column_list_position(layout, column_find("phase"));
+
+    for (int position = column_list_position(layout, column_find("pattern")); position < end;
+         position++)
+        if (!layout->columns[position] && reader->columns[position])
+            reader->set->added[reader->columns[position]->slot]->group = GROUP_CASE;
+}
+
 static int read_row(struct csv_reader *reader, struct csv_record *record, struct error *error)
 {
-    struct row row = {.cell_count = column_count() + reader->set->added_count};
+    struct row_draft *draft = &reader->draft;
     int count = (int)smaller(record->field_count, record->layout->count);
+    int status = 0;
 
-    row.cells = arena_array(&reader->set->arena, (size_t)row.cell_count, sizeof *row.cells);
-    for (int position = 0; row.cells && position < count; position++) {
-        char *field = record->fields[position];
-        const char *above = reader->above[position].field;
-
-        if (!*field || !reader->columns[position])
-            continue;
-        int status =
-            above && strcmp(field, above) == 0 ? 0 : read_field(reader, position, field, error);
-        if (status < 0)
-            return status;
-        row.cells[reader->columns[position]->index] = reader->above[position].cell;
-    }
-    if (!row.cells || reader->set->arena.failed)
-        return error_no_memory(error, "the rows of results");
+    row_draft_begin(draft);
+    for (int position = 0; status == 0 && position < count; position++)
+        if (*record->fields[position] && reader->columns[position])
+            status = read_field(reader, position, record->fields[position], error);
     /* An interval stands for a whole measurement, however its case ended later. */
     if (reader->document->kind == FILE_OF_INTERVALS) {
-        row.cells[column_find("status")->index] = "ok";
-        row.cells[column_find("phase")->index] = "total";
+        row_draft_set(draft, column_find("status"), "ok");
+        row_draft_set(draft, column_find("phase"), "total");
     }
-    int status = check_row(&row, error);
-    return status < 0 ? status : row_set_add(reader->set, row, error);
+    if (reader->set->added_count > 0 &&
+        strverscmp(row_text(&draft->row, "iobench_version"), IOBENCH_VERSION) > 0)
+        adopt_newer_settings(reader, record->layout);
+    if (status == 0)
+        status = check_row(&draft->row, error);
+    return status < 0 ? status : row_set_add(reader->set, draft, error);
 }
 
 static int read_record(void *context, struct csv_record *record, struct error *error)
@@ -255,6 +266,8 @@ static int read_record(void *context, struct csv_record *record, struct error *e
     struct csv_reader *reader = context;
 
     reader->line = record->line;
+    if (reader->needs_conventions)
+        return 0;
     if (record->is_header)
         return read_header(reader, record, error);
     if (record->is_row)
@@ -268,33 +281,45 @@ static int read_record(void *context, struct csv_record *record, struct error *e
     return 0;
 }
 
-static int read_document(struct report_input *input, const struct csv_document *document,
-                         struct error *error)
+/* What iobench wrote is read in one walk. What a spreadsheet respelled may need a second. */
+static int read_and_close(struct report_input *input, struct csv_document *document,
+                          struct error *error)
 {
-    struct csv_reader reader = {
-        .document = document,
-        .input = input,
-        .set = document->kind == FILE_OF_RESULTS ? &input->results : &input->intervals,
-    };
+    struct row_set *set = document->kind == FILE_OF_RESULTS ? &input->results : &input->intervals;
+    int row_count = set->count, remark_count = input->remark_count;
+    struct arena arena = {0};
+    struct csv_reader *reader = arena_array(&arena, 1, sizeof *reader);
+    struct csv_walk walk = {.visit = read_record, .context = reader};
 
-    return csv_document_walk(document, read_record, &reader, error);
+    reader->document = document;
+    reader->input = input;
+    reader->set = set;
+    int status = csv_document_walk(document, walk, error);
+    if (status == 0 && reader->needs_conventions) {
+        set->count = row_count;
+        input->remark_count = remark_count;
+        memset(reader->remarked, 0, sizeof reader->remarked);
+        reader->needs_conventions = false;
+        reader->knows_conventions = true;
+        status = csv_document_walk(document, walk, error);
+    }
+    arena_free(&arena);
+    csv_document_close(document);
+    return status;
 }
 
 int csv_read_bytes(struct report_input *input, const char *name, const char *bytes, size_t length,
                    struct error *error)
 {
     struct csv_document document;
-    int status = csv_document_parse(&document, name, bytes, length, error);
+    int status = csv_document_open_bytes(&document, name, bytes, length, error);
 
-    if (status == 0)
-        status = read_document(input, &document, error);
-    csv_document_free(&document);
-    return status;
+    return status < 0 ? status : read_and_close(input, &document, error);
 }
 
 int csv_read_file(struct report_input *input, const char *path, struct error *error)
 {
-    struct csv_document document = {0};
+    struct csv_document document;
     struct stat file;
 
     if (stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISFIFO(file.st_mode))
@@ -307,58 +332,53 @@ int csv_read_file(struct report_input *input, const char *path, struct error *er
     /* A run may be adding a row just now. */
     int status = output_file_lock(fd, LOCK_SH, path, error);
     if (status == 0)
-        status = csv_document_load(&document, path, fd, error);
-    close(fd);
+        status = csv_document_open(&document, path, fd, error);
     if (status == 0)
-        status = read_document(input, &document, error);
-    csv_document_free(&document);
+        status = read_and_close(input, &document, error);
+    close(fd);
     return status;
 }
 
-/* Returns how many rows it dropped, or -errno. */
-static int drop_copies(struct row_set *set, struct error *error)
+/* Returns how many rows it dropped. */
+static int drop_copies(struct row_set *set)
 {
-    struct keyed *keys = calloc((size_t)set->count + 1, sizeof *keys);
+    struct arena arena = {0};
+    struct keyed *keys = arena_array(&arena, (size_t)set->count, sizeof *keys);
     struct column_list identity = {0};
     int kept = 0;
 
-    if (!keys)
-        return error_no_memory(error, "the rows of results");
     column_list_add_names(&identity,
                           "run_id host label target serial phase repeat status check verdict "
                           "reason elapsed_s seconds mib_per_s ops_per_s lat_p99_us");
     column_list_add_settings(&identity);
+    for (int index = 0; index < set->added_count; index++)
+        if (set->added[index]->group == GROUP_CASE)
+            column_list_add(&identity, set->added[index]);
     for (int index = 0; index < set->count; index++)
         keys[index] = (struct keyed){row_key(&set->rows[index], &identity), index};
     keyed_sort(keys, set->count);
     for (int index = 1; index < set->count; index++) {
         struct row *row = &set->rows[keys[index].position];
         if (keys[index].key == keys[index - 1].key && *row_text(row, "run_id"))
-            row->cells = NULL;
+            row->parts[0] = NULL;
     }
-    free(keys);
+    arena_free(&arena);
 
     for (int index = 0; index < set->count; index++)
-        if (set->rows[index].cells)
+        if (set->rows[index].parts[0])
             set->rows[kept++] = set->rows[index];
     int dropped = set->count - kept;
     set->count = kept;
     return dropped;
 }
 
-int report_input_drop_copies(struct report_input *input, struct error *error)
+void report_input_drop_copies(struct report_input *input)
 {
-    int results = drop_copies(&input->results, error);
-    int intervals = results < 0 ? results : drop_copies(&input->intervals, error);
-    char remark[128];
+    int count = drop_copies(&input->results) + drop_copies(&input->intervals);
 
-    if (intervals < 0)
-        return intervals;
-    text_format(remark, sizeof remark, "rows that are copies of others are left out: %d",
-                results + intervals);
-    if (results + intervals > 0)
-        add_remark(input, remark);
-    return 0;
+    if (count > 0)
+        add_remark(input, arena_format(&input->results.arena,
+                                       "rows that are copies of others are left out: %d", count));
 }
 
 void report_input_free(struct report_input *input)

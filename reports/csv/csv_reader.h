@@ -1,7 +1,7 @@
 /* The one reader of results and intervals. Refusals are ERROR_USAGE, and name file and line. */
 #pragma once
 
-#include "reports/table/rows.h"
+#include "reports/table/row_set.h"
 
 #define MOST_REMARKS 10
 
@@ -19,6 +19,6 @@ MUST_CHECK int csv_read_bytes(struct report_input *input, const char *name, cons
                               size_t length, struct error *error);
 
 /* Leaves out rows that were read before, which would pass for repeats and narrow an interval. */
-MUST_CHECK int report_input_drop_copies(struct report_input *input, struct error *error);
+void report_input_drop_copies(struct report_input *input);
 
 void report_input_free(struct report_input *input);

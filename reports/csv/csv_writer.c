@@ -1,6 +1,5 @@
 #include "reports/csv/csv_writer.h"
 
-#include <csv.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,41 +18,44 @@ static bool needs_quotes(const char *text)
     return strpbrk(text, ",;\t\"\r\n") || text[0] == ' ' || text[strlen(text) - 1] == ' ';
 }
 
+/* A file may end up on a terminal, so its controls are spelled out. Lines and tabs are kept. */
 static void write_text(struct text_buffer *out, const char *text)
 {
-    size_t start = out->length;
-    size_t length = strlen(text);
-    bool quoted = needs_quotes(text);
-    size_t bytes = quoted ? csv_write(NULL, 0, text, length) : length;
-    char *room = text_buffer_reserve(out, bytes + 1);
+    const char *quote = needs_quotes(text) ? "\"" : "";
+    struct text_buffer piece = {0};
 
-    if (!room)
-        return;
-    if (quoted)
-        csv_write(room, bytes, text, length);
-    else
-        memcpy(room, text, length + 1);
-    if (text_needs_apostrophe(text)) {
-        char *first = out->bytes + start + quoted;
-        memmove(first + 1, first, bytes++ - quoted);
-        *first = '\'';
+    text_buffer_add(out, quote);
+    text_buffer_add(out, text_needs_apostrophe(text) ? "'" : "");
+    /* A quote is doubled, and a carriage return is harmless only before a new line. */
+    for (const char *rest = text; *rest;) {
+        size_t length = strcspn(rest, "\"\r");
+        if (!rest[length]) {
+            text_buffer_add_printable_keeping(out, rest, "\n\t");
+            break;
+        }
+        text_buffer_cut(&piece, 0);
+        text_buffer_add_bytes(&piece, rest, length);
+        text_buffer_add_printable_keeping(out, text_buffer_text(&piece), "\n\t");
+        rest += length + 1;
+        text_buffer_add(out, rest[-1] == '"' ? "\"\"" : *rest == '\n' ? "\r" : "\\x0d");
     }
-    text_buffer_advance(out, bytes);
+    text_buffer_add(out, quote);
+    out->failed |= piece.failed;
+    text_buffer_free(&piece);
 }
 
 static void write_number(struct text_buffer *out, const struct csv_style *style, const char *number)
 {
     const char *point = strchr(number, '.');
     const char *quote = point && style->decimal_mark == style->separator ? "\"" : "";
+    /* With a fourth decimal, no locale can take the first three for thousands. */
+    const char *padding = point && strlen(point + 1) == 3 ? "0" : "";
 
-    if (!point) {
+    if (point && (style->decimal_mark != '.' || *padding))
+        text_buffer_format(out, "%s%.*s%c%s%s%s", quote, (int)(point - number), number,
+                           style->decimal_mark, point + 1, padding, quote);
+    else
         text_buffer_add(out, number);
-        return;
-    }
-    /* With a fourth decimal, no locale can take 1.234 for a thousand and more. */
-    text_buffer_format(out, "%s%.*s%c%s%s%s", quote, (int)(point - number), number,
-                       style->decimal_mark, point + 1,
-                       number_reads_two_ways(number + (*number == '-')) ? "0" : "", quote);
 }
 
 /* A column that someone added may hold numbers, and -5 is no formula. */
@@ -83,14 +85,18 @@ void csv_write_header(struct text_buffer *out, const struct csv_style *style,
 void csv_write_row(struct text_buffer *out, const struct csv_style *style,
                    const struct column_list *list, const struct row *row)
 {
+    char separators[COUNT_OF(list->columns)];
+    int written = 0; /* of those; most cells are empty, so they go out in runs */
+
+    memset(separators, style->separator, (size_t)list->count);
     for (int position = 0; position < list->count; position++) {
         const struct column *column = list->columns[position];
         const char *cell = column ? row_cell(row, column) : "";
 
-        if (position > 0)
-            text_buffer_add_bytes(out, &style->separator, 1);
         if (!column || !*cell)
             continue;
+        text_buffer_add_bytes(out, separators, (size_t)(position - written));
+        written = position;
         if (column_is_numeric(column))
             write_number(out, style, cell);
         else if (is_foreign_number(column, cell))
@@ -98,5 +104,6 @@ void csv_write_row(struct text_buffer *out, const struct csv_style *style,
         else
             write_text(out, cell);
     }
+    text_buffer_add_bytes(out, separators, (size_t)larger(0, list->count - 1 - written));
     text_buffer_add(out, style->line_end);
 }

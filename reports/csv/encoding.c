@@ -37,45 +37,12 @@ static int convert(const char *name, size_t unit_bytes, const char *bytes, size_
     return 0;
 }
 
-static size_t utf8_prefix_bytes(const char *bytes, size_t length)
+int encoding_from_windows(const char *bytes, size_t length, struct text_buffer *out,
+                          struct error *error)
 {
-    size_t valid = 0;
+    int status = convert("WINDOWS-1252", 1, bytes, length, out, error);
 
-    while (valid < length) {
-        char character[5] = "";
-        if ((unsigned char)bytes[valid] < 0x80) {
-            valid++;
-            continue;
-        }
-        memcpy(character, bytes + valid, length - valid < 4 ? length - valid : 4);
-        size_t character_bytes = text_character_bytes(character);
-        if (character_bytes == 0)
-            break;
-        valid += character_bytes;
-    }
-    return valid;
-}
-
-/* Line by line, as a file that Excel saved may have had UTF-8 rows added to it. */
-static int decode_lines(const char *bytes, size_t length, struct text_buffer *out,
-                        struct encoding *encoding, struct error *error)
-{
-    while (length > 0) {
-        const char *newline = memchr(bytes, '\n', length);
-        size_t line_bytes = newline ? (size_t)(newline - bytes) + 1 : length;
-
-        if (utf8_prefix_bytes(bytes, line_bytes) == line_bytes) {
-            text_buffer_add_bytes(out, bytes, line_bytes);
-        } else {
-            int status = convert("WINDOWS-1252", 1, bytes, line_bytes, out, error);
-            if (status < 0)
-                return status;
-            encoding->converted = true;
-        }
-        bytes += line_bytes;
-        length -= line_bytes;
-    }
-    return 0;
+    return status < 0 ? status : text_buffer_check(out, error);
 }
 
 static bool starts_with(const char *bytes, size_t length, const char *mark)
@@ -83,8 +50,7 @@ static bool starts_with(const char *bytes, size_t length, const char *mark)
     return length >= strlen(mark) && memcmp(bytes, mark, strlen(mark)) == 0;
 }
 
-int encoding_decode(const char *bytes, size_t length, struct text_buffer *out,
-                    struct encoding *encoding, struct error *error)
+struct encoding encoding_of(const char *bytes, size_t length)
 {
     bool little = starts_with(bytes, length, "\xff\xfe");
     bool big = starts_with(bytes, length, "\xfe\xff");
@@ -95,13 +61,26 @@ int encoding_decode(const char *bytes, size_t length, struct text_buffer *out,
         little = bytes[0] && !bytes[1] && bytes[2] && !bytes[3];
         big = !bytes[0] && bytes[1] && !bytes[2] && bytes[3];
     }
-    *encoding = (struct encoding){.had_mark = mark_bytes > 0, .converted = little || big};
-    bytes += mark_bytes;
-    length -= mark_bytes;
+    return (struct encoding){mark_bytes, little ? "UTF-16LE" : big ? "UTF-16BE" : NULL};
+}
 
-    text_buffer_reserve(out, length);
-    int status = little || big
-                     ? convert(little ? "UTF-16LE" : "UTF-16BE", 2, bytes, length, out, error)
-                     : decode_lines(bytes, length, out, encoding, error);
+int encoding_decode(const char *bytes, size_t length, struct text_buffer *out,
+                    struct encoding *encoding, struct error *error)
+{
+    int status = 0;
+
+    *encoding = encoding_of(bytes, length);
+    bytes += encoding->mark_bytes;
+    length -= encoding->mark_bytes;
+    if (encoding->utf16) {
+        status = convert(encoding->utf16, 2, bytes, length, out, error);
+    } else {
+        size_t start = out->length;
+        text_buffer_add_bytes(out, bytes, length);
+        if (!out->failed && !text_is_utf8(text_buffer_text(out) + start)) {
+            text_buffer_cut(out, start);
+            status = encoding_from_windows(bytes, length, out, error);
+        }
+    }
     return status < 0 ? status : text_buffer_check(out, error);
 }

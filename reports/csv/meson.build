@@ -4,6 +4,7 @@ library_sources += files(
   'csv_reader.c',
   'csv_writer.c',
   'encoding.c',
+  'line_source.c',
   'output_file.c',
   'seal.c',
 )

@@ -87,11 +87,10 @@ static int read_own_file(const char *path, const char *signature, struct text_bu
     if (fd < 0)
         return errno == ENOENT ? 0 : error_status(errno);
     do {
-        char *room = text_buffer_reserve(content, READ_STEP_BYTES);
-        count = room ? TEMP_FAILURE_RETRY(read(fd, room, READ_STEP_BYTES)) : 0;
-        if (count > 0)
-            text_buffer_advance(content, (size_t)count);
-    } while (count > 0 && begins_with(content, signature));
+        char piece[READ_STEP_BYTES];
+        count = TEMP_FAILURE_RETRY(read(fd, piece, sizeof piece));
+        text_buffer_add_bytes(content, piece, (size_t)larger(count, 0));
+    } while (count > 0 && !content->failed && begins_with(content, signature));
     int status = count < 0 ? error_status(errno) : 0;
     close(fd);
     return status;

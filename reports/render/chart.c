@@ -1,9 +1,11 @@
 #include "reports/render/chart.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "reports/render/grid.h"
+#include "reports/table/columns.h"
+#include "reports/table/figure_text.h"
 #include "src/base/text.h"
 
 /* In units of the view box, which is about as wide as a phone, so that text stays readable there.
@@ -22,12 +24,18 @@
 
 #define WIDEST_LINEAR_SPAN 30 /* highest value over lowest */
 #define MOST_TICKS 64
+#define MOST_POINTS_OF_A_THICK_LINE 200
 
 /* Okabe and Ito's colours, which colour-blind readers can tell apart. */
 static const char *const colours[MOST_SERIES] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
                                                  "#e69f00", "#56b4e9", "#333333"};
 static const char *const dashes[MOST_SERIES] = {"none", "none", "7 3",    "7 3",
                                                 "2 3",  "2 3",  "9 3 2 3"};
+
+uint32_t chart_colour(int number)
+{
+    return (uint32_t)strtoul(colours[number] + 1, NULL, 16);
+}
 
 struct axis {
     bool logarithmic;
@@ -126,7 +134,7 @@ static const char *take_line(const char *text, int room, char *line, size_t size
     size_t length = 0, after_space = 0;
 
     for (int width = 0; text[length];) {
-        size_t bytes = (size_t)larger(1, (int64_t)text_character_bytes(text + length));
+        size_t bytes = text_character(text + length).bytes;
         text_format(line, size, "%.*s", (int)bytes, text + length);
         /* Capitals are wider than most letters. */
         width += 4 * text_width(line) + (line[0] >= 'A' && line[0] <= 'Z');
@@ -195,6 +203,13 @@ static struct extent measure(const struct line_chart *chart)
             extent.most_y = fmax(extent.most_y, point->highest);
         }
     return extent;
+}
+
+bool chart_is_logarithmic(const struct line_chart *chart)
+{
+    struct extent extent = measure(chart);
+
+    return extent.least_y > 0 && extent.most_y > WIDEST_LINEAR_SPAN * extent.least_y;
 }
 
 static struct axis doubling_axis(const struct extent *extent)
@@ -278,12 +293,12 @@ static void write_axes(struct text_buffer *out, const struct line_chart *chart,
                CENTRED " class=\"axis\" transform=\"rotate(-90)\"", y_title);
 }
 
-static void begin_line(struct text_buffer *out, int series)
+static void begin_line(struct text_buffer *out, int series, int thickness)
 {
     text_buffer_format(out,
-                       "<polyline fill=\"none\" stroke=\"%s\" stroke-width=\"2\" "
+                       "<polyline fill=\"none\" stroke=\"%s\" stroke-width=\"%d\" "
                        "stroke-linejoin=\"round\" stroke-dasharray=\"%s\" points=\"",
-                       colours[series], dashes[series]);
+                       colours[series], thickness, dashes[series]);
 }
 
 static void write_series(struct text_buffer *out, const struct line_chart *chart, int number,
@@ -291,7 +306,7 @@ static void write_series(struct text_buffer *out, const struct line_chart *chart
 {
     const struct chart_series *series = &chart->series[number];
 
-    begin_line(out, number);
+    begin_line(out, number, series->count > MOST_POINTS_OF_A_THICK_LINE ? 1 : 2);
     for (int index = 0; index < series->count; index++)
         text_buffer_format(out, "%.1f,%.1f ", place_x(x_axis, series->points[index].x),
                            place(y_axis, series->points[index].y));
@@ -310,6 +325,27 @@ static void write_series(struct text_buffer *out, const struct line_chart *chart
     }
 }
 
+static void write_shade(struct text_buffer *out, double x, double y, double width, double height,
+                        int shade)
+{
+    static const char *const shades[SHADE_COUNT] = {"#fdeecb", "#f0bf7c"};
+
+    text_buffer_format(out,
+                       "<rect class=\"band\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.0f\" "
+                       "fill=\"%s\"/>\n",
+                       x, y, width, height, shades[shade]);
+}
+
+static void write_bands(struct text_buffer *out, const struct line_chart *chart,
+                        const struct axis *axis)
+{
+    for (int index = 0; index < chart->band_count; index++) {
+        const struct chart_band *band = &chart->bands[index];
+        double from = place(axis, band->from), to = place(axis, fmin(band->to, axis->highest));
+        write_shade(out, from, PLOT_TOP, fmax(0.5, to - from), PLOT_BOTTOM - PLOT_TOP, band->shade);
+    }
+}
+
 void chart_write_lines(struct text_buffer *out, const struct line_chart *chart)
 {
     struct extent extent = measure(chart);
@@ -317,20 +353,25 @@ void chart_write_lines(struct text_buffer *out, const struct line_chart *chart)
                              ? linear_axis(extent.most_x, PLOT_LEFT, PLOT_RIGHT)
                              : doubling_axis(&extent);
     struct axis y_axis =
-        extent.least_y > 0 && extent.most_y > WIDEST_LINEAR_SPAN * extent.least_y
+        chart_is_logarithmic(chart)
             ? logarithmic_axis(extent.least_y, extent.most_y, PLOT_BOTTOM, PLOT_TOP)
             : linear_axis(extent.most_y, PLOT_BOTTOM, PLOT_TOP);
     struct text_buffer body = {0};
     double y = PLOT_BOTTOM + 60;
 
+    write_bands(&body, chart, &x_axis);
     write_axes(&body, chart, &x_axis, &y_axis);
     for (int series = 0; series < chart->series_count; series++) {
         write_series(&body, chart, series, &x_axis, &y_axis);
         if (!*chart->series[series].name)
             continue;
-        begin_line(&body, series);
+        begin_line(&body, series, 2);
         text_buffer_format(&body, "%d,%.1f %d,%.1f\"/>\n", MARGIN, y - 4, LEGEND_LEFT - 6, y - 4);
         y = write_wrapped(&body, LEGEND_LEFT, y, chart->series[series].name) + 2;
+    }
+    for (int shade = 0; chart->band_count > 0 && shade < SHADE_COUNT; shade++) {
+        write_shade(&body, MARGIN, y - 10, LEGEND_LEFT - 6 - MARGIN, 12, shade);
+        y = write_wrapped(&body, LEGEND_LEFT, y, chart->shade_names[shade]) + 2;
     }
     write_frame(out, chart->title, &body, write_wrapped(&body, MARGIN, y, chart->caption) - 6);
 }

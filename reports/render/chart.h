@@ -7,6 +7,9 @@
 #define MOST_SERIES 7
 #define MOST_BARS 12
 
+/* Of a series or part, as 0xRRGGBB. */
+uint32_t chart_colour(int number);
+
 struct chart_point {
     double x, y;
     double lowest, highest; /* of the repeats */
@@ -24,15 +27,26 @@ enum x_scale {
     X_DOUBLING, /* logarithmic, with 0 left of the rest, and ticks at the points */
 };
 
+/* A stretch of the x axis that is shaded, such as the seconds of a checkpoint. */
+#define SHADE_COUNT 2
+struct chart_band {
+    double from, to;
+    int shade;
+};
+
 struct line_chart {
     const char *title, *x_title, *y_title; /* the axes' titles name their units */
     enum x_scale x_scale;
     const char *caption; /* users' text for the foot; may be empty */
     struct chart_series series[MOST_SERIES];
     int series_count;
+    const struct chart_band *bands;
+    int band_count;
+    const char *shade_names[SHADE_COUNT];
 };
 
 /* The y axis is logarithmic where the values span too much for a linear one. */
+bool chart_is_logarithmic(const struct line_chart *chart);
 void chart_write_lines(struct text_buffer *out, const struct line_chart *chart);
 
 /* Bars that lie on their side, each made of the same parts. */

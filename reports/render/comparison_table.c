@@ -4,10 +4,11 @@
 #include <string.h>
 
 #include "reports/analysis/variation.h"
-#include "reports/render/summary_table.h"
 #include "src/base/text.h"
 
 #define MOST_DIFFERENCES_OF_A_COLUMN 8
+#define MOST_EXPLAINED_CASES 50 /* of a pattern and side: each is held against every candidate */
+#define MOST_NAMED_COLUMNS 3
 
 static const char *const side_names[SIDE_COUNT] = {"base", "new"};
 
@@ -49,6 +50,11 @@ static void add_outcomes(struct grid *grid, const struct comparison *comparison)
 {
     const struct case_pair *pairs = comparison->pairs;
 
+    grid_add_column(grid, "drives", GRID_OPTIONAL_NUMBER);
+    for (int index = 0; comparison->sides[SIDE_BASE].by && index < grid->row_count; index++)
+        grid_set(grid, index,
+                 arena_format(grid->arena, "%d, %d", pairs[index].cases[SIDE_BASE]->count,
+                              pairs[index].cases[SIDE_NEW]->count));
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         grid_add_column(grid, side_names[side], GRID_OPTIONAL_NUMBER);
         for (int index = 0; index < grid->row_count; index++)
@@ -73,76 +79,127 @@ static void add_outcomes(struct grid *grid, const struct comparison *comparison)
             if (pair->cases[side]->failed > 0)
                 text_append(note, sizeof note, "%s%d failed in %s", note[0] ? ", " : "",
                             pair->cases[side]->failed, side_names[side]);
-        note_add_warnings(note, sizeof note,
-                          pair->cases[SIDE_BASE]->warnings | pair->cases[SIDE_NEW]->warnings);
+        warnings_append(note, sizeof note,
+                        pair->cases[SIDE_BASE]->warnings | pair->cases[SIDE_NEW]->warnings);
         grid_set(grid, index, note);
     }
 }
 
-/* The pattern, the serial if there are several drives, and what varies among the cases. */
-static void find_naming(struct column_list *naming, struct comparison *comparison,
-                        struct case_selection selection)
+/* What leads the name of every case. */
+static void begin_naming(struct column_list *naming, const struct comparison *comparison)
 {
-    struct column_list varying;
-
-    variation_find(&varying, selection, arena_of(comparison));
     naming->count = 0;
+    if (comparison->sides[SIDE_BASE].by)
+        column_list_add(naming, comparison->sides[SIDE_BASE].by);
     column_list_add_names(naming, comparison->several_drives ? "pattern serial" : "pattern");
-    column_list_add_all(naming, &varying);
 }
 
-static void add_case_names(struct grid *grid, struct comparison *comparison,
-                           const struct traits *pattern)
+/* Patterns that we do not know share their traits, and come last. NULL past those. */
+static const struct traits *traits_in_turn(const struct comparison *comparison, int number)
 {
-    struct case_selection paired = {
-        arena_array(grid->arena, (size_t)grid->row_count, sizeof(struct case_summary *)), 0};
-    struct column_list needed, naming = {0};
+    if (traits_at(number) || !traits_at(number - 1))
+        return traits_at(number);
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        for (int index = 0; index < comparison->sides[side].patterns.count; index++) {
+            const struct traits *traits =
+                comparison->sides[side].patterns.groups[index].cases[0]->traits;
+            if (!*traits->name)
+                return traits;
+        }
+    return NULL;
+}
 
-    for (int index = 0; paired.cases && index < grid->row_count; index++)
-        if (comparison->pairs[index].cases[SIDE_NEW]->traits == pattern)
+/* Names the pairs of that pattern. Returns whether there are any. */
+static bool add_case_names(struct grid *grid, struct comparison *comparison,
+                           const struct traits *traits)
+{
+    struct case_selection paired = selection_with_room(grid->row_count, grid->arena);
+    struct column_list needed, naming;
+
+    for (int index = 0; index < grid->row_count; index++)
+        if (comparison->pairs[index].cases[SIDE_NEW]->traits == traits)
             paired.cases[paired.count++] = comparison->pairs[index].cases[SIDE_NEW];
-    find_naming(&needed, comparison, paired);
-    variation_keep_needed(&needed, paired, grid->arena);
-    column_list_add_names(&naming, comparison->several_drives ? "pattern serial" : "pattern");
+    variation_find(&naming, &comparison->sides[SIDE_NEW], paired);
+    begin_naming(&needed, comparison);
+    column_list_add_all(&needed, &naming);
+    variation_keep_needed(&needed, paired);
+    begin_naming(&naming, comparison);
     column_list_add_all(&naming, &needed);
 
     for (int index = 0; index < grid->row_count; index++) {
         const struct case_summary *newer = comparison->pairs[index].cases[SIDE_NEW];
-        if (newer->traits == pattern)
+        if (newer->traits == traits)
             grid_set(grid, index, variation_describe(&naming, newer->first, grid->arena));
     }
+    return paired.count > 0;
 }
 
-static void write_pairs(struct text_buffer *out, struct comparison *comparison, int width)
+static void write_pairs(struct prose *prose, struct comparison *comparison)
 {
     struct grid grid = {.arena = arena_of(comparison), .row_count = comparison->pair_count};
+    const struct traits *traits;
+    char units[256] = "";
 
     if (grid.row_count == 0)
         return;
     grid_add_column(&grid, "case", GRID_WHOLE_TEXT);
-    const struct case_groups *patterns = &comparison->sides[SIDE_NEW].patterns;
-    for (int index = 0; index < patterns->count; index++)
-        add_case_names(&grid, comparison, patterns->groups[index].cases[0]->traits);
+    for (int number = 0; (traits = traits_in_turn(comparison, number)); number++)
+        if (add_case_names(&grid, comparison, traits) &&
+            strcmp(traits->table->rate_unit, "MiB/s") != 0)
+            text_append(units, sizeof units, "%s%s: %s", *units ? "; " : " (",
+                        *traits->name ? traits->name : "others", traits->table->rate_unit);
     add_outcomes(&grid, comparison);
-    grid_write_text(out, &grid, width);
-    text_buffer_add(out,
-                    "Rates are medians in MiB/s (commit: commits/s). Changes are of means, with a "
-                    "95% interval.\n");
+    prose_grid(prose, &grid);
+    prose_note(prose, arena_format(grid.arena,
+                                   "Rates are medians in MiB/s%s%s. Changes are of means, with a "
+                                   "95%% interval.",
+                                   units, *units ? ")" : ""));
+    if (comparison->verdict_counts[CHANGE_UNCONFIRMED] > 0)
+        prose_note(prose, "Among so many cases, chance explains the unconfirmed changes; more "
+                          "repeats would settle them.");
 }
 
-/* Both sides' cases of the pattern, so that a description shows why one found no partner. */
-static struct case_selection both_sides(struct comparison *comparison, const struct traits *pattern)
+static void list_differing(struct column_list *differing, const struct comparison *comparison,
+                           const struct row *one, const struct row *other)
 {
-    size_t room = (size_t)comparison->sides[SIDE_BASE].all.count +
-                  (size_t)comparison->sides[SIDE_NEW].all.count;
-    struct case_selection both = {
-        arena_array(arena_of(comparison), room, sizeof(struct case_summary *)), 0};
+    const struct column_list *deciding = &comparison->deciding;
 
-    for (enum side side = 0; both.cases && side < SIDE_COUNT; side++)
-        for (int index = 0; index < comparison->sides[side].all.count; index++)
-            if (comparison->sides[side].all.cases[index]->traits == pattern)
-                both.cases[both.count++] = comparison->sides[side].all.cases[index];
-    return both;
+    differing->count = 0;
+    if (comparison->several_drives && row_drive_key(one) != row_drive_key(other))
+        column_list_add_names(differing, *row_text(one, "serial") ? "serial" : "target");
+    for (int position = 0; position < deciding->count; position++)
+        if (strcmp(row_cell(one, deciding->columns[position]),
+                   row_cell(other, deciding->columns[position])) != 0)
+            column_list_add(differing, deciding->columns[position]);
+}
+
+/* Says in which columns the nearest of the other side's unmatched cases differs. */
+static const char *what_keeps_apart(struct comparison *comparison, const struct row *row,
+                                    struct case_selection candidates)
+{
+    struct column_list differing, fewest = {0};
+    const struct row *nearest = NULL;
+    char text[1024] = "";
+
+    for (int index = 0; index < candidates.count; index++) {
+        if (candidates.cases[index]->count == 0)
+            continue;
+        list_differing(&differing, comparison, row, candidates.cases[index]->first);
+        if (!nearest || differing.count < fewest.count) {
+            nearest = candidates.cases[index]->first;
+            fewest = differing;
+        }
+    }
+    for (int position = 0; position < smaller(fewest.count, MOST_NAMED_COLUMNS); position++) {
+        const struct column *column = fewest.columns[position];
+        const char *own = row_cell(row, column), *other = row_cell(nearest, column);
+        text_append(text, sizeof text, "%s%s (%.100s against %.100s)",
+                    position == 0 ? "; kept apart by " : ", ", column->name, *own ? own : "none",
+                    *other ? other : "none");
+    }
+    if (fewest.count > MOST_NAMED_COLUMNS)
+        text_append(text, sizeof text, " and %d more", fewest.count - MOST_NAMED_COLUMNS);
+    return arena_text(arena_of(comparison), text);
 }
 
 static const char *why_unmatched(const struct case_summary *unmatched, int partner)
@@ -152,33 +209,46 @@ static const char *why_unmatched(const struct case_summary *unmatched, int partn
     return partner == SEVERAL_PARTNERS ? "one of several candidates" : "only";
 }
 
-static void write_unmatched(struct text_buffer *out, struct comparison *comparison)
+static void list_unmatched(struct sentences *lines, struct comparison *comparison,
+                           const struct traits *traits)
 {
-    int count = 0;
+    struct arena *arena = arena_of(comparison);
+    const struct summary *sides = comparison->sides;
+    struct case_selection unmatched[SIDE_COUNT];
+    struct case_selection both =
+        selection_with_room(sides[SIDE_BASE].all.count + sides[SIDE_NEW].all.count, arena);
+    struct column_list varying = comparison->deciding, naming;
 
-    if (comparison_unmatched_count(comparison) == 0)
-        return;
-    for (int number = 0; number == 0 || traits_at(number - 1); number++) {
-        const struct traits *pattern =
-            traits_at(number) ? traits_at(number) : row_traits(&(struct row){0});
-        struct column_list shown;
-
-        find_naming(&shown, comparison, both_sides(comparison, pattern));
-        for (enum side side = 0; side < SIDE_COUNT; side++)
-            for (int index = 0; index < comparison->sides[side].all.count; index++) {
-                const struct case_summary *candidate = comparison->sides[side].all.cases[index];
-                int partner = comparison->partners[side][index];
-                if (candidate->traits != pattern || partner >= 0)
-                    continue;
-                if (count++ == 0)
-                    text_buffer_format(out, "%sUnmatched cases\n", out->length > 0 ? "\n" : "");
-                text_buffer_format(out, "  %s in %s: ", why_unmatched(candidate, partner),
-                                   side_names[side]);
-                text_buffer_add_printable(
-                    out, variation_describe(&shown, candidate->first, arena_of(comparison)));
-                text_buffer_add(out, "\n");
-            }
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        unmatched[side] = selection_with_room(sides[side].all.count, arena);
+        for (int index = 0; index < sides[side].all.count; index++) {
+            struct case_summary *one = sides[side].all.cases[index];
+            if (one->traits == traits)
+                both.cases[both.count++] = one;
+            if (one->traits == traits && comparison->partners[side][index] < 0)
+                unmatched[side].cases[unmatched[side].count++] = one;
+        }
     }
+    variation_keep_varying(&varying, both);
+    variation_keep_needed(&varying, both);
+    begin_naming(&naming, comparison);
+    column_list_add_all(&naming, &varying);
+
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        for (int index = 0, listed = 0; index < sides[side].all.count; index++) {
+            const struct case_summary *one = sides[side].all.cases[index];
+            int partner = comparison->partners[side][index];
+            if (one->traits != traits || partner >= 0)
+                continue;
+            bool explained = one->count > 0 && listed++ < MOST_EXPLAINED_CASES;
+            const char *cause =
+                explained ? what_keeps_apart(comparison, one->first, unmatched[!side]) : "";
+            sentences_add(lines,
+                          arena_format(arena, "%s in %s: %s%s", why_unmatched(one, partner),
+                                       side_names[side],
+                                       variation_describe(&naming, one->first, arena), cause),
+                          arena);
+        }
 }
 
 static bool describes_drive(const struct column *column)
@@ -187,29 +257,25 @@ static bool describes_drive(const struct column *column)
            column->offset < offsetof(struct hardware, filesystem);
 }
 
-static void write_difference(struct text_buffer *out, const struct comparison *comparison,
-                             const struct case_pair *pair, const struct column *column)
+static const char *describe_difference(struct comparison *comparison, const struct case_pair *pair,
+                                       const struct column *column)
 {
     const char *serial = row_text(pair->cases[SIDE_NEW]->first, "serial");
+    bool names_drive = comparison->several_drives && *serial && describes_drive(column);
+    struct short_text before, after;
 
-    text_buffer_format(out, "  %s: ", column_title(column));
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        struct short_text buffer;
-        text_buffer_add(out, side == SIDE_NEW ? " -> " : "");
-        text_buffer_add_printable(out, cell_display(pair->cases[side]->first, column, &buffer));
-    }
-    if (comparison->several_drives && *serial && describes_drive(column)) {
-        text_buffer_add(out, " for serial ");
-        text_buffer_add_printable(out, serial);
-    }
-    text_buffer_add(out, "\n");
+    return arena_format(arena_of(comparison), "%s: %s -> %s%s%s", column_title(column),
+                        cell_display(pair->cases[SIDE_BASE]->first, column, &before),
+                        cell_display(pair->cases[SIDE_NEW]->first, column, &after),
+                        names_drive ? " for serial " : "", names_drive ? serial : "");
 }
 
-static void write_differences_in(struct text_buffer *out, const struct comparison *comparison,
-                                 const struct column *column, bool *headed)
+static void list_differences_in(struct sentences *lines, struct comparison *comparison,
+                                const struct column *column)
 {
+    struct arena *arena = arena_of(comparison);
     uint64_t seen[MOST_DIFFERENCES_OF_A_COLUMN + 1];
-    bool of_drive = describes_drive(column);
+    bool of_drive = describes_drive(column) && comparison->several_drives;
     int seen_count = 0;
 
     for (int index = 0; index < comparison->pair_count; index++) {
@@ -227,29 +293,27 @@ static void write_differences_in(struct text_buffer *out, const struct compariso
             match++;
         if (match < seen_count)
             continue;
-        text_buffer_add(out, *headed ? "" : "\nDifferences between base and new\n");
-        *headed = true;
         if (seen_count++ == MOST_DIFFERENCES_OF_A_COLUMN) {
-            text_buffer_format(out, "  %s: and more\n", column_title(column));
+            sentences_add(lines, arena_format(arena, "%s: and more", column_title(column)), arena);
             return;
         }
-        write_difference(out, comparison, pair, column);
+        sentences_add(lines, describe_difference(comparison, pair, column), arena);
     }
 }
 
-static void write_differences(struct text_buffer *out, const struct comparison *comparison)
+static void write_differences(struct prose *prose, struct comparison *comparison)
 {
     struct column_list watched = {0};
-    bool differs[MOST_COLUMNS] = {0};
-    bool headed = false;
+    struct sentences lines = {0};
+    bool differs[COUNT_OF(watched.columns)] = {0};
+    /* A batch has no one host or serial. */
+    bool of_drives = !comparison->sides[SIDE_BASE].by;
 
-    for (int index = 0; index < column_count(); index++)
+    for (int index = 0; of_drives && index < column_count(); index++)
         if (column_at(index)->group == GROUP_HARDWARE)
             column_list_add(&watched, column_at(index));
-    column_list_add_circumstances(&watched);
+    column_list_add_all(&watched, &comparison->circumstances);
     column_list_add_names(&watched, "iobench_version");
-    /* These differ only where one file lacks their column. */
-    column_list_add_case(&watched);
 
     for (int index = 0; index < comparison->pair_count; index++) {
         struct case_summary *const *cases = comparison->pairs[index].cases;
@@ -260,23 +324,33 @@ static void write_differences(struct text_buffer *out, const struct comparison *
     }
     for (int position = 0; position < watched.count; position++)
         if (differs[position])
-            write_differences_in(out, comparison, watched.columns[position], &headed);
+            list_differences_in(&lines, comparison, watched.columns[position]);
+    prose_list(prose, "Differences between base and new", lines);
 }
 
-void comparison_write_text(struct text_buffer *out, struct comparison *comparison, int width)
+void comparison_write(struct prose *prose, struct comparison *comparison)
 {
-    write_pairs(out, comparison, width);
-    write_unmatched(out, comparison);
-    write_differences(out, comparison);
+    struct sentences unmatched = {0};
+    const struct traits *traits;
+    char counts[512];
 
-    text_buffer_format(out, "%sMatched %d, unmatched %d", out->length > 0 ? "\n" : "",
-                       comparison->pair_count, comparison_unmatched_count(comparison));
+    write_pairs(prose, comparison);
+    for (int number = 0; comparison_unmatched_count(comparison) > 0 &&
+                         (traits = traits_in_turn(comparison, number));
+         number++)
+        list_unmatched(&unmatched, comparison, traits);
+    prose_list(prose, "Unmatched cases", unmatched);
+    write_differences(prose, comparison);
+
+    text_format(counts, sizeof counts, "Matched %d, unmatched %d", comparison->pair_count,
+                comparison_unmatched_count(comparison));
     for (enum change_verdict verdict = 0; verdict < CHANGE_VERDICT_COUNT; verdict++)
         if (comparison->verdict_counts[verdict] > 0)
-            text_buffer_format(out, "; %s %d", change_verdict_names[verdict],
-                               comparison->verdict_counts[verdict]);
-    text_buffer_format(out, ". The threshold is %s%%.\n",
-                       number_cell(comparison->threshold_pct).text);
+            text_append(counts, sizeof counts, "; %s %d", change_verdict_names[verdict],
+                        comparison->verdict_counts[verdict]);
+    text_append(counts, sizeof counts, ". The threshold is %s%%.",
+                number_cell(comparison->threshold_pct).text);
+    prose_paragraph(prose, counts);
 }
 
 static const char *const figure_names[] = {
@@ -291,31 +365,12 @@ static const char *const figure_names[] = {
     "p99_change_low_pct",
     "p99_change_high_pct",
 };
-#define FIGURE_COUNT ((int)COUNT_OF(figure_names))
 
-int comparison_columns(struct comparison *comparison, struct column_list *list, struct error *error)
-{
-    struct column *figures = arena_array(arena_of(comparison), FIGURE_COUNT, sizeof *figures);
-
-    if (!figures)
-        return error_no_memory(error, "the comparison");
-    list->count = 0;
-    column_list_add_names(list, "host label target serial check");
-    column_list_add_case(list);
-    for (int index = 0; index < FIGURE_COUNT; index++) {
-        figures[index] = (struct column){
-            .name = figure_names[index], .type = COLUMN_DECIMAL, .index = column_count() + index};
-        column_list_add(list, &figures[index]);
-    }
-    column_list_add_names(list, "verdict");
-    return 0;
-}
-
-int comparison_row(struct comparison *comparison, const struct case_pair *pair, struct row *row,
-                   struct error *error)
+static void set_figures(struct row_draft *draft, const struct row_set *set,
+                        const struct case_pair *pair)
 {
     const struct case_summary *base = pair->cases[SIDE_BASE], *newer = pair->cases[SIDE_NEW];
-    const double figures[FIGURE_COUNT] = {
+    const double figures[COUNT_OF(figure_names)] = {
         base->count,
         newer->count,
         base->rate.median,
@@ -327,15 +382,40 @@ int comparison_row(struct comparison *comparison, const struct case_pair *pair, 
         change_pct(pair->p99.low),
         change_pct(pair->p99.high),
     };
-    struct arena *arena = arena_of(comparison);
 
-    row->cell_count = column_count() + FIGURE_COUNT;
-    row->cells = arena_array(arena, (size_t)row->cell_count, sizeof *row->cells);
-    if (!row->cells)
-        return error_no_memory(error, "the comparison");
-    memcpy(row->cells, newer->first->cells, (size_t)column_count() * sizeof *row->cells);
-    row->cells[column_find("verdict")->index] = change_verdict_names[pair->verdict];
-    for (int index = 0; index < FIGURE_COUNT; index++)
-        row->cells[column_count() + index] = arena_text(arena, number_cell(figures[index]).text);
-    return summary_check(&comparison->sides[SIDE_BASE], error);
+    for (size_t index = 0; index < COUNT_OF(figures); index++)
+        row_draft_set(draft, set->added[index], number_cell(figures[index]).text);
+    row_draft_set(draft, column_find("verdict"), change_verdict_names[pair->verdict]);
+}
+
+int comparison_rows_build(struct derived_rows *rows, const struct comparison *comparison,
+                          struct error *error)
+{
+    const struct summary *newer = &comparison->sides[SIDE_NEW];
+    struct row_draft *draft = arena_array(&rows->set.arena, 1, sizeof *draft);
+    struct column_list *list = &rows->columns;
+    int status = 0;
+
+    if (newer->by)
+        *list = newer->place;
+    else
+        column_list_add_names(list, "host label target serial check");
+    for (int position = 0; position < newer->settings.count; position++)
+        if (newer->settings.columns[position]->part != PART_ADDED)
+            column_list_add(list, newer->settings.columns[position]);
+    int copied_count = list->count;
+    for (size_t index = 0; index < COUNT_OF(figure_names); index++)
+        column_list_add(list, row_set_column(&rows->set, figure_names[index], COLUMN_DECIMAL));
+    column_list_add_names(list, "verdict");
+
+    for (int index = 0; status == 0 && index < comparison->pair_count; index++) {
+        const struct case_pair *pair = &comparison->pairs[index];
+        row_draft_begin(draft);
+        for (int position = 0; position < copied_count; position++)
+            row_draft_set(draft, list->columns[position],
+                          row_cell(pair->cases[SIDE_NEW]->first, list->columns[position]));
+        set_figures(draft, &rows->set, pair);
+        status = row_set_add(&rows->set, draft, error);
+    }
+    return status;
 }

@@ -1,6 +1,6 @@
 #include "reports/render/grid.h"
 
-#include <math.h>
+#include <ctype.h>
 #include <string.h>
 
 #include "src/base/text.h"
@@ -14,68 +14,14 @@ void grid_add_column(struct grid *grid, const char *title, enum grid_style style
 {
     const char **cells = arena_array(grid->arena, (size_t)grid->row_count, sizeof *cells);
 
-    if (cells && grid->column_count < MOST_COLUMNS)
+    if (grid->column_count < MOST_COLUMNS)
         grid->columns[grid->column_count++] = (struct grid_column){title, style, cells};
 }
 
 void grid_set(struct grid *grid, int row, const char *text)
 {
-    if (!grid->arena->failed && *text)
+    if (*text)
         grid->columns[grid->column_count - 1].cells[row] = arena_text(grid->arena, text);
-}
-
-struct short_text figure_text(double value)
-{
-    struct short_text result = {""};
-    double size = fabs(value);
-
-    if (isfinite(value))
-        text_format(result.text, sizeof result.text, "%.*f",
-                    size == 0 || size >= 99.95 ? 0
-                    : size >= 9.995            ? 1
-                    : size >= 0.1              ? 2
-                    : size >= 0.01             ? 3
-                                               : 4,
-                    value);
-    return result;
-}
-
-struct short_text latency_text(double microseconds)
-{
-    double scale = microseconds >= 999500 ? 1e6 : microseconds >= 999.5 ? 1e3 : 1;
-    struct short_text result = figure_text(microseconds / scale);
-
-    if (result.text[0])
-        text_append(result.text, sizeof result.text, " %s",
-                    scale == 1     ? "us"
-                    : scale == 1e3 ? "ms"
-                                   : "s");
-    return result;
-}
-
-/* Close enough without a locale: East Asian scripts and emoji are wide, and accents take no room.
- */
-static int character_width(const char *text, size_t *bytes)
-{
-    const unsigned char *code = (const unsigned char *)text;
-
-    *bytes = text_character_bytes(text);
-    if (*bytes == 0 || code[0] < 0x20 || code[0] == 0x7f) {
-        *bytes = 1;
-        return (int)strlen("\\xNN");
-    }
-    if (code[0] == 0xcc || (code[0] == 0xcd && code[1] < 0xb0))
-        return 0;
-    return code[0] >= 0xe3 ? 2 : 1;
-}
-
-int text_width(const char *text)
-{
-    int width = 0;
-
-    for (size_t bytes = 0; *text; text += bytes)
-        width += character_width(text, &bytes);
-    return width;
 }
 
 /* Long paths and labels tend to differ at an end, so it is the middle that goes. */
@@ -84,14 +30,15 @@ static const char *shortened(const char *text, char *buffer, size_t size)
     int width = text_width(text);
     int kept = (WIDEST_CELL - (int)strlen("...")) / 2;
     const char *head_end = text, *tail = text;
-    size_t bytes = 0;
+    struct character character;
 
     if (width <= WIDEST_CELL)
         return text;
-    for (int passed = 0; width - passed > kept; tail += bytes) {
-        passed += character_width(tail, &bytes);
+    for (int passed = 0; width - passed > kept; tail += character.bytes) {
+        character = text_character(tail);
+        passed += text_character_width(character);
         if (passed <= kept)
-            head_end = tail + bytes;
+            head_end = tail + character.bytes;
     }
     text_format(buffer, size, "%.*s...%s", (int)(head_end - text), text, tail);
     return buffer;
@@ -166,6 +113,14 @@ static const char *footnote_mark(struct grid_layout *layout, const char *note, c
     return buffer;
 }
 
+static void add_spaces(struct text_buffer *out, int count)
+{
+    static const char spaces[] = "                ";
+
+    for (; count > 0; count -= (int)strlen(spaces))
+        text_buffer_add_bytes(out, spaces, (size_t)smaller(count, (int64_t)strlen(spaces)));
+}
+
 /* Row -1 is the titles. */
 static void write_line(struct text_buffer *out, const struct grid *grid, struct grid_layout *layout,
                        int row)
@@ -190,7 +145,7 @@ static void write_line(struct text_buffer *out, const struct grid *grid, struct 
         int padding = layout->widths[index] - text_width(text);
         owed_spaces += to_right ? padding : 0;
         if (*text) {
-            text_buffer_format(out, "%*s", owed_spaces, "");
+            add_spaces(out, owed_spaces);
             text_buffer_add_printable(out, text);
             owed_spaces = 0;
         }
@@ -244,4 +199,48 @@ void grid_write_html(struct text_buffer *out, const struct grid *grid, int most_
         text_buffer_format(
             out, "<p>%d more rows are left out; <code>iobench report</code> prints them all.</p>\n",
             grid->row_count - most_rows);
+}
+
+void markdown_add(struct text_buffer *out, const char *text)
+{
+    struct text_buffer printable = {0};
+
+    text_buffer_add_printable(&printable, text);
+    const char *start = text_buffer_text(&printable);
+    for (const char *letter = start; *letter; letter++) {
+        bool within_word = *letter == '_' && letter > start && isalnum((unsigned char)letter[-1]) &&
+                           isalnum((unsigned char)letter[1]);
+        bool is_mark = strchr("\\`*_[]<>|&~#$@", *letter) && !within_word;
+        text_buffer_add(out, is_mark ? "\\" : "");
+        text_buffer_add_bytes(out, letter, 1);
+    }
+    out->failed |= printable.failed;
+    text_buffer_free(&printable);
+}
+
+void grid_write_markdown(struct text_buffer *out, const struct grid *grid)
+{
+    enum {
+        TITLES = -2,
+        RULE = -1
+    };
+    bool shown[MOST_COLUMNS];
+
+    for (int index = 0; index < grid->column_count; index++)
+        shown[index] = column_width(grid, &grid->columns[index]) > 0;
+    for (int row = TITLES; row < grid->row_count; row++) {
+        for (int index = 0; index < grid->column_count; index++) {
+            const struct grid_column *column = &grid->columns[index];
+            bool to_right = column->style == GRID_NUMBER || column->style == GRID_OPTIONAL_NUMBER;
+            const char *text = row == TITLES ? column->title
+                               : row == RULE ? (to_right ? "--:" : "---")
+                                             : column->cells[row];
+            if (!shown[index])
+                continue;
+            text_buffer_add(out, "| ");
+            markdown_add(out, text ? text : "");
+            text_buffer_add(out, " ");
+        }
+        text_buffer_add(out, "|\n");
+    }
 }

@@ -1,8 +1,9 @@
-/* A table for people, built one column at a time, for a terminal or a page. */
+/* A table for people, built one column at a time, for a terminal, Markdown or a page. */
 #pragma once
 
 #include "reports/table/arena.h"
 #include "reports/table/columns.h"
+#include "reports/table/figure_text.h"
 #include "src/base/text_buffer.h"
 
 #define TERMINAL_COLUMNS 100
@@ -40,10 +41,7 @@ int grid_least_width(const struct grid *grid);
 /* Leaves out what it may, to fit in that many columns of a terminal. */
 void grid_write_text(struct text_buffer *out, const struct grid *grid, int width);
 void grid_write_html(struct text_buffer *out, const struct grid *grid, int most_rows);
+void grid_write_markdown(struct text_buffer *out, const struct grid *grid);
 
-/* How many columns of a terminal the text takes, once it is printable. */
-int text_width(const char *text);
-
-/* Three significant digits, or all those before the point. Both are empty for NAN. */
-struct short_text figure_text(double value);
-struct short_text latency_text(double microseconds);
+/* Adds a user's text so that Markdown shows it as it is. */
+void markdown_add(struct text_buffer *out, const char *text);

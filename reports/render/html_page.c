@@ -1,72 +1,34 @@
 #include "reports/render/html_page.h"
 
+#include <ctype.h>
 #include <string.h>
 
+#include "reports/analysis/headlines.h"
 #include "reports/analysis/variation.h"
-#include "reports/analysis/verdicts.h"
-#include "reports/render/chart_choice.h"
-#include "reports/render/outliers.h"
-#include "reports/render/repeat_command.h"
+#include "reports/render/chart_set.h"
+#include "reports/render/html_drives.h"
+#include "reports/render/html_style.h"
 #include "reports/render/summary_table.h"
+#include "reports/render/text_report.h"
 
-#define MOST_TABLE_ROWS 500
-#define MOST_DRIVES 200
+#define MOST_COMMANDS 100
 
-static const char head[] = PAGE_SIGNATURE
-    "<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
-    "'unsafe-inline'\">\n"
-    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-    "<title>iobench report</title>\n<style>\n"
-    "body { font: 15px/1.45 sans-serif; color: #222; background: #fff; max-width: 1100px;\n"
-    "       margin: 0 auto; padding: 12px; overflow-wrap: anywhere; }\n"
-    "h2 { border-bottom: 1px solid #ccc; margin-top: 1.6em; }\n"
-    "h3 { font-size: 1.05em; margin-bottom: .4em; }\n"
-    "pre { background: #f4f4f4; padding: 10px; overflow-x: auto; margin: .3em 0; }\n"
-    "summary { cursor: pointer; margin: .6em 0; }\n"
-    ".cards { display: grid; gap: 14px; align-items: start;\n"
-    "         grid-template-columns: repeat(auto-fill, minmax(min(100%, 400px), 1fr)); }\n"
-    ".cards > * { border: 1px solid #ddd; box-sizing: border-box; margin: 0; }\n"
-    "svg { width: 100%; height: auto; break-inside: avoid; }\n"
-    "dl { display: grid; grid-template-columns: max-content 1fr; gap: 1px 14px; }\n"
-    ".cards dl { padding: 10px; }\n"
-    "dd { margin: 0; }\n"
-    "dt, .quiet, .note { color: #555; }\n"
-    ".scroll { overflow-x: auto; }\n"
-    "table { border-collapse: collapse; font-size: 14px; }\n"
-    "th, td { padding: 3px 8px; border-bottom: 1px solid #e3e3e3; text-align: left; white-space: "
-    "nowrap; }\n"
-    ".number { text-align: right; font-variant-numeric: tabular-nums; }\n"
-    ".check { margin: .5em 0; }\n"
-    ".check p { margin: .1em 0; font-size: 14px; }\n"
-    ".verdict { display: inline-block; min-width: 5.5em; text-align: center; border-radius: 3px;\n"
-    "           font-weight: bold; color: #fff; background: #666; }\n"
-    ".PASS { background: #00754f; }\n.FAIL { background: #b3261e; }\n.SUSPECT { background: "
-    "#9a5b00; }\n"
-    "</style>\n</head>\n<body>\n<h1>iobench report</h1>\n";
-
-/* `tag` may have attributes after its name. */
-static void write_element(struct text_buffer *out, const char *tag, const char *text)
+static void write_head(struct text_buffer *out, const char *title)
 {
-    text_buffer_format(out, "<%s>", tag);
-    text_buffer_add_markup(out, text);
-    text_buffer_format(out, "</%.*s>\n", (int)strcspn(tag, " "), tag);
+    text_buffer_add(out, PAGE_SIGNATURE
+                    "<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+                    "<meta http-equiv=\"Content-Security-Policy\" "
+                    "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+                    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n");
+    html_element(out, "title", title);
+    text_buffer_format(out, "<style>\n%s</style>\n</head>\n<body>\n", html_style);
+    html_element(out, "h1", title);
 }
 
-/* Writes a heading and preformatted text, if there is any, and frees that. */
-static void write_listing(struct text_buffer *out, const char *heading, struct text_buffer *text)
+static void write_introduction(struct prose *prose, struct digest *digest)
 {
-    if (text->length > 0) {
-        write_element(out, "h2", heading);
-        write_element(out, "pre", text_buffer_text(text));
-    }
-    out->failed |= text->failed;
-    text_buffer_free(text);
-}
-
-static void write_introduction(struct text_buffer *out, const struct row_set *results,
-                               struct summary *summary)
-{
+    const struct row_set *results = digest->asked.results;
+    struct summary *summary = &digest->cases;
     const char *first = "", *last = "";
     struct column_list common = {0}, varying;
 
@@ -81,214 +43,184 @@ static void write_introduction(struct text_buffer *out, const struct row_set *re
     for (int position = 0; position < varying.count; position++)
         column_list_remove(&common, varying.columns[position]);
     if (summary->all.count > 0)
-        write_element(out, "p",
-                      variation_describe(&common, summary->all.cases[0]->first, &summary->arena));
+        prose_note(prose,
+                   variation_describe(&common, summary->all.cases[0]->first, &summary->arena));
     if (*first)
-        write_element(out, "p class=\"quiet\"",
-                      arena_format(&summary->arena, "Measured from %s to %s.", first, last));
+        prose_note(prose, arena_format(&summary->arena, "Measured from %s to %s.", first, last));
+    text_buffer_add(prose->out, "<div class=\"findings\">\n");
+    prose_list(prose, NULL, headlines_find(digest));
+    text_buffer_add(prose->out, "</div>\n");
 }
 
-static void write_check(struct text_buffer *out, const struct row *row)
+/* With no script, the only way to offer a file is to hold it a second time, in the link. */
+static void write_saving_link(struct text_buffer *out, const char *title, int number,
+                              const char *svg)
 {
-    const char *verdict = row_text(row, "verdict");
-    bool has_colour = strcmp(verdict, "PASS") == 0 || strcmp(verdict, "FAIL") == 0 ||
-                      strcmp(verdict, "SUSPECT") == 0;
-
-    text_buffer_add(out, "<div class=\"check\">");
-    if (*verdict) {
-        text_buffer_format(out, "<span class=\"verdict %s\">", has_colour ? verdict : "");
-        text_buffer_add_markup(out, verdict);
-        text_buffer_add(out, "</span> ");
+    text_buffer_format(out, "<figcaption><a download=\"%d-", number);
+    for (; *title; title++)
+        text_buffer_format(out, "%c",
+                           isalnum((unsigned char)*title) ? tolower((unsigned char)*title) : '-');
+    text_buffer_add(out, ".svg\" href=\"data:image/svg+xml,");
+    for (; *svg; svg++) {
+        unsigned char byte = (unsigned char)*svg;
+        if (isalnum(byte) || strchr(" .,-=/:()", byte))
+            text_buffer_add_bytes(out, svg, 1);
+        else
+            text_buffer_format(out, "%%%02X", byte);
     }
-    if (*row_text(row, "advice"))
-        write_element(out, "pre", row_text(row, "advice"));
-    else
-        write_element(out, "b", row_text(row, "check"));
-    if (!*verdict && !*row_text(row, "advice") && !row_is(row, "check", "advice assumes"))
-        text_buffer_add(out, "(no advice)\n");
-    write_element(out, "p class=\"quiet\"", row_text(row, "reason"));
+    text_buffer_add(out, "\">Save as SVG</a></figcaption>\n");
+}
+
+static void write_charts(struct text_buffer *out, struct digest *digest)
+{
+    struct chart_set charts = charts_choose(digest);
+    int number = 0;
+
+    if (!charts.first)
+        return;
+    text_buffer_add(out, "<h2>Charts</h2>\n<p class=\"quiet\">A point is the median of its "
+                         "repeats, and its whisker their range.</p>\n<div class=\"cards\">\n");
+    for (const struct chosen_chart *chart = charts.first; chart; chart = chart->next) {
+        struct text_buffer svg = {0};
+        if (chart->lines)
+            chart_write_lines(&svg, chart->lines);
+        else
+            chart_write_bars(&svg, chart->bars);
+        text_buffer_format(out, "<figure>\n%s", text_buffer_text(&svg));
+        write_saving_link(out, chart->lines ? chart->lines->title : chart->bars->title, ++number,
+                          text_buffer_text(&svg));
+        text_buffer_add(out, "</figure>\n");
+        out->failed |= svg.failed;
+        text_buffer_free(&svg);
+    }
     text_buffer_add(out, "</div>\n");
-}
-
-enum statement {
-    STATEMENT_OVERALL,
-    STATEMENT_CONCLUSION, /* or a check that did not pass */
-    STATEMENT_PASSED_CHECK,
-    STATEMENT_ADVICE,
-    STATEMENT_COUNT,
-};
-
-static enum statement statement_of(const struct row *row)
-{
-    if (!*row_text(row, "verdict"))
-        return STATEMENT_ADVICE;
-    if (row_is(row, "check", "overall"))
-        return STATEMENT_OVERALL;
-    return row_is(row, "verdict", "PASS") && !row_is(row, "phase", PHASE_VERDICT)
-               ? STATEMENT_PASSED_CHECK
-               : STATEMENT_CONCLUSION;
-}
-
-static void write_drive_verdicts(struct text_buffer *out, const struct drive_verdicts *drive,
-                                 struct arena *arena)
-{
-    static const char *const wrappers[STATEMENT_COUNT][2] = {
-        [STATEMENT_OVERALL] = {"", ""},
-        [STATEMENT_CONCLUSION] = {"", ""},
-        [STATEMENT_PASSED_CHECK] = {"<details><summary>Checks that passed</summary>\n",
-                                    "</details>\n"},
-        [STATEMENT_ADVICE] = {"<h4>Advice for postgresql.conf</h4>\n", ""},
-    };
-
-    write_element(out, "h3", verdicts_heading(drive, arena));
-    for (enum statement statement = 0; statement < STATEMENT_COUNT; statement++) {
-        int written = 0;
-        for (int index = 0; index < drive->count; index++) {
-            if (statement_of(drive->rows[index]) != statement)
-                continue;
-            text_buffer_add(out, written++ == 0 ? wrappers[statement][0] : "");
-            write_check(out, drive->rows[index]);
-        }
-        text_buffer_add(out, written > 0 ? wrappers[statement][1] : "");
-    }
-}
-
-static void write_left_out(struct text_buffer *out, int count, const char *things)
-{
-    if (count > 0)
-        text_buffer_format(out,
-                           "<p>%d more %s are left out. To see them, report on fewer rows.</p>\n",
-                           count, things);
-}
-
-static void write_verdicts(struct text_buffer *out, const struct row_set *results,
-                           struct arena *arena)
-{
-    struct verdicts verdicts = verdicts_gather(results, arena);
-
-    if (verdicts.count > 0)
-        write_element(out, "h2", "Verdicts and advice");
-    for (int index = 0; index < smaller(verdicts.count, MOST_DRIVES); index++)
-        write_drive_verdicts(out, &verdicts.drives[index], arena);
-    write_left_out(out, verdicts.count - MOST_DRIVES, "drives");
-}
-
-static void write_charts(struct text_buffer *out, struct summary *summary,
-                         struct summary *intervals)
-{
-    struct text_buffer charts = {0};
-    int left_out = charts_write(&charts, summary, intervals);
-
-    if (charts.length > 0)
+    if (charts.left_out > 0)
         text_buffer_format(
-            out,
-            "<h2>Charts</h2>\n<p class=\"quiet\">A point is the median of its repeats, "
-            "and its whisker their range.</p>\n<div class=\"cards\">\n%s</div>\n",
-            charts.bytes);
-    write_left_out(out, left_out, "lines and bars");
-    out->failed |= charts.failed;
-    text_buffer_free(&charts);
+            out, "<p>%d more lines and bars are left out. To see them, report on fewer rows.</p>\n",
+            charts.left_out);
 }
 
-static void write_tables(struct text_buffer *out, struct summary *summary)
+static int write_results(struct prose *prose, struct digest *digest, struct error *error)
 {
-    struct table_section section;
+    bool folded = digest->drive_count > MOST_SINGLE_DRIVES && !digest->asked.by;
 
-    if (summary->all.count > 0)
-        write_element(out, "h2", "Results");
-    for (int next = 0; summary_next_section(summary, &next, &section);) {
-        write_element(out, "h3", section.title);
-        grid_write_html(out, &section.grid, MOST_TABLE_ROWS);
-        if (*section.footnote)
-            write_element(out, "p class=\"quiet\"", section.footnote);
+    if (digest->cases.all.count == 0)
+        return 0;
+    prose_heading(prose, 2, "Results");
+    if (folded) {
+        summary_write_tables(prose, &digest->batches, TABLE_OF_CASES);
+        text_buffer_add(prose->out, "<details><summary>Drive by drive</summary>\n");
     }
+    int status = report_write_results(prose, digest, error);
+    text_buffer_add(prose->out, folded ? "</details>\n" : "");
+    report_write_odd_ones(prose, digest);
+    return status;
 }
 
 static void write_hardware(struct text_buffer *out, struct summary *summary)
 {
     struct column_list facts = {0};
 
-    column_list_add_names(&facts, "host target");
-    for (int index = 0; index < column_count(); index++)
-        if (column_at(index)->group == GROUP_HARDWARE)
-            column_list_add(&facts, column_at(index));
-    column_list_add_names(&facts, "iobench_version");
-
-    struct case_groups drives = summary_group_by(summary, summary->all, &facts);
+    column_list_add_identity(&facts);
+    struct case_groups drives = selection_group(summary->all, &facts, &summary->arena);
+    bool folded = drives.count > MOST_SINGLE_DRIVES;
     if (drives.count == 0)
         return;
-    text_buffer_add(out, "<h2>Hardware</h2>\n<div class=\"cards\">\n");
-    for (int index = 0; index < smaller(drives.count, MOST_DRIVES); index++) {
-        text_buffer_add(out, "<dl>\n");
-        for (int position = 0; position < facts.count; position++) {
-            const char *cell =
-                row_cell(drives.groups[index].cases[0]->first, facts.columns[position]);
-            if (*cell) {
-                write_element(out, "dt", facts.columns[position]->name);
-                write_element(out, "dd", cell);
-            }
-        }
-        text_buffer_add(out, "</dl>\n");
-    }
+    text_buffer_add(out, folded ? "<details><summary>Hardware</summary>\n" : "<h2>Hardware</h2>\n");
+    text_buffer_add(out, "<div class=\"cards\">\n");
+    for (int index = 0; index < smaller(drives.count, MOST_PAGE_DRIVES); index++)
+        html_write_identity(out, drives.groups[index].cases[0]->first, "");
     text_buffer_add(out, "</div>\n");
-    write_left_out(out, drives.count - MOST_DRIVES, "drives");
+    if (drives.count > MOST_PAGE_DRIVES)
+        text_buffer_format(out, "<p>%d more drives are left out.</p>\n",
+                           drives.count - MOST_PAGE_DRIVES);
+    text_buffer_add(out, folded ? "</details>\n" : "");
 }
 
-static void write_warnings(struct text_buffer *out, const struct report_input *input,
-                           const struct summary *summary)
+static void write_warnings(struct prose *prose, struct summary *summary, struct sentences remarks)
 {
+    struct arena *arena = &summary->arena;
+    struct sentences lines = {0};
     int unfinished = 0;
-    size_t start = out->length;
 
-    text_buffer_add(out, "<h2>Warnings</h2>\n");
-    size_t heading_end = out->length;
     for (int warning = 0; warning < WARNING_COUNT; warning++) {
         int count = 0;
         for (int index = 0; index < summary->all.count; index++)
             count += (summary->all.cases[index]->warnings & WARNING_BIT(warning)) != 0;
-        if (count == 0)
-            continue;
-        text_buffer_format(out, "<p><b>%s</b>, in %d of %d cases: ", warning_texts[warning].code,
-                           count, summary->all.count);
-        text_buffer_add_markup(out, warning_texts[warning].meaning);
-        text_buffer_add(out, ".</p>\n");
+        if (count > 0)
+            sentences_add(&lines,
+                          arena_format(arena, "%s, in %d of %d cases: %s.",
+                                       warning_texts[warning].code, count, summary->all.count,
+                                       warning_texts[warning].meaning),
+                          arena);
     }
     for (int index = 0; index < summary->all.count; index++)
         unfinished += summary->all.cases[index]->failed + summary->all.cases[index]->interrupted;
     if (unfinished > 0)
-        text_buffer_format(
-            out, "<p>Runs that failed or were interrupted, and count in no figure: %d.</p>\n",
-            unfinished);
-    for (int index = 0; index < input->remark_count; index++)
-        write_element(out, "p", input->remarks[index]);
-    if (out->length == heading_end)
-        text_buffer_cut(out, start);
+        sentences_add(
+            &lines,
+            arena_format(arena, "Runs that failed or were interrupted, and count in no figure: %d.",
+                         unfinished),
+            arena);
+    for (int index = 0; index < remarks.count; index++)
+        sentences_add(&lines, remarks.items[index], arena);
+    prose_list(prose, "Warnings", lines);
 }
 
-int page_write(struct text_buffer *out, const struct report_input *input, struct summary *summary,
-               struct error *error)
+/* As the rows recorded them. None holds --destroy-data, so a comment says where it may be needed.
+ */
+static void write_commands(struct text_buffer *out, const struct row_set *results)
 {
-    struct summary intervals;
-    struct text_buffer text = {0};
-    int status = summary_build(&intervals, &input->intervals, error);
+    const char *commands[MOST_COMMANDS + 1];
+    bool on_device[MOST_COMMANDS + 1] = {0};
+    int count = 0;
 
-    if (status == 0) {
-        text_buffer_add(out, head);
-        write_introduction(out, &input->results, summary);
-        write_verdicts(out, &input->results, &summary->arena);
-        outliers_describe(&text, summary);
-        write_listing(out, "Outliers", &text);
-        write_charts(out, summary, &intervals);
-        write_tables(out, summary);
-        write_hardware(out, summary);
-        write_warnings(out, input, summary);
-        repeat_commands_write(&text, summary);
-        write_listing(out, "To repeat the run", &text);
-        text_buffer_add(out, "</body>\n</html>\n");
-        status = summary_check(&intervals, error);
+    for (const struct row *row = results->rows;
+         count <= MOST_COMMANDS && row < results->rows + results->count; row++) {
+        int match = count;
+        commands[count] = row_text(row, "command");
+        if (!*commands[count])
+            continue;
+        while (match > 0 && strcmp(commands[match - 1], commands[count]) != 0)
+            match--;
+        match = match > 0 ? match - 1 : count++;
+        on_device[match] |= *row_text(row, "device") && !*row_text(row, "filesystem");
     }
-    summary_free(&intervals);
-    if (status == 0)
-        status = summary_check(summary, error);
+    if (count == 0)
+        return;
+    text_buffer_add(out, "<h2>To repeat the run</h2>\n<pre>");
+    for (int index = 0; index < smaller(count, MOST_COMMANDS); index++) {
+        if (on_device[index])
+            text_buffer_add(out, "# If it writes, check that the name still means that drive, "
+                                 "then add --destroy-data.\n");
+        text_buffer_add_markup(out, commands[index]);
+        text_buffer_add(out, "\n");
+    }
+    text_buffer_add(out, count > MOST_COMMANDS ? "# Further commands are left out.\n" : "");
+    text_buffer_add(out, "</pre>\n");
+}
+
+int html_write_page(struct text_buffer *out, struct digest *digest, struct sentences remarks,
+                    struct error *error)
+{
+    struct prose prose = {.out = out, .medium = MEDIUM_HTML};
+    const struct verdicts *verdicts = &digest->verdicts;
+    struct arena *arena = &digest->cases.arena;
+
+    write_head(out, digest_title(digest));
+    write_introduction(&prose, digest);
+    if (verdicts->count > 1)
+        html_write_matrix(out, verdicts, arena);
+    if (verdicts->count > 0 && verdicts->count <= MOST_SINGLE_DRIVES)
+        html_write_drives(out, verdicts, arena);
+    write_charts(out, digest);
+    int status = write_results(&prose, digest, error);
+    write_warnings(&prose, &digest->cases, remarks);
+    if (verdicts->count == 0)
+        write_hardware(out, &digest->cases);
+    write_commands(out, digest->asked.results);
+    if (verdicts->count > MOST_SINGLE_DRIVES)
+        html_write_drives(out, verdicts, arena);
+    text_buffer_add(out, "</body>\n</html>\n");
     return status < 0 ? status : text_buffer_check(out, error);
 }

@@ -1,25 +1,26 @@
 #include "reports/render/json_writer.h"
 
-#include <json.h>
-#include <string.h>
+#include "src/base/text.h"
 
-/*
- * json-c only quotes the strings. Its serialiser drops pieces without a word when memory runs out,
- * which for a single string shows in the length.
- */
+/* json-c would leave U+202E and the controls past ASCII as they are, for a terminal to act on. */
 static void write_string(struct text_buffer *out, const char *text)
 {
-    struct json_object *string = json_object_new_string(text);
-    size_t length = 0;
-    const char *quoted =
-        string ? json_object_to_json_string_length(string, JSON_C_TO_STRING_NOSLASHESCAPE, &length)
-               : NULL;
+    const char *plain = text;
 
-    if (quoted && length >= strlen(text) + 2)
-        text_buffer_add_bytes(out, quoted, length);
-    else
-        out->failed = true;
-    json_object_put(string);
+    text_buffer_add(out, "\"");
+    for (struct character character; *text; text += character.bytes) {
+        character = text_character(text);
+        if (character.harmless && *text != '"' && *text != '\\')
+            continue;
+        text_buffer_add_bytes(out, plain, (size_t)(text - plain));
+        if (character.harmless || *text == '\n')
+            text_buffer_format(out, "\\%c", *text == '\n' ? 'n' : *text);
+        else
+            text_buffer_format(out, "\\u%04x", character.code);
+        plain = text + character.bytes;
+    }
+    text_buffer_add(out, plain);
+    text_buffer_add(out, "\"");
 }
 
 void json_write_row(struct text_buffer *out, const struct column_list *list, const struct row *row)

@@ -9,15 +9,14 @@
 /* The lines of a section: each case's total, and then its phases. */
 static struct case_selection with_phases(struct case_selection selection, struct arena *arena)
 {
-    struct case_selection lines = {0};
-    size_t count = 0;
+    int count = 0;
 
     for (int index = 0; index < selection.count; index++)
         for (const struct case_summary *line = selection.cases[index]; line;
              line = line->next_phase)
             count++;
-    lines.cases = arena_array(arena, count, sizeof(struct case_summary *));
-    for (int index = 0; lines.cases && index < selection.count; index++)
+    struct case_selection lines = selection_with_room(count, arena);
+    for (int index = 0; index < selection.count; index++)
         for (struct case_summary *line = selection.cases[index]; line; line = line->next_phase)
             lines.cases[lines.count++] = line;
     return lines;
@@ -54,7 +53,7 @@ static void add_phases(struct grid *grid, struct case_selection lines)
 static void add_rates(struct grid *grid, struct case_selection lines)
 {
     struct short_text text;
-    bool repeated = false;
+    bool repeated = lines.cases[0]->drives;
 
     grid_add_column(grid, lines.cases[0]->traits->table->rate_unit, GRID_NUMBER);
     for (int index = 0; index < lines.count; index++) {
@@ -62,7 +61,7 @@ static void add_rates(struct grid *grid, struct case_selection lines)
         grid_set(grid, index, rate->count > 0 ? figure_text(rate->median).text : "-");
         repeated |= rate->count > 1;
     }
-    grid_add_column(grid, "runs", GRID_NUMBER);
+    grid_add_column(grid, lines.cases[0]->drives ? "drives" : "runs", GRID_NUMBER);
     for (int index = 0; repeated && index < lines.count; index++)
         if (is_total(lines.cases[index]))
             grid_set(grid, index, decimal_text(lines.cases[index]->count, 0).text);
@@ -74,27 +73,13 @@ static void add_rates(struct grid *grid, struct case_selection lines)
     }
 }
 
-/* The cases of one pattern stand together. */
 static void add_ratios(struct grid *grid, struct case_selection lines)
 {
     grid_add_column(grid, "ratio", GRID_NUMBER);
-    for (int start = 0, end; start < lines.count; start = end) {
-        const char *pattern = row_text(lines.cases[start]->first, "pattern");
-        double first_rate = 0;
-        int cases = 0;
-
-        for (end = start; end < lines.count && row_is(lines.cases[end]->first, "pattern", pattern);
-             end++)
-            cases += is_total(lines.cases[end]);
-        for (int index = start; cases > 1 && index < end; index++) {
-            const struct case_summary *line = lines.cases[index];
-            if (!is_total(line) || !(line->rate.median > 0))
-                continue;
-            first_rate = first_rate > 0 ? first_rate : line->rate.median;
-            struct short_text ratio = figure_text(line->rate.median / first_rate);
-            text_append(ratio.text, sizeof ratio.text, "x");
-            grid_set(grid, index, ratio.text);
-        }
+    for (int index = 0; index < lines.count; index++) {
+        struct short_text ratio = figure_text(lines.cases[index]->ratio);
+        text_append(ratio.text, sizeof ratio.text, "x");
+        grid_set(grid, index, lines.cases[index]->ratio > 0 ? ratio.text : "");
     }
 }
 
@@ -116,49 +101,59 @@ static struct short_text shown_text(double value, enum figure_kind kind)
     }
 }
 
-void note_add_warnings(char *note, size_t size, unsigned warnings)
+const char *case_notes(const struct case_summary *summarised, struct arena *arena)
 {
-    for (int warning = 0; warning < WARNING_COUNT; warning++)
-        if (warnings & WARNING_BIT(warning))
-            text_append(note, size, "%s%s", note[0] ? ", " : "", warning_texts[warning].code);
+    char note[640] = "";
+    int outliers = 0;
+
+    for (int index = 0; summarised->drives && index < summarised->count; index++)
+        outliers += summarised->drives[index]->outlier_ratio > 0;
+    if (outliers > 0)
+        text_append(note, sizeof note, "%d OUTLIER%s", outliers, outliers > 1 ? "S" : "");
+    if (summarised->outlier_ratio > 0)
+        text_append(note, sizeof note, "OUTLIER");
+    if (summarised->failed > 0)
+        text_append(note, sizeof note, "%s%d FAILED", note[0] ? ", " : "", summarised->failed);
+    if (summarised->interrupted > 0)
+        text_append(note, sizeof note, "%s%d interrupted", note[0] ? ", " : "",
+                    summarised->interrupted);
+    if (summarised->capped)
+        text_append(note, sizeof note, "%scapped", note[0] ? ", " : "");
+    warnings_append(note, sizeof note, summarised->warnings);
+    return arena_text(arena, note);
 }
 
-static void add_notes(struct grid *grid, struct case_selection lines)
+const struct shown_figure *summary_figures(const struct table_layout *layout, struct arena *arena)
 {
-    grid_add_column(grid, "notes", GRID_NOTE);
-    for (int index = 0; index < lines.count; index++) {
-        const struct case_summary *line = lines.cases[index];
-        char note[512] = "";
+    /* What a command adds to the rows of any pattern is the point of those rows. */
+    static const struct shown_figure of_commands[] = {
+        {"predicted_s", "predicted", FIGURE_SECONDS, false},
+        {"predicted_low_s", "at least", FIGURE_SECONDS, false},
+        {"predicted_high_s", "at most", FIGURE_SECONDS, false},
+    };
+    struct shown_figure *figures =
+        arena_array(arena, COUNT_OF(of_commands) + MOST_SHOWN_FIGURES + 1, sizeof *figures);
+    int count = 0;
 
-        if (!is_total(line))
-            continue;
-        if (line->outlier_ratio > 0)
-            text_append(note, sizeof note, "OUTLIER");
-        if (line->failed > 0)
-            text_append(note, sizeof note, "%s%d FAILED", note[0] ? ", " : "", line->failed);
-        if (line->interrupted > 0)
-            text_append(note, sizeof note, "%s%d interrupted", note[0] ? ", " : "",
-                        line->interrupted);
-        if (line->capped)
-            text_append(note, sizeof note, "%scapped", note[0] ? ", " : "");
-        note_add_warnings(note, sizeof note, line->warnings);
-        grid_set(grid, index, note);
-    }
+    for (size_t index = 0; index < COUNT_OF(of_commands); index++)
+        if (column_find(of_commands[index].column))
+            figures[count++] = of_commands[index];
+    for (int index = 0; index < MOST_SHOWN_FIGURES; index++)
+        figures[count++] = layout->figures[index];
+    return figures;
 }
 
-static void fill_grid(struct summary *summary, const struct table_layout *layout,
-                      const struct column_list *shown, struct case_selection lines,
-                      struct grid *grid)
+/* All but the columns that name the cases. */
+static void add_outcomes(struct grid *grid, struct summary *summary, struct case_selection lines,
+                         enum table_depth depth)
 {
-    *grid = (struct grid){.arena = &summary->arena, .row_count = lines.count};
-    if (lines.count == 0)
-        return;
-    add_case_columns(grid, shown, lines);
-    add_phases(grid, lines);
+    if (depth == TABLE_WITH_PHASES)
+        add_phases(grid, lines);
     add_rates(grid, lines);
     add_ratios(grid, lines);
-    for (const struct shown_figure *figure = layout->figures;
-         figure < layout->figures + MOST_SHOWN_FIGURES && figure->column; figure++) {
+    for (const struct shown_figure *figure =
+             summary_figures(lines.cases[0]->traits->table, grid->arena);
+         figure->column; figure++) {
         grid_add_column(grid, figure->title, figure->optional ? GRID_OPTIONAL_NUMBER : GRID_NUMBER);
         for (int index = 0; index < lines.count; index++)
             grid_set(grid, index,
@@ -166,26 +161,30 @@ static void fill_grid(struct summary *summary, const struct table_layout *layout
                                 figure->kind)
                          .text);
     }
-    add_notes(grid, lines);
+    grid_add_column(grid, "notes", GRID_NOTE);
+    for (int index = 0; index < lines.count; index++)
+        if (is_total(lines.cases[index]))
+            grid_set(grid, index, case_notes(lines.cases[index], grid->arena));
 }
 
-/* Takes out of `shown` the settings that follow from the others, and returns a line about them. */
-static const char *narrow(struct column_list *shown, struct case_selection selection,
-                          struct arena *arena)
+/* Empties the columns of the settings that follow from the others, and returns a line about them.
+ */
+static const char *narrow(struct grid *grid, const struct column_list *shown,
+                          struct case_selection selection)
 {
-    struct column_list varying = *shown, needed = *shown;
-    char names[1024] = "";
+    struct column_list needed = *shown;
+    char names[2048] = "";
 
-    variation_keep_needed(&needed, selection, arena);
-    for (int position = 0; position < varying.count; position++) {
-        const struct column *column = varying.columns[position];
+    variation_keep_needed(&needed, selection);
+    for (int position = 0; position < smaller(shown->count, grid->column_count); position++) {
+        const struct column *column = shown->columns[position];
         if (column->source != SOURCE_OPTION || column->option == OPTION_PATTERN ||
             column_list_position(&needed, column) >= 0)
             continue;
         text_append(names, sizeof names, "%s%s", names[0] ? ", " : "", column_title(column));
-        column_list_remove(shown, column);
+        memset(grid->columns[position].cells, 0, (size_t)grid->row_count * sizeof(const char *));
     }
-    return names[0] ? arena_format(arena, "These differ too: %s.", names) : "";
+    return names[0] ? arena_format(grid->arena, "These differ too: %s.", names) : "";
 }
 
 static bool is_too_wide(const struct grid *grid)
@@ -203,64 +202,49 @@ static void tighten(struct grid *grid)
     }
 }
 
-static const struct table_layout *layout_of_pattern(const struct summary *summary, int pattern)
+static void write_table(struct prose *prose, struct summary *summary, struct case_selection cases,
+                        enum table_depth depth)
 {
-    return summary->patterns.groups[pattern].cases[0]->traits->table;
-}
-
-static bool begins_section(const struct summary *summary, int pattern)
-{
-    int first = 0;
-
-    while (layout_of_pattern(summary, first) != layout_of_pattern(summary, pattern))
-        first++;
-    return first == pattern;
-}
-
-bool summary_next_section(struct summary *summary, int *next, struct table_section *section)
-{
+    struct arena arena = {0};
+    struct case_selection lines = depth == TABLE_WITH_PHASES ? with_phases(cases, &arena) : cases;
+    struct grid grid = {.arena = &arena, .row_count = lines.count};
     struct column_list varying, shown = {0};
 
-    while (*next < summary->patterns.count && !begins_section(summary, *next))
-        ++*next;
-    if (*next == summary->patterns.count)
-        return false;
-    const struct table_layout *layout = layout_of_pattern(summary, (*next)++);
-
-    section->title = layout->title;
-    section->footnote = "";
-    section->selection = selection_copy(summary->all, &summary->arena);
-    section->selection.count = 0;
-    for (int pattern = 0; section->selection.cases && pattern < summary->patterns.count;
-         pattern++) {
-        struct case_selection cases = summary->patterns.groups[pattern];
-        for (int index = 0; layout_of_pattern(summary, pattern) == layout && index < cases.count;
-             index++)
-            section->selection.cases[section->selection.count++] = cases.cases[index];
-    }
-    variation_find(&varying, section->selection, &summary->arena);
+    variation_find(&varying, summary, cases);
+    if (summary->by)
+        column_list_add(&shown, summary->by);
     column_list_add_names(&shown, "pattern");
     column_list_add_all(&shown, &varying);
+    add_case_columns(&grid, &shown, lines);
+    add_outcomes(&grid, summary, lines, depth);
 
-    struct case_selection lines = with_phases(section->selection, &summary->arena);
-    fill_grid(summary, layout, &shown, lines, &section->grid);
-    if (is_too_wide(&section->grid))
-        section->footnote = narrow(&shown, section->selection, &summary->arena);
-    if (*section->footnote)
-        fill_grid(summary, layout, &shown, lines, &section->grid);
-    if (is_too_wide(&section->grid))
-        tighten(&section->grid);
-    return true;
+    const char *footnote = is_too_wide(&grid) ? narrow(&grid, &shown, cases) : "";
+    if (is_too_wide(&grid))
+        tighten(&grid);
+    prose_heading(prose, 3, cases.cases[0]->traits->table->title);
+    prose_grid(prose, &grid);
+    prose_note(prose, footnote);
+    arena_free(&arena);
 }
 
-void summary_write_table(struct text_buffer *out, struct summary *summary, int width)
+void summary_write_tables(struct prose *prose, struct summary *summary, enum table_depth depth)
 {
-    struct table_section section;
+    const struct case_groups *patterns = &summary->patterns;
+    bool *written = arena_array(&summary->arena, (size_t)patterns->count, sizeof *written);
+    struct case_selection cases = selection_with_room(summary->all.count, &summary->arena);
 
-    for (int next = 0; summary_next_section(summary, &next, &section);) {
-        text_buffer_add(out, out->length > 0 ? "\n" : "");
-        grid_write_text(out, &section.grid, width);
-        if (*section.footnote)
-            text_buffer_format(out, "%s\n", section.footnote);
+    for (int first = 0; first < patterns->count; first++) {
+        if (written[first])
+            continue;
+        cases.count = 0;
+        for (int number = first; number < patterns->count; number++) {
+            struct case_selection pattern = patterns->groups[number];
+            if (pattern.cases[0]->traits->table != patterns->groups[first].cases[0]->traits->table)
+                continue;
+            written[number] = true;
+            for (int index = 0; index < pattern.count; index++)
+                cases.cases[cases.count++] = pattern.cases[index];
+        }
+        write_table(prose, summary, cases, depth);
     }
 }

@@ -1,25 +1,18 @@
 /* The table of cases: the settings that vary, and the figures that matter for each pattern. */
 #pragma once
 
-#include "reports/analysis/summary.h"
-#include "reports/render/grid.h"
+#include "reports/render/prose.h"
 
-/* Patterns with the same figures share a section. */
-struct table_section {
-    const char *title;
-    struct case_selection selection;
-    struct grid grid;
-    const char *footnote; /* the settings that there was no room for, or empty */
+enum table_depth {
+    TABLE_OF_CASES,
+    TABLE_WITH_PHASES,
 };
 
-/*
- * Builds the next section, in the order of the cases. Start `next` at 0. Returns
- * false when none is left.
- */
-bool summary_next_section(struct summary *summary, int *next, struct table_section *section);
+/* One table for each layout that the patterns have. */
+void summary_write_tables(struct prose *prose, struct summary *summary, enum table_depth depth);
 
-/* Every section, for a terminal. Memory that runs out shows in summary_check and buffer_check. */
-void summary_write_table(struct text_buffer *out, struct summary *summary, int width);
+/* The figures that a table of those cases shows after the rate. They end with an empty one. */
+const struct shown_figure *summary_figures(const struct table_layout *layout, struct arena *arena);
 
-/* Adds the codes of those WARNING_BITs to a note, with a comma before each if need be. */
-void note_add_warnings(char *note, size_t size, unsigned warnings);
+/* Such as "OUTLIER, 1 FAILED, cached". */
+const char *case_notes(const struct case_summary *summarised, struct arena *arena);

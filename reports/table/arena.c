@@ -14,18 +14,18 @@ struct arena_block {
     _Alignas(ALIGNMENT_BYTES) char bytes[];
 };
 
-void *arena_array(struct arena *arena, size_t count, size_t item_bytes)
+void (*arena_on_exhaustion)(void);
+
+void *arena_try(struct arena *arena, size_t bytes)
 {
-    size_t bytes = (size_t)round_up((int64_t)(count * item_bytes), ALIGNMENT_BYTES);
     struct arena_block *block = arena->newest;
 
+    bytes = (size_t)round_up((int64_t)bytes, ALIGNMENT_BYTES);
     if (!block || block->capacity - block->used < bytes) {
         size_t capacity = bytes > BLOCK_BYTES ? bytes : BLOCK_BYTES;
         block = calloc(1, sizeof *block + capacity);
-        if (!block) {
-            arena->failed = true;
+        if (!block)
             return NULL;
-        }
         block->older = arena->newest;
         block->capacity = capacity;
         arena->newest = block;
@@ -34,12 +34,22 @@ void *arena_array(struct arena *arena, size_t count, size_t item_bytes)
     return block->bytes + block->used - bytes;
 }
 
+void *arena_array(struct arena *arena, size_t count, size_t item_bytes)
+{
+    void *memory = arena_try(arena, count * item_bytes);
+
+    if (memory)
+        return memory;
+    if (arena_on_exhaustion)
+        arena_on_exhaustion();
+    abort();
+}
+
 const char *arena_text(struct arena *arena, const char *text)
 {
     size_t length = strlen(text);
-    char *copy = length > 0 ? arena_array(arena, length + 1, 1) : NULL;
 
-    return copy ? memcpy(copy, text, length + 1) : "";
+    return length > 0 ? memcpy(arena_array(arena, length + 1, 1), text, length + 1) : "";
 }
 
 const char *arena_format(struct arena *arena, const char *format, ...)
@@ -50,9 +60,7 @@ const char *arena_format(struct arena *arena, const char *format, ...)
     int length = vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
 
-    char *text = length > 0 ? arena_array(arena, (size_t)length + 1, 1) : NULL;
-    if (!text)
-        return "";
+    char *text = arena_array(arena, (size_t)length + 1, 1);
     va_start(arguments, format);
     vsnprintf(text, (size_t)length + 1, format, arguments);
     va_end(arguments);
@@ -66,5 +74,4 @@ void arena_free(struct arena *arena)
         free(arena->newest);
         arena->newest = older;
     }
-    arena->failed = false;
 }

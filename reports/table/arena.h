@@ -8,14 +8,18 @@
 
 struct arena {
     struct arena_block *newest;
-    bool failed; /* stays set, so that a builder may check once, at its end */
 };
 
-/* Zeroed memory for `count` items, or NULL. */
-void *arena_array(struct arena *arena, size_t count, size_t item_bytes);
+/* Zeroed memory, or NULL. It is for a run that is under way, which must clean up after itself. */
+void *arena_try(struct arena *arena, size_t bytes);
 
-/* These two return "" when memory runs out. */
+/* A report has nothing to clean up, so these end the process if memory runs out. */
+void *arena_array(struct arena *arena, size_t count, size_t item_bytes)
+    __attribute__((returns_nonnull));
 const char *arena_text(struct arena *arena, const char *text);
 const char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
+
+/* The command layer sets this, to end it with a message. */
+extern void (*arena_on_exhaustion)(void);
 
 void arena_free(struct arena *arena);

@@ -150,6 +150,9 @@ const struct column column_rows[] = {
     TEXT(QUALIFICATION, reason, TEXT, "the value, the limit and where the limit comes from"),
     TEXT(QUALIFICATION, advice, TEXT, "postgresql.conf lines that this row supports"),
 
+    SPECIAL(EVIDENCE, command, TEXT, NONE,
+            "the command line, without --destroy-data and the options that say where results go"),
+
     SPECIAL(INTERVAL, elapsed_s, DECIMAL, NONE, "timed seconds at the end of this interval"),
     SPECIAL(INTERVAL, checkpointer, WORD, NONE,
             "the busiest that the checkpointer was in it: `idle`, `writing` or `syncing`"),

@@ -17,6 +17,7 @@ static struct {
     struct column columns[MOST_COLUMNS];
     const struct column *by_name[NAME_SLOTS]; /* a hash table: reports look names up for each row */
     int count;
+    int slot_counts[PART_COUNT];
 } table;
 
 /* The slot that holds the name, or the free one where it belongs. */
@@ -33,10 +34,23 @@ static const struct column **slot_of(const char *name)
     }
 }
 
+static enum row_part_id part_of(const struct column *column)
+{
+    if (column->source == SOURCE_FIGURE || column->source == SOURCE_STARTED_AT ||
+        column->source == SOURCE_REPEAT || strcmp(column->name, "phase") == 0 ||
+        column->group == GROUP_OUTCOME || column->group == GROUP_INTERVAL)
+        return PART_FIGURES;
+    if (column->group == GROUP_CASE)
+        return PART_SETTINGS;
+    return column->group == GROUP_QUALIFICATION ? PART_VERDICT : PART_PLACE;
+}
+
 static void add_column(struct column column)
 {
     assert(table.count < MOST_COLUMNS);
     column.index = table.count++;
+    column.part = part_of(&column);
+    column.slot = table.slot_counts[column.part]++;
     table.columns[column.index] = column;
     *slot_of(column.name) = &table.columns[column.index];
 }

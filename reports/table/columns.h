@@ -53,6 +53,16 @@ enum column_source {
     SOURCE_WAL_HARDWARE, /* the same, of the WAL's device */
 };
 
+/* A row keeps its cells in parts, so that rows can share those in which they agree. */
+enum row_part_id {
+    PART_FIGURES, /* and whatever else is a row's own */
+    PART_SETTINGS,
+    PART_PLACE,
+    PART_VERDICT,
+    PART_ADDED, /* columns that are not in the table */
+    PART_COUNT,
+};
+
 struct column {
     const char *name;
     const char *description;
@@ -62,6 +72,8 @@ struct column {
     size_t offset;
     enum option_id option; /* of SOURCE_OPTION */
     int index;             /* its place in the table */
+    enum row_part_id part;
+    int slot; /* its place in that part */
 };
 
 /* The table in output order. All of these are safe from any thread. */
@@ -70,6 +82,12 @@ const struct column *column_at(int index);
 
 /* The column of that name, in any letter case. NULL if there is none. */
 const struct column *column_find(const char *name);
+
+/* Whether it says what work a case does. */
+static inline bool column_is_setting(const struct column *column)
+{
+    return column->part == PART_SETTINGS;
+}
 
 static inline bool column_is_numeric(const struct column *column)
 {

@@ -16,11 +16,14 @@ const char *row_text(const struct row *row, const char *name)
     return row_cell(row, column);
 }
 
+double cell_number(const char *cell)
+{
+    return *cell ? strtod(cell, NULL) : NAN;
+}
+
 double row_number(const struct row *row, const char *name)
 {
-    const char *cell = row_text(row, name);
-
-    return *cell ? strtod(cell, NULL) : NAN;
+    return cell_number(row_text(row, name));
 }
 
 bool row_is(const struct row *row, const char *name, const char *text)
@@ -64,142 +67,11 @@ unsigned row_warnings(const struct row *row)
     return warnings;
 }
 
-/* A path or a label may hold any bytes, but CSV and JSON are UTF-8. */
-static const char *copy_as_utf8(struct arena *arena, const char *text)
+void warnings_append(char *note, size_t size, unsigned warnings)
 {
-    const char *rest = text;
-
-    while (text_character_bytes(rest) > 0)
-        rest += text_character_bytes(rest);
-    if (!*rest)
-        return arena_text(arena, text);
-
-    size_t size = strlen(text) * strlen("\\xNN") + 1;
-    char *copy = arena_array(arena, size, 1);
-    if (copy)
-        text_printable(copy, size, text);
-    return copy;
-}
-
-int row_from_result(struct row *row, const struct result *result, struct arena *arena,
-                    struct error *error)
-{
-    row->cell_count = column_count();
-    row->cells = arena_array(arena, (size_t)row->cell_count, sizeof *row->cells);
-    for (int index = 0; row->cells && index < row->cell_count; index++) {
-        struct cell_buffer buffer;
-        row->cells[index] = copy_as_utf8(arena, column_cell(column_at(index), result, &buffer));
-    }
-    return !row->cells || arena->failed ? error_no_memory(error, "a row of results") : 0;
-}
-
-int row_from_interval(struct row *row, const struct interval *interval, struct arena *arena,
-                      struct error *error)
-{
-    struct result result = *interval->result;
-
-    result.figures.seconds = interval->seconds;
-    result.figures.ops = interval->ops;
-    result.figures.bytes = interval->bytes;
-    result.figures.ops_per_s = interval->ops_per_s;
-    result.figures.mib_per_s = interval->mib_per_s;
-    result.figures.lat_mean_us = interval->lat_mean_us;
-    result.figures.wal_syncs = interval->wal_syncs;
-
-    int status = row_from_result(row, &result, arena, error);
-    if (status < 0)
-        return status;
-    row->cells[column_find("elapsed_s")->index] =
-        arena_text(arena, number_cell(interval->elapsed_s).text);
-    return arena->failed ? error_no_memory(error, "a row of results") : 0;
-}
-
-int row_set_add(struct row_set *set, struct row row, struct error *error)
-{
-    if (set->count == MOST_ROWS)
-        return error_usage(error, "there are more than %d rows; split the input", MOST_ROWS);
-    if (set->count == set->capacity) {
-        int capacity = 2 * set->capacity + 64;
-        struct row *rows = reallocarray(set->rows, (size_t)capacity, sizeof *rows);
-        if (!rows)
-            return error_no_memory(error, "the rows of results");
-        set->rows = rows;
-        set->capacity = capacity;
-    }
-    set->rows[set->count++] = row;
-    return 0;
-}
-
-void row_set_free(struct row_set *set)
-{
-    arena_free(&set->arena);
-    free(set->rows);
-    *set = (struct row_set){0};
-}
-
-int column_list_position(const struct column_list *list, const struct column *column)
-{
-    for (int position = 0; position < list->count; position++)
-        if (list->columns[position] == column)
-            return position;
-    return -1;
-}
-
-void column_list_add(struct column_list *list, const struct column *column)
-{
-    assert(column && list->count < (int)COUNT_OF(list->columns));
-    if (column_list_position(list, column) < 0)
-        list->columns[list->count++] = column;
-}
-
-void column_list_add_names(struct column_list *list, const char *names)
-{
-    for (; *names; names += strspn(names, " ")) {
-        struct short_text name;
-        int length = (int)strcspn(names, " ");
-        text_format(name.text, sizeof name.text, "%.*s", length, names);
-        column_list_add(list, column_find(name.text));
-        names += length;
-    }
-}
-
-void column_list_add_settings(struct column_list *list)
-{
-    for (int index = 0; index < column_count(); index++)
-        if (column_at(index)->source == SOURCE_OPTION)
-            column_list_add(list, column_at(index));
-}
-
-void column_list_add_all(struct column_list *list, const struct column_list *others)
-{
-    for (int position = 0; position < others->count; position++)
-        column_list_add(list, others->columns[position]);
-}
-
-void column_list_remove(struct column_list *list, const struct column *column)
-{
-    int kept = 0;
-
-    for (int position = 0; position < list->count; position++)
-        if (list->columns[position] != column)
-            list->columns[kept++] = list->columns[position];
-    list->count = kept;
-}
-
-void column_list_of_file(struct column_list *list, enum file_kind kind)
-{
-    list->count = 0;
-    for (int index = 0; index < column_count(); index++) {
-        const struct column *column = column_at(index);
-        if (kind == FILE_OF_RESULTS ? column->group != GROUP_INTERVAL
-                                    : column->group == GROUP_IDENTITY)
-            column_list_add(list, column);
-    }
-    if (kind == FILE_OF_INTERVALS) {
-        column_list_add_settings(list);
-        column_list_add_names(list, "repeat device serial check elapsed_s seconds ops bytes "
-                                    "ops_per_s mib_per_s lat_mean_us wal_syncs");
-    }
+    for (int warning = 0; warning < WARNING_COUNT; warning++)
+        if (warnings & WARNING_BIT(warning))
+            text_append(note, size, "%s%s", note[0] ? ", " : "", warning_texts[warning].code);
 }
 
 uint64_t row_key_part(const struct row *row, const struct column *column)
@@ -214,7 +86,8 @@ uint64_t row_key(const struct row *row, const struct column_list *list)
     uint64_t key = 0;
 
     for (int position = 0; position < list->count; position++)
-        key += row_key_part(row, list->columns[position]);
+        if (row_has(row, list->columns[position]))
+            key += row_key_part(row, list->columns[position]);
     return key;
 }
 

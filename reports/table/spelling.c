@@ -43,7 +43,11 @@ static char proven_mark(const char *text)
 
 void conventions_learn_number(struct conventions *conventions, const char *text, bool whole)
 {
-    if (!strpbrk(text, ".,"))
+    /* Once the point is proven, only a comma or a count can teach anything. */
+    bool may_teach = false;
+    for (const char *letter = text; *letter; letter++)
+        may_teach |= *letter == ',' || (*letter == '.' && (whole || !conventions->decimal_point));
+    if (!may_teach)
         return;
     char mark = proven_mark(text);
 
@@ -142,9 +146,27 @@ static bool read_with_mark(const char *text, char mark, struct short_text *cell)
     return copy_trimmed(number, cell);
 }
 
+/* Whether it is spelled as a cell is, and has one reading: nearly all of what iobench writes. */
+static bool is_plain_number(const char *text)
+{
+    const char *end = text, *point = NULL;
+
+    for (; (*end >= '0' && *end <= '9') || (*end == '.' && !point); end++)
+        point = *end == '.' ? end : point;
+    if (*end || end == text || end - text > SPREADSHEET_DIGITS || point == text)
+        return false;
+    if (text[0] == '0' && text[1] && text[1] != '.')
+        return false;
+    return !point || (end - point != 4 && end[-1] != '0' && end[-1] != '.');
+}
+
 enum number_reading spelling_read_number(const char *text, const struct conventions *conventions,
                                          char usual_mark, struct short_text *cell)
 {
+    if (is_plain_number(text)) {
+        text_copy(cell->text, sizeof cell->text, text);
+        return READING_GOOD;
+    }
     char mark = proven_mark(text);
 
     if (number_reads_two_ways(text)) {

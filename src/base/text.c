@@ -1,9 +1,13 @@
 #include "src/base/text.h"
 
 #include <ctype.h>
+#include <locale.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <wchar.h>
+#include <wctype.h>
 
 bool text_format(char *buffer, size_t size, const char *format, ...)
 {
@@ -43,31 +47,86 @@ char *text_trim(char *text)
     return text;
 }
 
-size_t text_character_bytes(const char *text)
-{
-    static const uint32_t lowest_of_length[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
+#define LAST_CODE_POINT 0x10ffff
+#define ESCAPE_BYTES 4
 
-    if (bytes[0] < 0x80)
-        return bytes[0] ? 1 : 0;
-    if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
-        return 0;
-    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    uint32_t point = bytes[0] & (0x7fU >> length);
-    for (size_t index = 1; index < length; index++) {
-        if ((bytes[index] & 0xc0) != 0x80)
-            return 0;
-        point = point << 6 | (bytes[index] & 0x3fU);
-    }
-    bool surrogate = point >= 0xd800 && point <= 0xdfff;
-    return point < lowest_of_length[length] || point > 0x10ffff || surrogate ? 0 : length;
+/* Our text is UTF-8 whatever the user's locale is. */
+static locale_t utf8_locale;
+
+static void load_utf8_locale(void)
+{
+    utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
 }
 
-static bool is_control(const char *text)
+/* These reorder the text around them, so that a line shows something else than it holds. */
+static bool changes_direction(wchar_t code)
 {
-    const unsigned char *bytes = (const unsigned char *)text;
-    /* Terminals also act on U+0080 to U+009F. */
-    return bytes[0] < 0x20 || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+    return code == 0x61c || code == 0x200e || code == 0x200f ||
+           (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
+struct character text_character(const char *text)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    struct character character = {.bytes = 1, .code = (unsigned char)*text, .width = 1};
+    wchar_t code = 0;
+
+    if (character.code < 0x80) {
+        character.valid = true;
+        character.harmless = character.code >= ' ' && character.code != 0x7f;
+        return character;
+    }
+    pthread_once(&once, load_utf8_locale);
+    locale_t before = uselocale(utf8_locale);
+    size_t bytes = mbrtowc(&code, text, strnlen(text, 4), &(mbstate_t){0});
+    if (bytes <= 4 && code <= LAST_CODE_POINT) {
+        bool no_character = code == 0xfffe || code == 0xffff; /* XML forbids them */
+        character = (struct character){
+            .bytes = bytes,
+            .code = (uint32_t)code,
+            .width = wcwidth(code) < 0 ? 1 : wcwidth(code),
+            .valid = true,
+            .harmless = !iswcntrl((wint_t)code) && !changes_direction(code) && !no_character,
+        };
+    }
+    uselocale(before);
+    return character;
+}
+
+/* Nearly all text is of this kind, and needs no decoding. */
+static size_t plain_ascii_bytes(const char *text)
+{
+    return strspn(text, " !\"#$%&'()*+,-./0123456789:;<=>?@ABCDEFGHIJKLMNOPQRSTUVWXYZ[\\]^_`"
+                        "abcdefghijklmnopqrstuvwxyz{|}~");
+}
+
+bool text_is_utf8(const char *text)
+{
+    while (*(text += plain_ascii_bytes(text))) {
+        struct character character = text_character(text);
+        if (!character.valid)
+            return false;
+        text += character.bytes;
+    }
+    return true;
+}
+
+int text_character_width(struct character character)
+{
+    return character.harmless ? character.width : ESCAPE_BYTES * (int)character.bytes;
+}
+
+int text_width(const char *text)
+{
+    int width = 0;
+
+    for (struct character character; *text; text += character.bytes) {
+        bool is_plain = *text >= ' ' && *text <= '~';
+        character = is_plain ? (struct character){.bytes = 1, .width = 1, .harmless = true}
+                             : text_character(text);
+        width += text_character_width(character);
+    }
+    return width;
 }
 
 void text_printable(char *buffer, size_t size, const char *text)
@@ -75,17 +134,16 @@ void text_printable(char *buffer, size_t size, const char *text)
     size_t used = 0;
 
     while (*text) {
-        size_t length = text_character_bytes(text);
-        bool escape = length == 0 || is_control(text);
-        size_t needed = escape ? 4 : length;
+        struct character character = text_character(text);
+        size_t needed = character.harmless ? character.bytes : ESCAPE_BYTES;
         if (used + needed >= size)
             break;
-        if (escape)
-            text_format(buffer + used, needed + 1, "\\x%02x", (unsigned char)*text);
+        if (character.harmless)
+            memcpy(buffer + used, text, needed);
         else
-            memcpy(buffer + used, text, length);
+            text_format(buffer + used, needed + 1, "\\x%02x", (unsigned char)*text);
         used += needed;
-        text += escape ? 1 : length;
+        text += character.harmless ? character.bytes : 1;
     }
     buffer[used] = '\0';
 }

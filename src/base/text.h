@@ -14,10 +14,23 @@ bool text_copy(char *buffer, size_t size, const char *text);
 /* Removes white space from both ends, in place. Returns the new start. */
 char *text_trim(char *text);
 
-/* The length of the valid UTF-8 character at `text`, or 0 for an invalid byte or the end. */
-size_t text_character_bytes(const char *text);
+struct character {
+    size_t bytes; /* 1 for a byte that is not UTF-8 */
+    uint32_t code;
+    int width; /* in columns of a terminal */
+    bool valid;
+    bool harmless; /* valid, and neither a control nor a change of the writing direction */
+};
 
-/* Copies text for a terminal: control characters and invalid UTF-8 become \xNN. */
+/* The character that `text` begins with. */
+struct character text_character(const char *text);
+bool text_is_utf8(const char *text);
+
+/* How many columns of a terminal they take, once they are printable. */
+int text_character_width(struct character character);
+int text_width(const char *text);
+
+/* Copies text for a terminal: the bytes of whatever is not harmless become \xNN. */
 void text_printable(char *buffer, size_t size, const char *text);
 
 /* Finds the candidate nearest to a mistyped word: set `word`, offer each, then read `name`. */

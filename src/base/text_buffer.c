@@ -1,48 +1,35 @@
 #include "src/base/text_buffer.h"
 
 #include <stdarg.h>
-#include <stdio.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "src/base/text.h"
 
-#define FIRST_CAPACITY_BYTES 4096
-
-char *text_buffer_reserve(struct text_buffer *buffer, size_t length)
+static bool is_open(struct text_buffer *buffer)
 {
-    size_t needed = buffer->length + length + 1;
-
-    if (buffer->failed)
-        return NULL;
-    if (!buffer->bytes || needed > buffer->capacity) {
-        size_t capacity = needed + buffer->capacity + FIRST_CAPACITY_BYTES;
-        char *bytes = realloc(buffer->bytes, capacity);
-        if (!bytes) {
-            buffer->failed = true;
-            return NULL;
-        }
-        bytes[buffer->length] = '\0';
-        buffer->bytes = bytes;
-        buffer->capacity = capacity;
+    if (!buffer->stream && !buffer->failed) {
+        buffer->stream = open_memstream(&buffer->bytes, &buffer->length);
+        buffer->failed = !buffer->stream;
+        if (buffer->stream)
+            __fsetlocking(buffer->stream, FSETLOCKING_BYCALLER);
     }
-    return buffer->bytes + buffer->length;
+    return !buffer->failed;
 }
 
-void text_buffer_advance(struct text_buffer *buffer, size_t length)
+/* Brings `bytes` and `length` up to date. */
+static void settle(struct text_buffer *buffer, bool written)
 {
-    buffer->length += length;
-    buffer->bytes[buffer->length] = '\0';
+    buffer->failed = fflush(buffer->stream) != 0 || !written;
+    if (buffer->bytes)
+        buffer->bytes[buffer->length] = '\0';
 }
 
 void text_buffer_add_bytes(struct text_buffer *buffer, const char *bytes, size_t length)
 {
-    char *room = text_buffer_reserve(buffer, length);
-
-    if (!room)
-        return;
-    memcpy(room, bytes, length);
-    text_buffer_advance(buffer, length);
+    if (length > 0 && is_open(buffer))
+        settle(buffer, fwrite(bytes, 1, length, buffer->stream) == length);
 }
 
 void text_buffer_add(struct text_buffer *buffer, const char *text)
@@ -55,56 +42,57 @@ void text_buffer_format(struct text_buffer *buffer, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    if (is_open(buffer))
+        settle(buffer, vfprintf(buffer->stream, format, arguments) >= 0);
     va_end(arguments);
+}
 
-    char *room = length > 0 ? text_buffer_reserve(buffer, (size_t)length) : NULL;
-    if (!room)
-        return;
-    va_start(arguments, format);
-    vsnprintf(room, (size_t)length + 1, format, arguments);
-    va_end(arguments);
-    text_buffer_advance(buffer, (size_t)length);
+/* The ASCII characters in `marks` become entities. */
+static void add_escaped(struct text_buffer *buffer, const char *text, const char *kept,
+                        const char *marks)
+{
+    const char *plain = text;
+
+    while (*text) {
+        struct character character = text_character(text);
+        bool is_mark = *marks && strchr(marks, *text);
+        if (!is_mark && (character.harmless || strchr(kept, *text))) {
+            text += character.bytes;
+            continue;
+        }
+        text_buffer_add_bytes(buffer, plain, (size_t)(text - plain));
+        text_buffer_format(buffer, is_mark ? "&#%d;" : "\\x%02x", (unsigned char)*text);
+        plain = ++text;
+    }
+    text_buffer_add_bytes(buffer, plain, (size_t)(text - plain));
 }
 
 void text_buffer_add_printable(struct text_buffer *buffer, const char *text)
 {
-    size_t longest = strlen(text) * strlen("\\xNN");
-    char *room = text_buffer_reserve(buffer, longest);
+    add_escaped(buffer, text, "", "");
+}
 
-    if (!room)
-        return;
-    text_printable(room, longest + 1, text);
-    text_buffer_advance(buffer, strlen(room));
+void text_buffer_add_printable_keeping(struct text_buffer *buffer, const char *text,
+                                       const char *kept)
+{
+    add_escaped(buffer, text, kept, "");
 }
 
 void text_buffer_add_markup(struct text_buffer *buffer, const char *text)
 {
-    while (*text) {
-        char character[5] = "";
-        size_t length = (size_t)larger(1, (int64_t)text_character_bytes(text));
-
-        memcpy(character, text, length);
-        text += length;
-        if (strchr("<>&\"'", character[0]))
-            text_buffer_format(buffer, "&#%d;", character[0]);
-        else if (character[0] == '\n')
-            text_buffer_add(buffer, "\n");
-        else
-            text_buffer_add_printable(buffer, character);
-    }
+    add_escaped(buffer, text, "\n", "<>&\"'");
 }
 
 void text_buffer_cut(struct text_buffer *buffer, size_t length)
 {
-    if (length < buffer->length) {
-        buffer->length = length;
-        buffer->bytes[length] = '\0';
-    }
+    if (length < buffer->length && !buffer->failed)
+        settle(buffer, fseeko(buffer->stream, (off_t)length, SEEK_SET) == 0);
 }
 
 void text_buffer_free(struct text_buffer *buffer)
 {
+    if (buffer->stream)
+        fclose(buffer->stream);
     free(buffer->bytes);
     *buffer = (struct text_buffer){0};
 }

@@ -1,20 +1,20 @@
-/* Growing text. Every format is put together in one, and then written whole. Start with {0}. */
+/*
+ * A memory stream that remembers a failure. Every format is put together in one, and then written
+ * whole. Start with {0}, and do not move it: the stream points into it.
+ */
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdio.h>
 
 #include "src/base/error.h"
 
 struct text_buffer {
+    FILE *stream;
     char *bytes; /* terminated; NULL while nothing was added */
-    size_t length, capacity;
+    size_t length;
     bool failed; /* memory ran out; later additions do nothing */
 };
-
-/* Room for `length` more bytes and a terminator, or NULL. Follow it with buffer_advance. */
-char *text_buffer_reserve(struct text_buffer *buffer, size_t length);
-void text_buffer_advance(struct text_buffer *buffer, size_t length);
 
 void text_buffer_add_bytes(struct text_buffer *buffer, const char *bytes, size_t length);
 void text_buffer_add(struct text_buffer *buffer, const char *text);
@@ -22,6 +22,10 @@ void text_buffer_format(struct text_buffer *buffer, const char *format, ...) PRI
 
 /* Adds a user's text as text_printable shows it. */
 void text_buffer_add_printable(struct text_buffer *buffer, const char *text);
+
+/* The same, but the ASCII characters in `kept` stay as they are. */
+void text_buffer_add_printable_keeping(struct text_buffer *buffer, const char *text,
+                                       const char *kept);
 
 /* Adds a user's text for HTML or SVG, as content or as an attribute's value. Lines are kept. */
 void text_buffer_add_markup(struct text_buffer *buffer, const char *text);

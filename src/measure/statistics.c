@@ -60,6 +60,24 @@ static double t_quantile(double degrees)
            pow(points[above].quantile / points[above - 1].quantile, share);
 }
 
+/*
+ * The chance that Student's t lies further than `t` from 0: an incomplete beta function, summed as
+ * its hypergeometric series. That is slow near 0, where nobody needs the figure.
+ */
+static double t_chance(double t, double degrees)
+{
+    double half = degrees / 2, x = degrees / (degrees + t * t);
+    double sum = 0, term = 1;
+
+    if (fabs(t) < 1)
+        return 1;
+    for (int index = 0; term > 1e-9 * sum; index++) {
+        sum += term;
+        term *= x * (half + 0.5 + index) / (half + 1 + index);
+    }
+    return sum * pow(x, half) * sqrt((1 - x) / M_PI) * exp(lgamma(half + 0.5) - lgamma(half + 1));
+}
+
 struct log_moments {
     int count;
     double mean;
@@ -89,7 +107,7 @@ struct ratio_estimate statistics_ratio(const double *numerator, int numerator_co
 {
     struct log_moments top = log_moments(numerator, numerator_count);
     struct log_moments bottom = log_moments(denominator, denominator_count);
-    struct ratio_estimate estimate = {NAN, NAN, NAN};
+    struct ratio_estimate estimate = {NAN, NAN, NAN, 1};
 
     if (top.count == 0 || bottom.count == 0)
         return estimate;
@@ -99,10 +117,12 @@ struct ratio_estimate statistics_ratio(const double *numerator, int numerator_co
 
     double variance = top.variance_of_mean + bottom.variance_of_mean;
     double margin = 0;
+    estimate.chance = estimate.ratio == 1 ? 1 : 0;
     if (variance > 0) {
         double degrees = 1 / (pow(top.variance_of_mean / variance, 2) / (top.count - 1) +
                               pow(bottom.variance_of_mean / variance, 2) / (bottom.count - 1));
         margin = t_quantile(degrees) * sqrt(variance);
+        estimate.chance = t_chance((top.mean - bottom.mean) / sqrt(variance), degrees);
     }
     estimate.low = estimate.ratio * exp(-margin);
     estimate.high = estimate.ratio * exp(margin);

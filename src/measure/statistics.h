@@ -18,6 +18,7 @@ double statistics_median(double *values, int count);
 struct ratio_estimate {
     double ratio;     /* of the geometric means; NAN if a side has no value */
     double low, high; /* its 95% interval; NAN unless each side has two values */
+    double chance;    /* that noise alone gives so large a change, either way; 1 with no interval */
 };
 
 /*

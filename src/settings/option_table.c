@@ -619,9 +619,10 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "threshold", .group = output, .not_in_profile = true,
         .type = TYPE_PERCENT, .initial = 5 * PPM_PER_PERCENT, .maximum = PPM_WHOLE,
         .help = "the gap in rate, in per cent, that counts as a regression or sets a drive apart",
-        .default_help = "5%; 10% between drives", .commands = COMPARE | QUALIFY},
+        .default_help = "5%; 10% between drives", .commands = COMPARE | QUALIFY | REPORT},
     [OPTION_FORMAT] = {
-        .name = "format", .group = output, .not_in_profile = true, CHOICES("table", "csv", "json"),
+        .name = "format", .group = output, .not_in_profile = true,
+        CHOICES("table", "csv", "json", "markdown"),
         .help = "what goes to standard output",
         .default_help = "table; csv if run or qualify is not on a terminal",
         .commands = RUN | QUALIFY | REPORT | COMPARE},
@@ -641,6 +642,27 @@ const struct option_row options[OPTION_COUNT] = {
     [OPTION_HTML] = {
         .name = "html", .group = output, .type = TYPE_PATH, .not_in_profile = true,
         .help = "write a self-contained page with charts", .commands = REPORT},
+    [OPTION_XLSX] = {
+        .name = "xlsx", .group = output, .type = TYPE_PATH, .not_in_profile = true,
+        .help = "write a workbook with the summary, charts, verdicts and all rows",
+        .commands = REPORT},
+    [OPTION_SUMMARY] = {
+        .name = "summary", .group = output, .type = TYPE_SWITCH, .not_in_profile = true,
+        .help = "one row for each case: the settings that differ, then medians and spreads",
+        .commands = REPORT},
+    [OPTION_COLUMNS] = {
+        .name = "columns", .group = output, .type = TYPE_TEXT, .not_in_profile = true,
+        .help = "the columns to show, separated by commas, such as mib_per_s,lat_p99_us",
+        .default_help = "those that matter for the pattern; all in CSV and JSON",
+        .commands = REPORT},
+    [OPTION_BY] = {
+        .name = "by", .group = output, .not_in_profile = true,
+        CHOICES("model", "firmware", "label", "host"),
+        .help = "gather drives into batches by this, across hosts and serials",
+        .default_help = "each drive by itself", .commands = REPORT | COMPARE},
+    [OPTION_TITLE] = {
+        .name = "title", .group = output, .type = TYPE_TEXT, .not_in_profile = true,
+        .help = "a title for the table, the page and the workbook", .commands = REPORT | COMPARE},
     [OPTION_LABEL] = {
         .name = "label", .group = output, .type = TYPE_TEXT, .not_in_profile = true,
         .help = "free text for the label column", .commands = RUN | QUALIFY},

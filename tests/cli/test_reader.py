@@ -3,13 +3,13 @@
 import json
 import re
 import subprocess
-from xml.etree import ElementTree
 
 import pytest
 
 from tests.support.build import KB, MB
 from tests.support.program import run
 from tests.support.results import as_text, row, write_rows
+from tests.support.spreadsheet import libreoffice, read_sheets
 
 ROWS = [row(label="Müller – 1"), row(repeat=2, mib_per_s=1234.5, direct="on", capped=1)]
 TEXT = as_text(ROWS)
@@ -78,7 +78,7 @@ REFUSED = {
     'mib_per_s is "1e400"': as_text([row(mib_per_s="1e400")]),
     'mib_per_s is "12,34,5"': as_text([row(mib_per_s="12,34,5")]),
     'repeat is "1.5", which is not a whole': as_text([row(repeat=1.5)]),
-    'status is "fine", which is none of ok, interrupted, failed': as_text([row(status="fine")]),
+    'capped is "2", which is neither 0 nor 1': as_text([row(capped=2)]),
     "line 2: the row has no status": as_text([row(status="")]),
     "line 1: the column status is missing": TEXT.replace("status", "state"),
     "line 1: two columns are called host": TEXT.replace("label", "Host"),
@@ -88,7 +88,7 @@ REFUSED = {
     "line 2: a field is longer than the limit of 64 kB": as_text([row(label="x" * 65 * KB)]),
     "is a closing quote missing": HEADER + '1,"' + "x\n" * MB,
     "more than 1000 columns": TEXT + "," * 2000,
-    "more than 500000 rows": "pattern,phase,status,mib_per_s\n" + "wal,total,ok,1\n" * 500_001,
+    "text is longer than the limit of 60 kB": as_text([row(label="x" * 61 * KB)]),
     "is empty": "",
     "no rows": HEADER,
 }
@@ -103,8 +103,8 @@ def test_what_cannot_be_read_is_named(read, cause):
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "huge.csv").open("w") as file:
         file.write(TEXT)
-        file.truncate(513 * MB)
-    assert "limit of 512 MB" in run("report", file.name, status=2).stderr
+        file.truncate(2049 * MB)
+    assert "limit of 2 GB" in run("report", file.name, status=2).stderr
 
 
 def test_an_ambiguous_date_is_kept_and_named_unless_another_settles_it(read):
@@ -126,33 +126,6 @@ def test_a_pipe_can_be_read(tmp_path):
         assert len(run("report --format csv /dev/stdin", stdin=cat.stdout).rows) == 2
 
 
-def libreoffice(tmp_path, locale, *arguments):
-    profile = tmp_path / "profile/user"
-    if not profile.exists():
-        profile.mkdir(parents=True)
-        (profile / "registrymodifications.xcu").write_text(
-            '<oor:items xmlns:oor="http://openoffice.org/2001/registry">'
-            '<item oor:path="/org.openoffice.Setup/L10N"><prop oor:name="ooSetupSystemLocale">'
-            f"<value>{locale}</value></prop></item></oor:items>"
-        )
-    command = ["soffice", f"-env:UserInstallation={profile.parent.as_uri()}", "--headless"]
-    subprocess.run([*command, *arguments], cwd=tmp_path, check=True, capture_output=True)
-
-
-def cell_types(sheet):
-    """For each row of a flat OpenDocument sheet, the type of each cell."""
-    table = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-    value_type = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
-    return [
-        [
-            "formula" if cell.get(f"{table}formula") else cell.get(value_type)
-            for cell in line
-            for _ in range(int(cell.get(f"{table}number-columns-repeated", 1)))
-        ]
-        for line in ElementTree.parse(sheet).iter(f"{table}table-row")
-    ]
-
-
 @pytest.mark.once
 @pytest.mark.needs("soffice")
 @pytest.mark.parametrize(
@@ -169,10 +142,11 @@ def test_round_trip_through_libreoffice(tmp_path, locale, language, dialect, sep
     libreoffice(tmp_path, locale, "--convert-to", saving, "--outdir", "saved", "ours.fods")
 
     original = json.loads(run("report --format json ours.csv", cwd=tmp_path).stdout)
-    for cells, types in zip(original, cell_types(tmp_path / "ours.fods")[1:], strict=True):
-        kinds = dict(zip(cells, types))
+    (sheet,) = read_sheets(tmp_path / "ours.fods").values()
+    for cells, line in zip(original, sheet[1:], strict=True):
+        kinds = dict(zip(cells, map(type, line)))
         numbers = {name for name, cell in cells.items() if isinstance(cell, (int, float))}
-        assert {kinds[name] for name in numbers} == {"float"} and kinds["label"] == "string"
+        assert {kinds[name] for name in numbers} == {float} and kinds["label"] is str
 
     saved = (tmp_path / "saved/ours.csv").read_text()
     assert re.search(r";0,\d+;" if dialect == "semicolon" else r",0\.\d+,", saved)

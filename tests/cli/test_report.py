@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from tests.support.build import IOBENCH, SOURCE_ROOT
+from tests.support.build import IOBENCH, MB, SOURCE_ROOT
+from tests.support.fleet import conclusion
 from tests.support.program import environment, parse_rows, run
 from tests.support.results import repeats, row, write_rows
 
@@ -119,16 +120,14 @@ def test_the_commands_repeat_the_same_cases(tmp_path):
     assert "--prefetch 0,4" in script
 
 
-def test_no_command_gives_consent_to_destroy_data(page):
-    rows = [row(pattern="wal", filesystem="", target="/dev/sdb"), row(target="--destroy-data")]
-    comment, *commands = commands_of(page(rows)).splitlines()
+def test_no_command_gives_consent_to_destroy_data(make_loop, tmp_path):
+    (tmp_path / "--destroy-data").mkdir()
+    run("--pattern wal --size 1page --destroy-data --csv a.csv", make_loop(64 * MB), cwd=tmp_path)
+    run("--pattern forward --size 1page --csv a.csv -- --destroy-data", cwd=tmp_path)
+    run("report a.csv --html page.html", cwd=tmp_path)
+    comment, *commands = commands_of((tmp_path / "page.html").read_text()).splitlines()
     assert comment.startswith("#") and "add --destroy-data" in comment
     assert len(commands) == 2 and not any(" --destroy-data" in line for line in commands)
-
-
-def conclusion(check, **cells):
-    blank = dict.fromkeys(["pattern", "repeat", "seconds", "mib_per_s"], "")
-    return row(phase="verdict", profile="nvme", check=check, **blank, **cells)
 
 
 def everything(label):
@@ -153,7 +152,7 @@ def everything(label):
 def test_verdicts_come_first_and_are_not_results(page, report):
     rows = everything("x")
     text = page(rows)
-    order = ["overall", "fit for WAL", "wal_sync_method = fsync", "<svg", "Hardware", "To repeat"]
+    order = ["overall", "fit for WAL", "wal_sync_method = fsync", "<svg", "<h2>Results"]
     assert sorted(order, key=text.index) == order
     assert "  FAIL     fit for WAL\n" in report(rows).stdout
     assert {cells.phase for cells in report(rows, "--format csv").rows} == {"total"}
@@ -185,7 +184,7 @@ function inspect(frame) {
     });
   }
   if (page.documentElement.scrollWidth > frame.clientWidth) faults.push('scrolls sideways');
-  const active = page.querySelectorAll('script, [src], [href], [onclick]').length;
+  const active = page.querySelectorAll('script, [src], [onclick]').length;
   return {faults, titles, active, title: page.title, text: page.querySelector('p').textContent};
 }
 onload = () => document.body.textContent =
@@ -220,7 +219,7 @@ def test_the_page_in_a_browser(page, tmp_path):
         assert axes.keys() >= {
             "WAL syncs against ring size",
             "WAL rate against batch",
-            "Commit latency against batch",
+            "Latency of backward, second by second",
             "Phases of load",
             "Latency percentiles of wal",
             "Rate of backward, second by second",

@@ -1,41 +1,37 @@
 /* Any bytes as a results file. One that is accepted goes through everything that shows results. */
 #include <string.h>
 
-#include "reports/analysis/comparison.h"
-#include "reports/analysis/verdicts.h"
 #include "reports/csv/csv_reader.h"
 #include "reports/csv/csv_writer.h"
+#include "reports/render/comparison_table.h"
 #include "reports/render/html_page.h"
-#include "reports/render/outliers.h"
-#include "reports/render/summary_table.h"
+#include "reports/render/text_report.h"
 #include "tests/fuzz/fuzz.h"
 
-static void show(const struct report_input *input)
+static void show(const struct report_input *input, const struct column *by)
 {
-    struct summary summary;
+    struct digest digest;
     struct comparison comparison;
     struct text_buffer text = {0};
+    struct prose prose = {.out = &text, .width = TERMINAL_COLUMNS};
     struct error error = {0};
 
-    int status = summary_build(&summary, &input->results, &error);
-    if (status == 0) {
-        outliers_mark(&summary);
-        summary_write_table(&text, &summary, TERMINAL_COLUMNS);
-        outliers_describe(&text, &summary);
-        verdicts_write_text(&text, verdicts_gather(&input->results, &summary.arena),
-                            &summary.arena);
-        REQUIRE(!strchr(text_buffer_text(&text), '\033'));
-        text_buffer_cut(&text, 0);
-        status = page_write(&text, input, &summary, &error);
-        REQUIRE(!strstr(text_buffer_text(&text), "<marquee"));
+    digest_build(&digest, (struct digest_request){.results = &input->results,
+                                                  .intervals = &input->intervals,
+                                                  .by = by,
+                                                  .drive_threshold_pct = 10});
+    comparison_build(&comparison, &input->results, &input->results, by, 5);
+    REQUIRE(comparison.verdict_counts[CHANGE_WORSE] == 0);
+    for (; prose.medium <= MEDIUM_MARKDOWN; prose.medium++) {
+        REQUIRE(report_write_text(&prose, &digest, &error) == 0);
+        comparison_write(&prose, &comparison);
     }
-    if (status == 0) {
-        status = comparison_build(&comparison, &input->results, &input->results, 5, &error);
-        REQUIRE(status < 0 || comparison.verdict_counts[CHANGE_WORSE] == 0);
-        comparison_free(&comparison);
-    }
-    require_verdict(status, &error);
-    summary_free(&summary);
+    REQUIRE(!strchr(text_buffer_text(&text), '\033'));
+    text_buffer_cut(&text, 0);
+    REQUIRE(html_write_page(&text, &digest, (struct sentences){0}, &error) == 0);
+    REQUIRE(!strstr(text_buffer_text(&text), "<marquee"));
+    comparison_free(&comparison);
+    digest_free(&digest);
     text_buffer_free(&text);
 }
 
@@ -69,10 +65,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     int status = csv_read_bytes(&input, "input", (const char *)data, size, &error);
     if (status == 0)
-        status = report_input_drop_copies(&input, &error);
+        report_input_drop_copies(&input);
     require_verdict(status, &error);
     if (status == 0) {
-        show(&input);
+        show(&input, size % 3 ? NULL : column_find("label"));
         write_and_read(&input.results, size % 2 ? DIALECT_COMMA : DIALECT_SEMICOLON);
     }
     report_input_free(&input);

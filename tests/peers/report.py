@@ -1,13 +1,16 @@
 """Times `report` and `compare` on large files, beside Python's csv module merely parsing them.
 
-The rows are those of the example in reports/example, with other hosts, drives and figures. The
-goals, for 100,000 rows, are 5 s and 500 MB, and the same time a row as for a quarter of them.
+The rows are those of a short run of this build, so they have all of today's columns, with other
+hosts, drives and figures. Summarising 100,000 rows may take 2 s and 100 MB, and ten times as many
+no more for each row.
 """
 
 import argparse
 import csv
+import io
 import os
 import random
+import re
 import statistics
 import subprocess
 import sys
@@ -15,19 +18,25 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from tests.support.build import IOBENCH, KB, MB, SOURCE_ROOT
-from tests.support.program import scratch_folder
-from tests.support.results import read_table
+from tests.support.build import IOBENCH, KB, MB
+from tests.support.program import run, scratch_folder
 
-MOST_SECONDS = 5
-MOST_MB = 500
-MOST_GROWTH = 1.5  # of the time a row, from the small file to the large one
+STATED_ROWS = 100_000
+MOST_SECONDS = 2
+MOST_MB = 100
+CASES = "--pattern backward,ring,wal --prefetch 0,4,32 --batch 1,4,16 --size 1MB --repeat 3"
+MOST_GROWTH = 1.25  # of the time a row, from the small file to the large one
 PARSE = "import csv, sys\nfor row in csv.reader(open(sys.argv[1], newline='')): pass"
 
 
-def write_fleet(path: Path, row_count: int) -> None:
-    header, *examples = read_table(SOURCE_ROOT / "reports/example/emulated-disk.csv")
-    figures = range(header.index("seconds"), header.index("device"))
+def write_fleet(path: Path, sample: str, row_count: int) -> None:
+    header, *examples = csv.reader(io.StringIO(sample))
+    measured = range(header.index("seconds"), header.index("device"))
+    figures = [
+        [position for position in measured if re.fullmatch(r"\d+\.\d+", cells[position])]
+        for cells in examples
+    ]
+    naming = [header.index(name) for name in ("run_id", "host", "serial")]
     generator = random.Random(1)
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
@@ -35,11 +44,10 @@ def write_fleet(path: Path, row_count: int) -> None:
         for number in range(row_count):
             drive, index = divmod(number, len(examples))
             cells = list(examples[index])
-            for name in ("run_id", "host", "serial"):
-                cells[header.index(name)] = f"{name[0]}{drive}"
-            for position in figures:
-                if "." in cells[position]:
-                    cells[position] = f"{float(cells[position]) * generator.gauss(1, 0.03):.4f}"
+            for position in naming:
+                cells[position] = f"{header[position][0]}{drive}"
+            for position in figures[index]:
+                cells[position] = f"{float(cells[position]) * generator.gauss(1, 0.03):.4f}"
             writer.writerow(cells)
 
 
@@ -57,36 +65,44 @@ def measure(command: Sequence[object]) -> tuple[float, float]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench report", description=__doc__)
-    parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--rows", type=int, default=STATED_ROWS)
+    parser.add_argument("--times", type=int, default=10, help="as many rows in the large file")
     parser.add_argument("--repeat", type=int, default=3)
     arguments = parser.parse_args()
     missed = False
 
     with scratch_folder() as folder:
         small, large = folder / "small.csv", folder / "large.csv"
-        write_fleet(small, arguments.rows // 4)
-        write_fleet(large, arguments.rows)
-        print(f"{arguments.rows} rows, {large.stat().st_size / MB:.0f} MB; medians")
-        print(f"{'':24}{'seconds':>8}{'MB':>6}{'growth':>8}{'of parsing':>12}")
+        sample = run(CASES, folder).stdout
+        write_fleet(small, sample, arguments.rows)
+        write_fleet(large, sample, arguments.rows * arguments.times)
+        print(f"{arguments.rows} rows, {small.stat().st_size / MB:.0f} MB; medians.")
+        print(f"Growth is for each row, with {arguments.times} times as many.")
+        print(f"{'':24}{'seconds':>8}{'MB':>6}{'of parsing':>12}{'time growth':>13}{'MB growth':>11}")
         jobs: dict[str, list[object]] = {
             "report": ["report"],
+            "report --summary, CSV": ["report", "--summary", "--format=csv"],
+            "report --by model": ["report", "--by=model"],
             "report --format csv": ["report", "--format=csv"],
             "report --html": ["report", "--quiet", "--html", folder / "page.html"],
             "compare (two files)": ["compare"],
         }
-        for name, words in jobs.items():
+        for number, (name, words) in enumerate(jobs.items()):
             files = 2 if words == ["compare"] else 1
             rounds = []
             for _ in range(arguments.repeat):
-                small_s, _ = measure([IOBENCH, *words, *[small] * files])
-                large_s, peak_mb = measure([IOBENCH, *words, *[large] * files])
-                parsing_s, _ = measure([sys.executable, "-c", PARSE, large])
-                rounds.append((large_s, peak_mb, large_s / small_s / 4, large_s / parsing_s))
-            seconds, peak_mb, growth, ratio = (float(statistics.median(x)) for x in zip(*rounds))
-            miss = seconds > files * MOST_SECONDS or peak_mb > MOST_MB or growth > MOST_GROWTH
+                small_s, small_mb = measure([IOBENCH, *words, *[small] * files])
+                large_s, large_mb = measure([IOBENCH, *words, *[large] * files])
+                parsing_s, _ = measure([sys.executable, "-c", PARSE, small])
+                growth = (large_s / small_s / arguments.times, large_mb / small_mb / arguments.times)
+                rounds.append((small_s, small_mb, small_s / parsing_s, *growth))
+            seconds, peak_mb, ratio, slower, larger = map(statistics.median, zip(*rounds))
+            summarises = number < 3 and arguments.rows <= STATED_ROWS
+            miss = summarises and (seconds > MOST_SECONDS or peak_mb > MOST_MB)
+            miss = miss or max(slower, larger) > MOST_GROWTH
             missed |= miss
-            mark = "  missed" if miss else ""
-            print(f"{name:24}{seconds:8.2f}{peak_mb:6.0f}{growth:8.2f}{ratio:12.2f}{mark}")
+            print(f"{name:24}{seconds:8.2f}{peak_mb:6.0f}{ratio:12.2f}{slower:13.2f}{larger:11.2f}",
+                  "missed" if miss else "")
     return int(missed)
 
 

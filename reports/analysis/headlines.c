@@ -1,0 +1,306 @@
+#include "reports/analysis/headlines.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "reports/analysis/batches.h"
+#include "reports/analysis/variation.h"
+#include "reports/table/figure_text.h"
+#include "src/base/text.h"
+
+#define MOST_OF_A_KIND 5
+#define FALSE_FINDING_CHANCE 0.05 /* that noise alone gives a report any finding of a kind */
+#define SMALLEST_EFFECT 1.05
+/* Neighbouring seconds are not independent, so these must differ far more clearly. */
+#define FALSE_CHECKPOINT_CHANCE 0.001
+#define FEWEST_SECONDS_OF_A_STATE 5
+
+const char *headline_of_verdicts(struct digest *digest)
+{
+    static const char *const verbs[OUTCOME_COUNT][2] = {
+        [OUTCOME_FAIL] = {"fails", "fail"},
+        [OUTCOME_SUSPECT] = {"is suspect", "are suspect"},
+        [OUTCOME_UNKNOWN] = {"has no verdict", "have no verdict"},
+        [OUTCOME_ADVISORY] = {"misses only advisory limits", "miss only advisory limits"},
+        [OUTCOME_PASS] = {"passes", "pass"},
+    };
+    const struct verdicts *verdicts = &digest->verdicts;
+    struct arena *arena = &digest->cases.arena;
+    char text[256] = "";
+    int left = verdicts->count;
+
+    if (verdicts->count == 1)
+        return arena_format(arena, "The drive %s", verbs[verdicts->drives->outcome][0]);
+    for (enum outcome outcome = 0; left > 0 && outcome < OUTCOME_COUNT; outcome++) {
+        int count = verdicts->outcome_counts[outcome];
+        if (count == verdicts->count)
+            return arena_format(arena, "All %d drives %s", count, verbs[outcome][1]);
+        left -= count;
+        if (count > 0)
+            text_append(text, sizeof text, "%s %d %s", left == 0 ? " and" : ",", count,
+                        verbs[outcome][count > 1]);
+    }
+    return *text ? arena_format(arena, "Of %d drives%s", verdicts->count, text) : "";
+}
+
+static void add_first_few(struct sentences *headlines, struct sentences all, const char *lead,
+                          const char *rest, struct arena *arena)
+{
+    for (int index = 0; index < smaller(all.count, MOST_OF_A_KIND); index++)
+        sentences_add(headlines, arena_format(arena, "%s%s.", lead, all.items[index]), arena);
+    if (all.count > MOST_OF_A_KIND && rest)
+        sentences_add(headlines, arena_format(arena, "%s: %d.", rest, all.count - MOST_OF_A_KIND),
+                      arena);
+}
+
+static void add_verdicts(struct sentences *headlines, struct digest *digest)
+{
+    struct arena *arena = &digest->cases.arena;
+    struct sentences misses = {0};
+
+    if (digest->verdicts.count == 0)
+        return;
+    sentences_add(headlines, arena_format(arena, "%s.", headline_of_verdicts(digest)), arena);
+    for (int index = 0; index < digest->verdicts.count; index++) {
+        const struct drive_verdicts *drive = &digest->verdicts.drives[index];
+        if (drive->outcome <= OUTCOME_SUSPECT)
+            sentences_add(&misses,
+                          arena_format(arena, "%s, %s: %s", row_verdict_word(drive->overall),
+                                       verdicts_name(drive, "host target serial", arena),
+                                       row_text(drive->overall, "reason")),
+                          arena);
+    }
+    add_first_few(headlines, misses, "", NULL, arena);
+}
+
+/* The fastest and the slowest of some cases that differ in one column alone. */
+struct contrast {
+    const struct column *axis;
+    const struct case_summary *fastest, *slowest;
+    const char *circumstances;
+    double ratio;
+};
+
+struct contrast_search {
+    struct summary *summary;
+    double pair_count; /* of all that a finding could have been picked from */
+    struct contrast best[MOST_OF_A_KIND + 1];
+    int count;
+    bool unrepeated;
+};
+
+static struct contrast contrast_within(struct contrast_search *search, struct case_selection cases)
+{
+    struct contrast found = {.fastest = cases.cases[0], .slowest = cases.cases[0]};
+
+    for (int index = 1; index < cases.count; index++) {
+        const struct case_summary *other = cases.cases[index];
+        found.fastest = other->rate.median > found.fastest->rate.median ? other : found.fastest;
+        found.slowest = other->rate.median < found.slowest->rate.median ? other : found.slowest;
+    }
+    struct ratio_estimate estimate =
+        case_ratio(search->summary, found.fastest, search->summary, found.slowest,
+                   found.fastest->traits->table->rate_column);
+    search->unrepeated |= cases.count > 1 && isnan(estimate.low);
+    if (estimate.ratio > 1 && estimate.chance * search->pair_count < FALSE_FINDING_CHANCE)
+        found.ratio = found.fastest->rate.median / found.slowest->rate.median;
+    return found;
+}
+
+static void keep_if_among_best(struct contrast_search *search, struct contrast found)
+{
+    int place = search->count;
+
+    for (; place > 0 && search->best[place - 1].ratio < found.ratio; place--)
+        search->best[place] = search->best[place - 1];
+    search->best[place] = found;
+    search->count = (int)smaller(search->count + 1, MOST_OF_A_KIND);
+}
+
+/* For each column that the sweep varies, its largest effect. A first pass only counts the pairs. */
+static void search_sweep(struct contrast_search *search, struct case_selection sweep,
+                         const struct column_list *context, bool counting)
+{
+    struct arena passing = {0};
+    struct column_list naming;
+
+    variation_find_naming(&naming, search->summary, sweep);
+    for (int position = 1; position < naming.count; position++) {
+        struct column_list others = naming;
+        struct contrast best = {0};
+
+        column_list_remove(&others, naming.columns[position]);
+        struct case_groups lines = selection_group(sweep, &others, &passing);
+        for (const struct case_selection *line = lines.groups; line < lines.groups + lines.count;
+             line++) {
+            search->pair_count += counting ? line->count * (line->count - 1.0) / 2 : 0;
+            struct contrast found = counting ? best : contrast_within(search, *line);
+            best = found.ratio > best.ratio ? found : best;
+        }
+        if (best.ratio < SMALLEST_EFFECT)
+            continue;
+        column_list_add_all(&others, context);
+        best.axis = naming.columns[position];
+        best.circumstances =
+            variation_describe(&others, best.fastest->first, &search->summary->arena);
+        keep_if_among_best(search, best);
+    }
+    arena_free(&passing);
+}
+
+static const char *value_words(const struct case_summary *measured, const struct column *axis,
+                               struct arena *arena)
+{
+    struct short_text buffer;
+    const char *text = cell_display(measured->first, axis, &buffer);
+
+    return !*text || strcmp(text, "0") == 0 || strcmp(text, "-") == 0 ? "none"
+                                                                      : arena_text(arena, text);
+}
+
+/* A figure that came from a cache, say, must not be passed on without that. */
+static const char *caveat(unsigned warnings, struct arena *arena)
+{
+    char codes[512] = "";
+
+    warnings_append(codes, sizeof codes, warnings);
+    return *codes ? arena_format(arena, ", with warnings: %s", codes) : "";
+}
+
+static const char *describe_contrast(const struct contrast *found, struct arena *arena)
+{
+    const char *size =
+        found->ratio >= 1.95
+            ? arena_format(arena, "%.*f times as fast as", found->ratio < 9.95, found->ratio)
+            : arena_format(arena, "%.0f%% faster than", 100 * (found->ratio - 1));
+
+    return arena_format(arena, "On %s, %s %s is %s %s (%s against %s %s)%s.", found->circumstances,
+                        column_title(found->axis), value_words(found->fastest, found->axis, arena),
+                        size, value_words(found->slowest, found->axis, arena),
+                        figure_text(found->fastest->rate.median).text,
+                        figure_text(found->slowest->rate.median).text,
+                        found->fastest->traits->table->rate_unit,
+                        caveat(found->fastest->warnings | found->slowest->warnings, arena));
+}
+
+static void add_contrasts(struct sentences *headlines, struct summary *summary)
+{
+    struct contrast_search search = {.summary = summary};
+    struct column_list context = {0};
+
+    column_list_add_names(&context, "label host target");
+    variation_keep_varying(&context, summary->all);
+    variation_keep_needed(&context, summary->all);
+    for (int pass = 0; pass < 2; pass++)
+        for (int index = 0; index < summary->sweeps.count; index++) {
+            struct case_selection sweep = summary->sweeps.groups[index];
+            /* What `qualify` sweeps, its advice sums up. */
+            if (sweep.count > 1 && !*row_text(sweep.cases[0]->first, "profile"))
+                search_sweep(&search, sweep, &context, pass == 0);
+        }
+    for (int index = 0; index < search.count; index++)
+        sentences_add(headlines, describe_contrast(&search.best[index], &summary->arena),
+                      &summary->arena);
+    if (search.unrepeated)
+        sentences_add(
+            headlines,
+            "Cases that ran only once cannot be told from noise; measure with --repeat 3.",
+            &summary->arena);
+    else if (search.count == 0 && search.pair_count > 0)
+        sentences_add(headlines,
+                      "No setting made a difference of 5% that stands out from the noise.",
+                      &summary->arena);
+}
+
+/* NULL unless the seconds with a checkpoint are clearly the slower. */
+static const char *describe_checkpoints(struct summary *intervals, const struct case_summary *timed,
+                                        const struct column *state)
+{
+    double *rates[2] = {intervals->scratch, intervals->scratch + timed->count};
+    int counts[2] = {0};
+
+    for (int index = 0; index < timed->count; index++) {
+        const char *cell = row_cell(timed->rows[index], state);
+        bool busy = strcmp(cell, "idle") != 0;
+        if (*cell)
+            rates[busy][counts[busy]++] =
+                row_number(timed->rows[index], timed->traits->table->rate_column);
+    }
+    if (smaller(counts[0], counts[1]) < FEWEST_SECONDS_OF_A_STATE)
+        return NULL;
+    struct ratio_estimate estimate = statistics_ratio(rates[0], counts[0], rates[1], counts[1]);
+    double idle = statistics_summarise(rates[0], counts[0]).mean;
+    struct sample_summary busy = statistics_summarise(rates[1], counts[1]);
+    if (estimate.chance >= FALSE_CHECKPOINT_CHANCE || !(idle > SMALLEST_EFFECT * busy.mean))
+        return NULL;
+    return arena_format(&intervals->arena,
+                        "the rate falls by %.0f%% during checkpoints, from %s to %s %s, and to %s "
+                        "in their worst second",
+                        100 * (1 - busy.mean / idle), figure_text(idle).text,
+                        figure_text(busy.mean).text, timed->traits->table->rate_unit,
+                        figure_text(busy.lowest).text);
+}
+
+static void add_checkpoints(struct sentences *headlines, struct summary *intervals)
+{
+    const struct column *state = column_find("checkpointer");
+    struct arena *arena = &intervals->arena;
+    struct sentences all = {0};
+    struct column_list naming;
+
+    variation_find_naming(&naming, intervals, intervals->all);
+    for (int index = 0; state && index < intervals->all.count; index++) {
+        const struct case_summary *timed = intervals->all.cases[index];
+        const char *text = describe_checkpoints(intervals, timed, state);
+        if (text)
+            sentences_add(&all,
+                          arena_format(arena, "%s, %s",
+                                       variation_describe(&naming, timed->first, arena), text),
+                          arena);
+    }
+    add_first_few(headlines, all, "On ", NULL, arena);
+}
+
+/* With nothing to set it against, a case's own rate is the finding. */
+static void add_rates(struct sentences *headlines, struct summary *summary)
+{
+    struct case_selection measured = selection_measured(summary->all, &summary->arena);
+    struct column_list naming;
+
+    variation_find_naming(&naming, summary, measured);
+    for (int index = 0; measured.count <= MOST_OF_A_KIND && index < measured.count; index++) {
+        const struct case_summary *one = measured.cases[index];
+        if (one->ratio == 0)
+            sentences_add(headlines,
+                          arena_format(&summary->arena, "On %s, the rate is %s %s%s.",
+                                       variation_describe(&naming, one->first, &summary->arena),
+                                       figure_text(one->rate.median).text,
+                                       one->traits->table->rate_unit,
+                                       caveat(one->warnings, &summary->arena)),
+                          &summary->arena);
+    }
+}
+
+struct sentences headlines_find(struct digest *digest)
+{
+    struct arena *arena = &digest->cases.arena;
+    struct sentences headlines = {0};
+    struct sentences outliers = outliers_describe(&digest->cases, true);
+
+    add_verdicts(&headlines, digest);
+    add_first_few(&headlines, digest->slow_batches, "The batch with ", "More slow batches", arena);
+    add_first_few(&headlines, outliers, "An outlier is ", "More outliers", arena);
+    if (digest->drive_count <= MOST_SINGLE_DRIVES) {
+        if (digest->verdicts.count == 0)
+            add_rates(&headlines, &digest->cases);
+        add_contrasts(&headlines, &digest->cases);
+        add_checkpoints(&headlines, &digest->intervals);
+    } else if (outliers.count == 0) {
+        sentences_add(&headlines,
+                      arena_format(arena, "None of the %d drives is an outlier in its model.",
+                                   digest->drive_count),
+                      arena);
+    }
+    return headlines;
+}

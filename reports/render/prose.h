@@ -1,0 +1,32 @@
+/* Headings, sentences and tables, in whichever medium. All text is taken as a user's. */
+#pragma once
+
+#include "reports/analysis/summary.h"
+#include "reports/render/grid.h"
+
+enum medium {
+    MEDIUM_TERMINAL,
+    MEDIUM_MARKDOWN,
+    MEDIUM_HTML,
+};
+
+struct prose {
+    struct text_buffer *out;
+    enum medium medium;
+    int width;          /* of a terminal */
+    size_t heading_end; /* in `out`: on a terminal, no blank line follows a heading */
+};
+
+/* Level 1 is the title. A terminal has no use for level 3, the names of tables. */
+void prose_heading(struct prose *prose, int level, const char *text);
+
+/* On a terminal, a note stands right under what it is about. Empty text gives nothing. */
+void prose_paragraph(struct prose *prose, const char *text);
+void prose_note(struct prose *prose, const char *text);
+
+/* With no items, not even the heading (which may be NULL) is written. */
+void prose_list(struct prose *prose, const char *heading, struct sentences items);
+void prose_grid(struct prose *prose, const struct grid *grid);
+
+/* `tag` may have attributes after its name. */
+void html_element(struct text_buffer *out, const char *tag, const char *text);

@@ -1,0 +1,127 @@
+"""Many drives: report --by, compare --by, and the page's matrix and drive pages."""
+
+import html
+import re
+
+import pytest
+
+from tests.support.fleet import conclusion, fleet
+from tests.support.program import run
+from tests.support.results import row, write_rows
+
+
+@pytest.fixture
+def report(tmp_path):
+    def report_on(rows, options=""):
+        return run(f"report {options}", write_rows(tmp_path / "in.csv", rows), cwd=tmp_path)
+
+    return report_on
+
+
+@pytest.fixture
+def compare(tmp_path):
+    def compare_rows(base, new, options, status):
+        files = write_rows(tmp_path / "base.csv", base), write_rows(tmp_path / "new.csv", new)
+        return run(f"compare {options}", *files, status=status)
+
+    return compare_rows
+
+
+def named(text):
+    return re.findall(r"serial (\S+): [\d.]+x the median", text)
+
+
+def test_the_one_drive_of_200_that_is_15_per_cent_behind_is_named(report):
+    right = 0
+    for seed in range(20):
+        rows = fleet(seed, lambda drive: 0.85 if drive == 7 * seed else 1)
+        right += named(report(rows, "--by model").stdout) == [f"S{seed}-{7 * seed}"]
+    assert right >= 19
+
+
+def test_a_slow_firmware_and_the_odd_drive_of_1000_are_both_named(report):
+    rows = fleet(
+        1,
+        lambda drive: 0.8 if drive == 500 else 0.9 if drive < 100 else 1,
+        drives=1000,
+        cells=lambda drive: {"firmware": "B" if drive < 100 else "A"},
+    )
+    text = report(rows, "--by firmware").stdout
+    assert named(text) == ["S1-500"]
+    assert re.findall(r"firmware (\w) \((\d+) drives\) is (\d+)% slower", text) == [("B", "100", "10")]
+    slow, usual = report(rows, "--by firmware --format csv").rows
+    assert (slow.firmware, slow.drives, usual.drives, usual.notes) == ("B", 100, 900, "1 OUTLIER")
+    assert slow.mib_per_s == pytest.approx(450, rel=0.01)
+
+
+def test_no_batch_is_slow_by_chance_or_for_being_another_model(report):
+    assert "slower" not in report(fleet(2), "--by host").stdout
+    rows = fleet(2, lambda drive: 1 + drive % 2, cells=lambda drive: {"model": f"M{drive % 2}"})
+    text = report(rows, "--by model").stdout
+    assert len(text.splitlines()) == 3 and "slower" not in text
+
+
+def test_the_threshold_can_be_set(report):
+    rows = fleet(3, lambda drive: 0.85 if drive == 0 else 1, drives=20)
+    assert named(report(rows).stdout) == ["S3-0"]
+    assert named(report(rows, "--threshold 25").stdout) == []
+
+
+def test_a_batch_that_is_10_per_cent_slower_is_found(compare):
+    (pair,) = compare(fleet(4), fleet(5, lambda drive: 0.9), "--by model --format csv", 1).rows
+    assert (pair.model, pair.base_runs, pair.new_runs, pair.verdict) == ("Disk 1", 200, 200, "WORSE")
+    assert pair.rate_change_low_pct < -10 < pair.rate_change_high_pct < -9
+    assert "Matched 1, unmatched 0" in compare(fleet(4), fleet(5), "--by model", 0).stdout
+
+
+def test_batches_pair_across_firmware_but_never_across_models(compare):
+    base = fleet(4, drives=10, cells=lambda drive: {"firmware": "A"})
+    new = fleet(5, lambda drive: 0.8, drives=10, cells=lambda drive: {"firmware": "B"})
+    assert "firmware: A -> B" in compare(base, new, "--by firmware", 1).stdout
+    other = [{**cells, "model": "Disk 2"} for cells in new]
+    assert "kept apart by model (Disk 1 against Disk 2)" in compare(base, other, "--by model", 4).stdout
+
+
+def qualified(count, bad):
+    rows = []
+    for drive in range(count):
+        verdict = bad.get(drive, "PASS")
+        place = {"host": f"db{drive // 10}", "target": f"/mnt/{drive % 10}", "serial": f"S{drive}"}
+        reason = "ops_per_s 90 is below the minimum of 100; lat_p99_us 3 meets the maximum of 9"
+        rows += [row(check="sync", verdict="PASS", profile="nvme", pattern="wal", **place)]
+        rows += [row(check="reads", verdict=verdict, reason=reason, profile="nvme", **place)]
+        rows += [conclusion("wal_sync_method", advice="wal_sync_method = fsync", **place)]
+        rows += [conclusion("overall", verdict=verdict, reason="see reads", **place)]
+    return rows
+
+
+def texts(pattern, page):
+    found = re.findall(pattern, page, re.DOTALL)
+    return [html.unescape(re.sub(r"(<.*?>|\s)+", " ", part)).strip() for part in found]
+
+
+@pytest.mark.parametrize("count", [4, 200])
+def test_the_page_opens_with_the_worst_drive(report, tmp_path, count):
+    report(qualified(count, {1: "SUSPECT", 3: "FAIL"}), "--html page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert texts("<li>(.*?)</li>", page)[:2] == [
+        f"Of {count} drives, 1 fails, 1 is suspect and {count - 2} pass.",
+        "FAIL, host db0, target /mnt/3, serial S3: see reads.",
+    ]
+    header, first, second, third = texts("<tr>(.*?)</tr>", page)[:4]
+    assert header == "drive overall sync reads"
+    assert first.endswith("S3 FAIL ok FAIL") and second.endswith("S1 ? ok ?")
+    assert third.endswith("S0 ok ok ok")
+
+    pages = re.findall(r'<section class="drive" id="drive-(\d+)">(.*?)</section>', page, re.DOTALL)
+    assert [number for number, _ in pages] == re.findall(r'href="#drive-(\d+)"', page)
+    worst = pages[0][1]
+    assert len(pages) == count and "<dd>S3</dd>" in worst and "<dd>Disk 1</dd>" in worst
+    assert texts("<tr>(.*?)</tr>", worst)[1].startswith("FAIL reads ops_per_s 90 is below the min")
+    assert "<details><summary>Advice" in worst
+
+
+def test_a_report_by_model_lists_only_the_drives_that_need_looking_at(report):
+    text = report(qualified(30, {12: "FAIL"}), "--by model").stdout
+    assert re.findall(r"serial (\w+), profile", text) == ["S12"] and "advice" not in text
+    assert text.endswith("\nOf 30 drives, 1 fails and 29 pass.\n")

@@ -1,0 +1,152 @@
+"""report --summary, --columns, Markdown, the page's findings and the workbook."""
+
+import html
+import json
+import random
+import re
+import urllib.parse
+import zipfile
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.fleet import conclusion
+from tests.support.program import run
+from tests.support.results import repeats, row, write_rows
+from tests.support.spreadsheet import libreoffice, read_sheets
+
+SWEEP = repeats([9, 10, 11], lat_p99_us=5000) + repeats([200, 210, 220], prefetch_pages=32)
+
+
+@pytest.fixture
+def report(tmp_path):
+    def report_on(rows, options="", *words, status=0):
+        write_rows(tmp_path / "in.csv", rows)
+        return run(f"report in.csv {options}", *words, cwd=tmp_path, status=status)
+
+    return report_on
+
+
+@pytest.fixture
+def page(report, tmp_path):
+    def page_of(rows, options=""):
+        report(rows, f"--html page.html {options}")
+        return (tmp_path / "page.html").read_text()
+
+    return page_of
+
+
+def findings(page_text):
+    block = re.search(r'<div class="findings">(.*?)</div>', page_text, re.DOTALL)[1]
+    return [html.unescape(line) for line in re.findall("<li>(.*)</li>", block)]
+
+
+def test_the_summary_has_one_row_for_each_case(report):
+    assert report(SWEEP + [row(phase="copy")], "--summary --format csv").stdout == (
+        "pattern,prefetch_pages,runs,mib_per_s,mib_per_s_spread_pct,ratio,lat_p99_us,"
+        "lat_p99_us_spread_pct\n"
+        "backward,0,3,10,20,1,5000,0\n"
+        "backward,32,3,210,9.5,21,1234.5,0\n"
+    )
+    assert len(report(SWEEP + [row(phase="copy")], "--summary").stdout.splitlines()) == 3
+
+
+def test_columns_can_be_chosen(report):
+    rows = [{**cells, "Rack": "7"} for cells in SWEEP]
+    lines = report(rows, "--format csv --columns 'rack, prefetch,MIB_PER_S'").stdout.splitlines()
+    assert lines[:2] == ["Rack,prefetch_pages,mib_per_s", "7,0,9"] and len(lines) == 7
+    assert report(rows, "--columns seconds,rack").stdout == (
+        "pattern   prefetch_pages  Rack  runs  seconds  spread\n"
+        "backward               0  7        3     8.19      0%\n"
+        "backward              32  7        3     8.19      0%\n"
+    )
+    assert "did you mean mib_per_s?" in report(rows, "--columns mib_per_sec", status=2).stderr
+    assert "needs names" in report(rows, "--columns ,", status=2).stderr
+
+
+def test_markdown_keeps_text_as_text(report):
+    rows = [row(label="a|b *c* <i>"), row(label="[x](y) _z_ a_b")]
+    assert report(rows, "--summary --format markdown --title", "# My `disk`").stdout == (
+        "# \\# My \\`disk\\`\n\n### Reads\n\n"
+        "| pattern | label | MiB/s | p99 |\n| --- | --- | --: | --: |\n"
+        "| backward | a\\|b \\*c\\* \\<i\\> | 125 | 1.23 ms |\n"
+        "| backward | \\[x\\](y) \\_z\\_ a_b | 125 | 1.23 ms |\n"
+    )
+    assert "no place in CSV" in report(rows, "--format csv --title x", status=2).stderr
+
+
+def test_a_run_can_print_markdown(tmp_path):
+    assert "\n| forward | " in run("--pattern forward --size 64kB --format markdown", tmp_path).stdout
+
+
+def test_the_page_opens_with_its_findings(page):
+    text = page(SWEEP, "--title 'Q3 <disks>'")
+    assert "<h1>Q3 &#60;disks&#62;</h1>" in text
+    assert findings(text) == [
+        "On backward, prefetch 32 is 21 times as fast as none (210 against 10.0 MiB/s)."
+    ]
+    cached = [{**cells, "warnings": "cached"} for cells in SWEEP]
+    assert findings(page(cached))[0].endswith(", with warnings: cached.")
+
+
+def test_no_finding_comes_from_noise(page):
+    generator = random.Random(1)
+    claims = 0
+    for _ in range(20):
+        rows = [
+            one
+            for pages in range(10)
+            for direct in ("on", "off")
+            for one in repeats([round(generator.gauss(100, 10), 2) for _ in range(3)],
+                               prefetch_pages=pages, direct=direct)
+        ]
+        claims += not findings(page(rows))[0].startswith("No setting made a difference")
+    assert claims <= 1
+    (single,) = findings(page([row(mib_per_s=1), row(mib_per_s=99, prefetch_pages=8)]))
+    assert "--repeat 3" in single
+
+
+def test_each_chart_can_be_saved(page):
+    text = page([{**cells, "label": "50% #1 \"ü\""} for cells in SWEEP])
+    saved = re.findall(r'download="[\w-]+\.svg" href="data:image/svg\+xml,([^"#]*)"', text)
+    shown = re.findall(r"<svg.*?</svg>\n", text, re.DOTALL)
+    assert shown and [urllib.parse.unquote(link) for link in saved] == shown
+    assert ElementTree.fromstring(shown[0]).tag == "{http://www.w3.org/2000/svg}svg"
+
+
+def test_a_workbook_replaces_only_a_workbook_of_ours(report, tmp_path):
+    for locale in ("C", "de_DE.UTF-8"):
+        write_rows(tmp_path / "in.csv", SWEEP)
+        run("report in.csv --xlsx out.xlsx", cwd=tmp_path, env={"LC_ALL": locale})
+    with zipfile.ZipFile(tmp_path / "out.xlsx") as ours:
+        summary = ours.read("xl/worksheets/sheet1.xml").decode()
+        assert 'state="frozen"' in summary and '<autoFilter ref="A1:H3"' in summary
+        assert "<v>1234.5</v>" in summary and b"<c:lineChart>" in ours.read("xl/charts/chart1.xml")
+        with zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as saved:
+            for name in ours.namelist():
+                saved.writestr(name, ours.read(name))
+    for name in ("saved.xlsx", "in.csv"):
+        before = (tmp_path / name).read_bytes()
+        assert name in report(SWEEP, f"--xlsx {name}", status=2).stderr
+        assert (tmp_path / name).read_bytes() == before
+
+
+@pytest.mark.once
+@pytest.mark.needs("soffice")
+@pytest.mark.parametrize("locale", ["en-US", "de-DE"])
+def test_libreoffice_opens_the_workbook_unchanged(report, tmp_path, locale):
+    labels = ["=1+1", "3/4", "12:30", "10%", "007", "1.234", "_x0041_", "ü <&>"]
+    rows = [row(label=label, seconds=0.748, mib_per_s=1.234, seed=2**62 + 1) for label in labels]
+    report(rows + [conclusion("overall", verdict="PASS")], "--xlsx out.xlsx")
+    libreoffice(tmp_path, locale, "--convert-to", "fods", "out.xlsx")
+    sheets = read_sheets(tmp_path / "out.fods")
+
+    assert list(sheets) == ["Summary", "Findings", "Verdicts", "Rows", "Columns", "Chart data"]
+    header, *lines = sheets["Rows"]
+    for cells, line in zip(json.loads(report(rows, "--format json").stdout), lines, strict=False):
+        expected = {name: cell for name, cell in cells.items() if cell is not None}
+        expected["seed"] = str(expected["seed"])
+        assert {name: cell for name, cell in zip(header, line) if cell is not None} == expected
+    assert len(lines) == len(labels) + 1
+    assert [line[1:4] for line in sheets["Summary"][1:]] == [[text, 1, 1.234] for text in labels]
+    assert set(header) <= {line[0] for line in sheets["Columns"] if line[1]}
