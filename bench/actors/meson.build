@@ -6,7 +6,10 @@ library_sources += files(
   'companions.c',
   'hot_reader.c',
   'page_writer.c',
+  'scanner.c',
+  'slow_zones.c',
   'stage.c',
+  'surveyor.c',
   'trial.c',
   'wal_writer.c',
 )

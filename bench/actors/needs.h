@@ -6,11 +6,13 @@
 
 /* For one round of a case. The byte counts are upper bounds. */
 struct needs {
-    bool reads_heap;     /* the region must be there beforehand */
-    bool grows_heap;     /* it makes a heap of its own */
-    bool shortens_heap;  /* it may truncate a scratch heap */
-    int64_t index_pages; /* room for an index */
-    bool reads_index;    /* which must be there beforehand */
+    bool reads_heap;         /* the region must be there beforehand */
+    bool takes_device_as_is; /* but on a device, what the region holds does not matter */
+    bool spoils_device;      /* it writes over what earlier cases left there */
+    bool grows_heap;         /* it makes a heap of its own */
+    bool shortens_heap;      /* it may truncate a scratch heap */
+    int64_t index_pages;     /* room for an index */
+    bool reads_index;        /* which must be there beforehand */
 
     int64_t threads;          /* that record operations */
     int64_t work_bytes;       /* what its operations add up to, for the progress bar */

@@ -99,19 +99,13 @@ void trial_enter_epilogue(struct trial *trial, const char *name)
 static void add_meters(struct trial *trial, struct phase *phase)
 {
     struct meter_reading reading;
-    int64_t readers = 0;
 
     (phase == &trial->epilogue ? look_at_epilogue : trial_read_meters)(trial, &reading);
     meter_reading_subtract(&reading, &trial->at_entry);
     tally_add(&phase->tally, reading.tally, 1);
     histogram_merge(&phase->latency, &reading.latency);
     histogram_merge(&phase->commits, &reading.commits);
-    for (struct meter *meter = trial->meters; meter < trial->meters + trial->meter_count; meter++) {
-        readers += meter->busy_ns > 0;
-        phase->busy_ns += meter->busy_ns;
-        meter->busy_ns = 0;
-    }
-    phase->readers = larger(phase->readers, readers);
+    phase_take_requests(phase, trial->meters, trial->meter_count);
 }
 
 void trial_leave(struct trial *trial)

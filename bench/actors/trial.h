@@ -9,6 +9,7 @@
 #include "src/base/clock.h"
 #include "src/base/stop.h"
 #include "src/host/identity/hardware.h"
+#include "src/measure/flaws.h"
 #include "src/measure/phase.h"
 #include "src/measure/worst_second.h"
 #include "src/settings/configs.h"
@@ -24,7 +25,9 @@ struct findings {
     int64_t shortened_to_page; /* -1 unless the heap file was truncated */
     bool audited;              /* after a recovery, which gave the next */
     int64_t lost_transactions;
-    double cached_pct; /* before the round; the highest of any */
+    double cached_pct;                  /* before the round; the highest of any */
+    struct phase_part parts[MIX_PARTS]; /* of a scan that mixes reads and writes */
+    struct flaws flaws;
 };
 
 enum checkpointer_state {

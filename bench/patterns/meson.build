@@ -5,6 +5,7 @@ library_sources += files(
   'pattern.c',
   'ring.c',
   'scans.c',
+  'surface.c',
   'vacuum.c',
   'wal_append.c',
 )

@@ -6,7 +6,8 @@
 /* One row for each pattern, in the order of --pattern. */
 #define EACH_PATTERN(ROW)                                                                          \
     ROW(forward)                                                                                   \
-    ROW(backward) ROW(random) ROW(ring) ROW(wal) ROW(commit) ROW(load) ROW(vacuum) ROW(oltp)
+    ROW(backward)                                                                                  \
+    ROW(random) ROW(ring) ROW(wal) ROW(commit) ROW(load) ROW(vacuum) ROW(oltp) ROW(surface)
 
 #define DECLARE(name) extern const struct pattern name##_pattern;
 #define ADDRESS(name) &name##_pattern,

@@ -22,7 +22,7 @@ struct case_run {
     struct cast cast;
     struct monitor monitor;
     struct hindrance hindrance;
-    struct phase total;
+    struct phase total, part;
     struct meter meters[];
 };
 
@@ -140,6 +140,25 @@ static struct result *add_row(struct case_run *run, const struct phase *phase,
     return row;
 }
 
+/* Reads and writes shared the time, and the kernel does not say what each took of it. */
+static void add_rows_of_mix(struct case_run *run, struct outcome *outcome)
+{
+    static const char *const names[] = {[MIX_READS] = "read", [MIX_WRITES] = "write"};
+
+    for (int index = 0; index < MIX_PARTS; index++) {
+        const struct phase_part *part = &run->trial.findings.parts[index];
+        run->part = run->total;
+        run->part.name = names[index];
+        run->part.tally = part->tally;
+        run->part.latency = part->latency;
+        run->part.flight_ns = part->flight_ns;
+        run->part.written_bytes = index == MIX_WRITES ? part->tally.bytes : 0;
+        struct figures *figures = &add_row(run, &run->part, outcome)->figures;
+        figures->cpu_user_s = figures->cpu_sys_s = NAN;
+        figures->dev = run->identity.figures.dev;
+    }
+}
+
 static void collect_rows(struct case_run *run, struct outcome *outcome)
 {
     struct trial *trial = &run->trial;
@@ -153,7 +172,11 @@ static void collect_rows(struct case_run *run, struct outcome *outcome)
     }
     if (trial->epilogue.name)
         figures_of_replay(&add_row(run, &trial->epilogue, outcome)->figures);
+    if (settings_mix(trial->settings))
+        add_rows_of_mix(run, outcome);
     struct result *total = add_row(run, &run->total, outcome);
+    if (has_trait(trial->settings, TRAIT_SURFACE))
+        flaw_figures(&trial->findings.flaws, total);
     add_findings(trial, &total->figures);
     /* In the sum, one phase's read-ahead can hide that another never reached the device. */
     total->warnings |= of_phases & WARNING_BIT(WARNING_CACHED);

@@ -14,7 +14,7 @@ static int64_t sum_of_roles(const int64_t *counts)
 int64_t phase_bytes_read(const struct phase *phase, const struct settings *settings)
 {
     if (has_trait(settings, TRAIT_SCAN))
-        return phase->tally.bytes;
+        return phase->tally.bytes - phase->written_bytes;
     return sum_of_roles(phase->pool.reads) * settings->page_bytes;
 }
 
@@ -22,7 +22,7 @@ int64_t phase_data_bytes_written(const struct phase *phase, const struct setting
 {
     bool builds_index = has_trait(settings, TRAIT_APPENDS) && postgres_of(settings)->is_server;
     return sum_of_roles(phase->pool.writes) * settings->page_bytes +
-           (builds_index ? phase->tally.bytes : 0);
+           (builds_index ? phase->tally.bytes : phase->written_bytes);
 }
 
 static double known(int64_t counter)
@@ -64,6 +64,7 @@ static void work_figures(const struct phase *phase, struct figures *figures)
     figures->ops = (double)phase->tally.ops;
     figures->seconds = seconds_from_ns(phase->elapsed_ns);
     figures->mib_per_s = ratio(figures->bytes / MIB, figures->seconds);
+    figures->mb_per_s = ratio(figures->bytes / 1e6, figures->seconds);
     figures->ops_per_s = ratio(figures->ops, figures->seconds);
     figures->lat_mean_us = histogram_mean_us(&phase->latency);
     figures->lat_p50_us = histogram_percentile_us(&phase->latency, 50);
@@ -118,10 +119,9 @@ void phase_figures(const struct phase *phase, int64_t heap_pages, struct result 
     struct figures *figures = &result->figures;
 
     work_figures(phase, figures);
-    /* By Little's law, over the time that each reader had anything outstanding. */
+    /* By Little's law, over the time that the busiest job had anything outstanding. */
     if (has_trait(settings, TRAIT_SCAN))
-        figures->depth_mean =
-            ratio((double)phase->tally.latency_ns * (double)phase->readers, (double)phase->busy_ns);
+        figures->depth_mean = ratio((double)phase->flight_ns, (double)phase->busy_ns);
     if (has_trait(settings, TRAIT_LOGS))
         wal_figures(phase, settings, figures);
     if (settings_use_pool(settings))
@@ -150,4 +150,28 @@ void figures_of_replay(struct figures *figures)
     figures->wal_images = figures->wal_segments_made = figures->wal_writes = NAN;
     figures->wal_syncs = figures->syncs_per_s = figures->commits = figures->commits_per_s = NAN;
     figures->evict_stalls = figures->stall_seconds = figures->bgwriter_writes = NAN;
+}
+
+void flaw_figures(const struct flaws *flaws, struct result *result)
+{
+    const struct settings *settings = &result->settings;
+    struct figures *figures = &result->figures;
+    struct flaw_words words = flaws_describe(flaws);
+
+    figures->retried_requests = (double)flaws->retried_requests;
+    if (settings_write(settings))
+        figures->unwritable_bytes = (double)flaws->of[FLAW_UNWRITABLE].bytes;
+    if (flaws->read.end_bytes > 0) {
+        figures->unreadable_bytes = (double)flaws->of[FLAW_UNREADABLE].bytes;
+        figures->slow_zones = (double)flaws->slow_zones;
+        figures->slow_bytes = (double)flaws->of[FLAW_SLOW].bytes;
+    }
+    if (flaws->read.end_bytes > 0 && settings->pass != PASS_READ)
+        figures->wrong_bytes = (double)flaws->of[FLAW_WRONG].bytes;
+    if (words.capacity[0])
+        result_warn(result, WARNING_FALSE_CAPACITY, "%s", words.capacity);
+    if (words.blocks[0])
+        result_warn(result, WARNING_BAD_BLOCKS, "%s", words.blocks);
+    if (words.speed[0])
+        result_warn(result, WARNING_SLOW_ZONE, "%s", words.speed);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reports/table/result.h"
+#include "src/measure/flaws.h"
 #include "src/measure/phase.h"
 
 /* By our own count: pages of the heap, the index and the hot set, and no WAL. */
@@ -16,3 +17,6 @@ void phase_figures(const struct phase *phase, int64_t heap_pages, struct result 
 
 /* Leaves only what applies to a phase that reads the WAL, and has no clients. */
 void figures_of_replay(struct figures *figures);
+
+/* What `surface` found, as figures and as warnings that name the sectors. */
+void flaw_figures(const struct flaws *flaws, struct result *result);

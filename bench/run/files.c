@@ -17,6 +17,9 @@ static int64_t most_segments(const struct settings *settings)
     return settings->recover ? segments : smaller(segments, MOST_RECYCLED_SEGMENTS);
 }
 
+/* By the second, an SSD has used up its spare area and must clean up to make room. */
+#define PRECONDITIONING_FILLS 2
+
 struct device_layout files_layout(const struct session *session, const struct settings *settings,
                                   const struct needs *needs, int64_t heap_end_bytes)
 {
@@ -54,7 +57,16 @@ static void stock_up_heap(struct stock *stock, const struct settings *settings,
     shortfall->new_heap = stock->format.page_bytes != settings->page_bytes ||
                           stock->format.fill != settings->fill || first_page > stock->end_page ||
                           end_page < stock->first_page;
+    shortfall->heap_fills = 1;
+    if (settings->precondition &&
+        (shortfall->new_heap || first_page < stock->preconditioned.first_page ||
+         end_page > stock->preconditioned.end_page)) {
+        shortfall->new_heap = true;
+        shortfall->heap_fills = PRECONDITIONING_FILLS;
+    }
     if (shortfall->new_heap) {
+        stock->preconditioned.first_page = first_page;
+        stock->preconditioned.end_page = settings->precondition ? end_page : first_page;
         stock->format = heap_new_format(settings->page_bytes, settings->fill);
         stock->first_page = stock->end_page = first_page;
     }
@@ -66,6 +78,19 @@ static void stock_up_heap(struct stock *stock, const struct settings *settings,
     stock->end_page = larger(stock->end_page, end_page);
 }
 
+/* What a scan writes there are pages of the stock's heap, if they can be. */
+static void leave_unprepared(struct stock *stock, const struct settings *settings,
+                             const struct needs *needs)
+{
+    bool alike =
+        stock->format.page_bytes == settings->page_bytes && stock->format.fill == settings->fill;
+
+    if (needs->spoils_device)
+        *stock = (struct stock){0};
+    else if (settings_write(settings) && !alike)
+        *stock = (struct stock){.format = heap_new_format(settings->page_bytes, settings->fill)};
+}
+
 struct shortfall stock_up(struct stock *stock, const struct session *session,
                           const struct settings *settings, const struct needs *needs)
 {
@@ -75,7 +100,9 @@ struct shortfall stock_up(struct stock *stock, const struct session *session,
         folder == WAL_WITH_DATA ? &stock->wal_segments : &stock->folder_wal_segments[folder];
     struct shortfall shortfall = {0};
 
-    if (needs->reads_heap && session_fills_heap(session))
+    if (needs->takes_device_as_is && session->kind == SESSION_DEVICE)
+        leave_unprepared(stock, settings, needs);
+    else if (needs->reads_heap && session_fills_heap(session))
         stock_up_heap(stock, settings, &shortfall);
     if (session->kind == SESSION_DEVICE && folder == WAL_WITH_DATA) {
         if (stock->wal_base_bytes != layout.wal_base_bytes)
@@ -147,7 +174,8 @@ static struct heap heap_of(struct session *session, const struct settings *setti
                            const struct needs *needs)
 {
     int64_t end_bytes = (settings->offset_pages + settings->size_pages) * settings->page_bytes;
-    struct heap heap = {target_place(session, 0, end_bytes), session->stock.format};
+    struct heap heap = {target_place(session, 0, end_bytes + settings->tail_bytes),
+                        session->stock.format};
 
     if (session->kind == SESSION_DIRECTORY)
         heap.place = side_place(session, needs->grows_heap ? "load" : "heap", 0, 0);
@@ -159,7 +187,7 @@ static struct heap heap_of(struct session *session, const struct settings *setti
                  settings->verify &&
                  heap_find_on_device(&session->target, settings->page_bytes, settings->offset_pages,
                                      settings->size_pages, &heap.format);
-    if (!session_may_write(session) && !found)
+    if ((!session_may_write(session) && !found) || has_trait(settings, TRAIT_SURFACE))
         heap.format =
             (struct heap_format){.page_bytes = settings->page_bytes, .fill = FILL_FOREIGN};
     return heap;
@@ -175,9 +203,11 @@ static int write_heap(const struct heap *heap, const struct shortfall *shortfall
                                        .pages = shortfall->heap[piece].pages};
         if (writing.pages == 0)
             continue;
-        writing.done_bytes = preparation_begin(preparation, "writing the heap",
-                                               writing.pages * heap->format.page_bytes);
-        status = heap_write(heap, writing, error);
+        writing.done_bytes = preparation_begin(
+            preparation, shortfall->heap_fills > 1 ? "preconditioning" : "writing the heap",
+            shortfall->heap_fills * writing.pages * heap->format.page_bytes);
+        for (int fill = 0; fill < shortfall->heap_fills && status == 0; fill++)
+            status = heap_write(heap, writing, error);
     }
     return status;
 }
@@ -250,7 +280,7 @@ static int make_scratch_folders(struct session *session, const struct settings *
     int status = 0;
 
     if (session->kind == SESSION_DIRECTORY ||
-        (session->kind == SESSION_HEAP_FILE && settings_write(settings)))
+        (session->kind == SESSION_HEAP_FILE && has_trait(settings, TRAIT_LOGS)))
         status = ensure_scratch(&session->scratch, session->scratch_directory, error);
     int folder = wal_folders_find(&session->wal_folders, settings);
     if (status == 0 && folder != WAL_WITH_DATA)

@@ -22,6 +22,7 @@ struct shortfall {
         int64_t first_page, pages;
     } heap[2];
     bool new_heap;
+    int heap_fills;      /* times that those pieces are written */
     int64_t table_pages; /* of the clients */
     int first_segment, end_segment;
 };

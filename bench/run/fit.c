@@ -47,8 +47,10 @@ static int fit_region(const struct session *session, struct settings *settings, 
 
     if (settings->size_ppm > 0)
         pages = clamp(share_of(target_pages, settings->size_ppm), 1, room_pages);
-    else if (!settings_given(settings, OPTION_SIZE) && has_trait(settings, TRAIT_SEEKS) &&
-             session->kind == SESSION_DEVICE && !session_fills_heap(session))
+    else if (!settings_given(settings, OPTION_SIZE) &&
+             (has_trait(settings, TRAIT_SURFACE) ||
+              (has_trait(settings, TRAIT_SEEKS) && session->kind == SESSION_DEVICE &&
+               !session_fills_heap(session))))
         pages = room_pages;
     else if (!settings_given(settings, OPTION_SIZE) && has_trait(settings, TRAIT_HEAP))
         pages = smaller(pages, room_pages);
@@ -65,6 +67,8 @@ static int fit_to_heap_file(const struct session *session, struct settings *sett
 {
     const struct heap_format *format = &session->stock.format;
 
+    if (has_trait(settings, TRAIT_SURFACE))
+        return 0;
     if (format->page_bytes != settings->page_bytes)
         return error_usage(error, "\"%s\" has pages of %s; give --page-size %" PRId64,
                            session->target.path, size_text(format->page_bytes).text,
@@ -109,6 +113,12 @@ static void skip_if_impossible(const struct session *session, struct bench_case 
         !session_wal_folder(session, settings) && settings->wal_init != WAL_RECYCLED)
         case_skip(bench_case, "a growing WAL needs a filesystem; add --wal-dir, or use --wal-init "
                               "recycled");
+    if (settings->precondition && !session_fills_heap(session))
+        case_skip(bench_case, "--precondition writes the region afresh, so it needs a directory or "
+                              "a device");
+    if (has_trait(settings, TRAIT_SURFACE) && session->kind != SESSION_DEVICE &&
+        (session->kind == SESSION_DIRECTORY || settings->pass != PASS_READ))
+        case_skip(bench_case, "surface needs a device; of a file it can only do --pass read");
     if (!codec_is_built(settings->compression))
         case_skip(bench_case, "this iobench was built without pglz; build it with -Dpglz=enabled");
     if (settings->compression == COMPRESSION_PGLZ && settings->parallel)
@@ -196,6 +206,19 @@ static void lay_out_device(struct session *session, struct case_list *list)
     }
 }
 
+/* Unless a size says where to stop, it takes in the sectors after the last whole page too. */
+static void fit_surface(const struct session *session, struct settings *settings)
+{
+    int64_t rest_bytes = session->target.size_bytes - heap_end_bytes_of(settings);
+
+    if (session->kind != SESSION_DEVICE)
+        return;
+    if (!settings_given(settings, OPTION_PASS) && session_may_write(session))
+        settings->pass = PASS_WRITE_VERIFY;
+    settings->reaches_end = rest_bytes < settings->page_bytes;
+    settings->tail_bytes = settings->reaches_end && !size_is_exact(settings) ? rest_bytes : 0;
+}
+
 int session_fit(struct session *session, struct case_list *list, struct error *error)
 {
     for (int index = 0; index < list->count; index++) {
@@ -217,5 +240,9 @@ int session_fit(struct session *session, struct case_list *list, struct error *e
     }
     if (session->kind == SESSION_DEVICE && session_may_write(session))
         lay_out_device(session, list);
+    for (int index = 0; index < list->count; index++)
+        if (!list->cases[index].skipped[0] &&
+            has_trait(&list->cases[index].settings, TRAIT_SURFACE))
+            fit_surface(session, &list->cases[index].settings);
     return 0;
 }

@@ -1,9 +1,11 @@
 /* What a list of cases will write and need, and the checks of that before anything starts. */
 #include <inttypes.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "bench/run/files.h"
 #include "bench/run/written.h"
+#include "src/host/identity/block.h"
 #include "src/host/neighbours.h"
 #include "src/host/space.h"
 #include "src/io/io_queue.h"
@@ -22,9 +24,12 @@ static void count_writes(const struct session *session, const struct settings *s
     const struct write_cost wal_cost =
         files_write_cost(session, session_wal_folder(session, settings));
     int folder = wal_folders_find(&session->wal_folders, settings);
-    const int64_t prepared_pages[] = {
-        shortfall->heap[0].pages, shortfall->heap[1].pages, settings->hot_set_pages,
-        needs->reads_index ? needs->index_pages : 0, shortfall->table_pages};
+    const int64_t prepared_pages[] = {shortfall->heap[0].pages,
+                                      shortfall->heap[1].pages,
+                                      shortfall->heap_fills > 1 ? shortfall->heap[1].pages : 0,
+                                      settings->hot_set_pages,
+                                      needs->reads_index ? needs->index_pages : 0,
+                                      shortfall->table_pages};
     int64_t page_bytes = settings->page_bytes;
     int64_t prepared_bytes = 0;
 
@@ -60,8 +65,10 @@ static void count_region(const struct session *session, const struct settings *s
     struct device_layout layout = files_layout(session, settings, needs, session->heap_end_bytes);
     int64_t start_bytes = settings->offset_pages * settings->page_bytes;
 
-    if (has_trait(settings, TRAIT_HEAP))
-        widen_region(plan, start_bytes, start_bytes + settings->size_pages * settings->page_bytes);
+    if (has_trait(settings, TRAIT_HEAP) && (!needs->takes_device_as_is || settings_write(settings)))
+        widen_region(plan, start_bytes,
+                     start_bytes + settings->size_pages * settings->page_bytes +
+                         settings->tail_bytes);
     widen_region(plan, layout.wal_base_bytes, layout.end_bytes);
 }
 
@@ -151,6 +158,21 @@ static int check_alignment(const struct target *target, const struct settings *s
     return 0;
 }
 
+/* Where it cannot poll, a newer kernel waits for the interrupt without a word. */
+static int check_polling(const struct session *session, struct error *error)
+{
+    const struct device_identity *device = &session->hardware.device;
+    struct path disk = block_whole_disk(block_by_name(THIS_MACHINE, device->name).text);
+
+    if (sysfs_number(disk.text, "queue/io_poll") == 1)
+        return 0;
+    return error_usage(
+        error, "the device of \"%s\" has no poll queues (queue/io_poll); %sleave out --poll",
+        session->target.path,
+        strstr(device->transport, "nvme") ? "load the nvme module with poll_queues=1 or more, or "
+                                          : "");
+}
+
 static int check_memory(int64_t needed_bytes, const char *purpose, struct error *error)
 {
     int64_t available_bytes = hardware_available_memory_bytes();
@@ -209,6 +231,8 @@ static int check_cases(const struct session *session, const struct case_list *li
         if (status == 0 && settings->direct && session_wal_folder(session, settings))
             status =
                 check_alignment(&session_wal_folder(session, settings)->target, settings, error);
+        if (status == 0 && settings->poll)
+            status = check_polling(session, error);
         if (status == 0 && settings->cache == CACHE_WARM)
             status = check_memory(
                 warmed_pages(settings) * settings->page_bytes + needs_of(settings).memory_bytes,

@@ -15,6 +15,9 @@ struct stock {
     struct heap_format format;
     int64_t first_page, end_page; /* of the heap */
     struct bank_stock bank;
+    struct {
+        int64_t first_page, end_page;
+    } preconditioned;
     int wal_segments;                              /* with the data */
     int folder_wal_segments[MOST_WAL_DIRECTORIES]; /* in each of the session's wal_folders */
     int64_t wal_base_bytes;

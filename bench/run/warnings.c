@@ -104,6 +104,9 @@ static bool missed_device(const struct phase *phase, const struct result *result
     const struct device_counters *wal_device =
         result->wal_hardware ? &kernel->wal_device : &kernel->device;
 
+    /* The latency of a buffered write is that of the cache, even if its bytes arrive in time. */
+    if (phase->written_bytes > 0 && !settings->direct)
+        return true;
     return falls_short(kernel->process.read_bytes, read_bytes) ||
            falls_short(kernel->device.read_bytes, read_bytes) ||
            (settings->fill != FILL_ROWS && falls_short(wal_device->write_bytes, synced_bytes));
@@ -145,7 +148,8 @@ unsigned warnings_of_total(const struct session *session, const struct trial *tr
     bool wide = span_bytes >= WIDE_SPAN_BYTES ||
                 (session->kind == SESSION_DEVICE && span_bytes >= session->target.size_bytes / 2);
     bool seeks = has_trait(settings, TRAIT_SEEKS) && !trial->throttled && settings->think_ns == 0 &&
-                 result->figures.ops_per_s < SEEKING_OPS_PER_S && settings->combine_pages == 1;
+                 settings->rate_per_s == 0 && result->figures.ops_per_s < SEEKING_OPS_PER_S &&
+                 settings->combine_pages == 1;
     bool meant_to_evict = has_trait(settings, TRAIT_BULK) &&
                           (settings->ring_pages > 0 || !has_trait(settings, TRAIT_WHOLE_JOB));
     /* Read-ahead past the region, or others' reads, can make the counters look complete. */

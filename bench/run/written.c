@@ -26,13 +26,13 @@ int64_t written_as_data(const struct write_cost *cost, const struct settings *se
                         const struct needs *needs)
 {
     int64_t pages = settings->size_pages + needs->index_pages;
-    /* A checkpoint syncs each segment of heap and index. */
+    /* A checkpoint, or each job of a scan, syncs each segment of heap and index. */
     int64_t segments = divide_up(pages * settings->page_bytes, RELATION_SEGMENT_BYTES) + 1;
 
     if (needs->data_write_bytes == 0)
         return 0;
     return sum(write_cost_of_pieces(cost, needs->data_write_bytes, settings->page_bytes),
-               bounded_product(segments, cost->commit_bytes));
+               bounded_product(segments * settings->jobs, cost->commit_bytes));
 }
 
 static int64_t syncs_of_wal(const struct settings *settings, const struct needs *needs)

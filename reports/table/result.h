@@ -37,6 +37,9 @@ enum warning {
     WARNING_NO_COUNTERS,
     WARNING_NO_CHECKPOINT,
     WARNING_FITS_IN_CACHE,
+    WARNING_BAD_BLOCKS,
+    WARNING_FALSE_CAPACITY,
+    WARNING_SLOW_ZONE,
     WARNING_COUNT,
 };
 #define WARNING_BIT(warning) (1U << (warning))
@@ -46,7 +49,7 @@ enum warning {
     (WARNING_BIT(WARNING_HOST_LIMIT) | WARNING_BIT(WARNING_PAUSED) |                               \
      WARNING_BIT(WARNING_REBUILDING))
 
-#define WARNING_NOTES_BYTES 768
+#define WARNING_NOTES_BYTES 1280
 
 struct warning_text {
     const char *code;
@@ -64,7 +67,7 @@ struct device_figures {
 struct figures {
     double first_page, last_page;
 
-    double pages, bytes, seconds, mib_per_s, ops, ops_per_s;
+    double pages, bytes, seconds, mib_per_s, mb_per_s, ops, ops_per_s;
     double lat_mean_us, lat_p50_us, lat_p95_us, lat_p99_us, lat_p999_us, lat_p9999_us, lat_max_us;
     double depth_mean, cpu_user_s, cpu_sys_s;
 
@@ -76,6 +79,9 @@ struct figures {
     double backend_writes, bgwriter_writes, checkpoint_writes, checkpoints;
     double commits_per_s, worst_second_ops_per_s, recovery_seconds, lost_transactions;
     double reads_per_page, writes_per_page, index_passes, dead_store_bytes;
+
+    double unreadable_bytes, unwritable_bytes, wrong_bytes, retried_requests;
+    double slow_zones, slow_bytes;
 
     double cached_pct, zero_pct;
     struct device_figures dev;     /* columns dev_read_bytes and so on */

@@ -140,22 +140,22 @@ int transfer_finish(struct file *file, struct transfer *transfer, int64_t result
     return status;
 }
 
-static int transfer_whole(struct file *file, struct transfer *transfer, struct error *error)
-{
-    int64_t result;
-
-    int status = transfer_once(file, transfer, &result, error);
-    return status < 0 ? status : transfer_finish(file, transfer, result, error);
-}
-
 int file_read(struct file *file, void *buffer, int64_t bytes, int64_t offset_bytes,
               struct error *error)
 {
-    struct iovec vector = {buffer, (size_t)bytes};
-    struct transfer transfer = {DRIVER_READ, &vector, 1, offset_bytes, bytes};
+    struct file_piece piece;
 
     brake_count(file->place.brake, bytes);
-    return transfer_whole(file, &transfer, error);
+    int status = file_locate(file, offset_bytes, bytes, &piece, error);
+    if (status < 0)
+        return status;
+    int64_t result = pread(piece.fd, buffer, (size_t)piece.bytes, piece.offset_bytes);
+    if (result == bytes)
+        return 0;
+
+    struct iovec vector = {buffer, (size_t)bytes};
+    struct transfer transfer = {DRIVER_READ, &vector, 1, offset_bytes, bytes};
+    return transfer_finish(file, &transfer, result < 0 ? -errno : result, error);
 }
 
 int file_write_vectors(struct file *file, struct iovec *vectors, int vector_count,
@@ -165,8 +165,11 @@ int file_write_vectors(struct file *file, struct iovec *vectors, int vector_coun
 
     for (int index = 0; index < vector_count; index++)
         transfer.bytes += (int64_t)vectors[index].iov_len;
+    int64_t result = 0;
     int status = file_admit_write(file, transfer.bytes, offset_bytes, error);
-    return status < 0 ? status : transfer_whole(file, &transfer, error);
+    if (status == 0)
+        status = transfer_once(file, &transfer, &result, error);
+    return status < 0 ? status : transfer_finish(file, &transfer, result, error);
 }
 
 int file_write(struct file *file, const void *buffer, int64_t bytes, int64_t offset_bytes,

@@ -189,13 +189,11 @@ static inline void look_at_clock(struct io_queue *queue, bool was_busy)
 static inline int collect(struct io_queue *queue, int64_t patience_ns, struct error *error)
 {
     if (queue->timed && queue->unsent > 0) {
-        if (!queue->clock_is_fresh)
-            look_at_clock(queue, queue->unsent < queue->outstanding);
+        look_at_clock(queue, queue->unsent < queue->outstanding);
         for (int index = 0; index < queue->unsent; index++)
             queue->unsent_reads[index]->started_ns = queue->now_ns;
     }
     queue->unsent = 0;
-    queue->clock_is_fresh = false;
 
     int count = queue->driver->collect(queue->state, queue->collected, patience_ns);
     /* A seccomp filter may let the driver open, and forbid only its use. */

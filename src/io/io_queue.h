@@ -41,7 +41,6 @@ struct io_queue {
     /* The caller may set these after the open. */
     bool timed;
     bool goes_past_errors; /* of the medium: such a request comes back as `failed` */
-    bool clock_is_fresh;   /* no time to speak of has passed since now_ns; a collect clears it */
 
     int64_t now_ns;  /* when a timed queue last looked at the clock */
     int64_t busy_ns; /* with anything outstanding */

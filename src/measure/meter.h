@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 
 #include "src/measure/histogram.h"
 
@@ -13,7 +14,10 @@ struct tally {
 struct meter {
     _Atomic int64_t ops, pages, bytes, latency_ns;
     struct histogram latency;
-    int64_t busy_ns; /* with at least one read outstanding; read only while the thread is still */
+    /* Of requests to a driver. These are read only while the thread is still. */
+    int64_t busy_ns;   /* with at least one outstanding */
+    int64_t flight_ns; /* of each, from its start to its end */
+    int64_t written_bytes;
 };
 
 /* There is one writer, so this needs no locked instruction. */
@@ -31,6 +35,15 @@ static inline void meter_record(struct meter *meter, int64_t latency_ns, int64_t
     counter_add(&meter->pages, pages);
     counter_add(&meter->bytes, bytes);
     counter_add(&meter->latency_ns, latency_ns);
+}
+
+/* Its latency is more than its time in flight if it started later than it was due. */
+static inline void meter_record_request(struct meter *meter, int64_t latency_ns, int64_t flight_ns,
+                                        int64_t pages, int64_t bytes, bool written)
+{
+    meter_record(meter, latency_ns, pages, bytes);
+    meter->flight_ns += flight_ns;
+    meter->written_bytes += written ? bytes : 0;
 }
 
 static inline struct tally meters_sum(const struct meter *meters, int count)

@@ -49,11 +49,32 @@ void phase_add(struct phase *into, const struct phase *from)
 {
     into->elapsed_ns += from->elapsed_ns;
     into->busy_ns += from->busy_ns;
-    into->readers = larger(into->readers, from->readers);
+    into->flight_ns += from->flight_ns;
+    into->written_bytes += from->written_bytes;
     tally_add(&into->tally, from->tally, 1);
     histogram_merge(&into->latency, &from->latency);
     histogram_merge(&into->commits, &from->commits);
     wal_stats_add(&into->wal, &from->wal);
     pool_stats_add(&into->pool, &from->pool);
     kernel_account_add(&into->kernel, &from->kernel);
+}
+
+void phase_part_add(struct phase_part *into, const struct phase_part *from)
+{
+    tally_add(&into->tally, from->tally, 1);
+    into->flight_ns += from->flight_ns;
+    histogram_merge(&into->latency, &from->latency);
+}
+
+void phase_take_requests(struct phase *phase, struct meter *meters, int count)
+{
+    int64_t busy_ns = 0;
+
+    for (struct meter *meter = meters; meter < meters + count; meter++) {
+        busy_ns = larger(busy_ns, meter->busy_ns);
+        phase->flight_ns += meter->flight_ns;
+        phase->written_bytes += meter->written_bytes;
+        meter->busy_ns = meter->flight_ns = meter->written_bytes = 0;
+    }
+    phase->busy_ns += busy_ns;
 }

@@ -15,14 +15,39 @@ struct phase {
     const char *name; /* NULL for a pattern's only phase */
     int64_t elapsed_ns;
     struct tally tally;
-    int64_t busy_ns;
-    int64_t readers; /* that read anything: a small region leaves some of --jobs without a part */
+    int64_t busy_ns; /* of the meter that was busy longest */
+    int64_t flight_ns, written_bytes;
     struct histogram latency;
     struct histogram commits; /* of the clients, whether they are the work or run beside it */
     struct wal_stats wal;
     struct pool_stats pool;
     struct kernel_account kernel;
 };
+
+/* The reads or the writes of a phase that mixes them. Start with {0}. */
+enum {
+    MIX_READS,
+    MIX_WRITES,
+    MIX_PARTS
+};
+struct phase_part {
+    struct tally tally;
+    int64_t flight_ns;
+    struct histogram latency;
+};
+
+static inline void phase_part_record(struct phase_part *part, int64_t latency_ns, int64_t flight_ns,
+                                     int64_t pages, int64_t bytes)
+{
+    tally_add(&part->tally, (struct tally){1, pages, bytes, latency_ns}, 1);
+    part->flight_ns += flight_ns;
+    histogram_add(&part->latency, latency_ns);
+}
+
+void phase_part_add(struct phase_part *into, const struct phase_part *from);
+
+/* Moves into the phase what the meters of its leads hold about requests. They must be still. */
+void phase_take_requests(struct phase *phase, struct meter *meters, int count);
 
 /* `wal_hardware` may be NULL. */
 void kernel_account_read(struct kernel_account *account, const struct hardware *hardware,

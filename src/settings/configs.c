@@ -11,6 +11,7 @@ struct queue_config queue_config_of(const struct settings *settings)
 {
     return (struct queue_config){.driver = drivers[settings->driver],
                                  .workers = settings->io_workers,
+                                 .polled = settings->poll,
                                  .page_bytes = settings->page_bytes};
 }
 
@@ -34,6 +35,8 @@ struct scan_config scan_config_of(const struct settings *settings, enum scan_ord
         .prefetch_mode = settings->prefetch_mode,
         .prefetch_pages = prefetch_pages_of(settings),
         .combine_pages = settings->combine_pages,
+        .write_ppm = settings->write_ppm,
+        .must_flow = settings->rate_per_s > 0,
         .jobs = settings->jobs,
         .seed = (uint64_t)settings->seed,
         .beside_other_targets = settings->parallel,

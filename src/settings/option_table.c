@@ -29,6 +29,7 @@
 
 static const char workload[] = "Workload";
 static const char reading[] = "Reading";
+static const char drive[] = "Drive tests";
 static const char heap[] = "Heap";
 static const char pool[] = "Buffer pool and rings";
 static const char vacuum[] = "Vacuum";
@@ -61,6 +62,9 @@ CONDITION(has_workers, settings->driver == DRIVER_WORKER, "--driver worker");
 CONDITION(is_buffered, !settings->direct, "--direct=off");
 CONDITION(makes_pages, settings->fill != FILL_FOREIGN, "pages that iobench writes");
 CONDITION(prefetches, settings->prefetch_pages > 0, "a --prefetch");
+CONDITION(prefetches_in_order,
+          settings->prefetch_pages > 0 && settings->write_ppm == 0 && settings->rate_per_s == 0,
+          "a --prefetch, in a scan with no --write or --rate");
 CONDITION(has_region, has_trait(settings, TRAIT_HEAP) || !settings->wal_is_in_files,
           "a heap, or WAL on a raw device", .keeps_cell = true);
 CONDITION(has_index, settings->index_pages > 0 || !settings_given(settings, OPTION_INDEX_SIZE),
@@ -112,7 +116,7 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "driver", .setting = "io_method", .where_version_does = true,
         .group = reading, .list = true,
         CHOICES("sync", "io_uring", "libaio", "worker"), SYNONYMS({"fadvise", "sync"}),
-        .help = "how heap pages are read; sync is pread with posix_fadvise",
+        .help = "how heap pages are read, or written by a scan; sync is pread with posix_fadvise",
         .commands = RUN | QUALIFY, .traits = TRAIT_HEAP, COLUMN("driver", driver)},
     [OPTION_IO_WORKERS] = {
         .name = "io-workers", .setting = "io_workers",
@@ -143,7 +147,7 @@ const struct option_row options[OPTION_COUNT] = {
         CHOICES("window", "overlap", "stream"),
         .help = "ask for a batch on arrival, one batch early, or request by request",
         .commands = RUN,
-        .condition = &prefetches, COLUMN("prefetch_mode", prefetch_mode)},
+        .condition = &prefetches_in_order, COLUMN("prefetch_mode", prefetch_mode)},
     [OPTION_COMBINE] = {
         .name = "combine", .setting = "io_combine_limit", .where_version_does = true,
         .group = reading, .list = true,
@@ -172,19 +176,48 @@ const struct option_row options[OPTION_COUNT] = {
     [OPTION_JOBS] = {
         .name = "jobs", .group = reading, .list = true,
         .type = TYPE_NUMBER, .initial = 1, .minimum = 1, .maximum = 256,
-        .help = "reader threads, each with its own part of the region",
-        .commands = RUN | QUALIFY, .traits = TRAIT_SCAN, COLUMN("jobs", jobs)},
+        .help = "threads, each with its own part of the region",
+        .commands = RUN | QUALIFY, .traits = TRAIT_SCAN, .unless = TRAIT_SURFACE,
+        COLUMN("jobs", jobs)},
     [OPTION_VERIFY] = {
         .name = "verify", .group = reading, .type = TYPE_SWITCH,
         .help = "check the checksum of each page of iobench's own heaps",
         .default_help = "off; on in qualify",
-        .commands = RUN | QUALIFY, .traits = TRAIT_HEAP, COLUMN("verify", verify)},
+        .commands = RUN | QUALIFY, .traits = TRAIT_HEAP, .unless = TRAIT_SURFACE,
+        COLUMN("verify", verify)},
+
+    [OPTION_WRITE] = {
+        .name = "write", .group = drive, .list = true, .type = TYPE_PERCENT, .maximum = PPM_WHOLE,
+        .help = "share of a scan's requests that write new pages in place of reading",
+        .commands = RUN, .traits = TRAIT_SCAN, .unless = TRAIT_SURFACE,
+        COLUMN("write_pct", write_ppm)},
+    [OPTION_RATE] = {
+        .name = "rate", .group = drive, .list = true, .type = TYPE_NUMBER, .maximum = 100000000,
+        .help = "requests a second, of all jobs together, each timed from when it was due",
+        .default_help = "0, as fast as they go",
+        .commands = RUN, .traits = TRAIT_SCAN, .unless = TRAIT_SURFACE,
+        COLUMN("rate_per_s", rate_per_s)},
+    [OPTION_PRECONDITION] = {
+        .name = "precondition", .group = drive, .type = TYPE_SWITCH,
+        .help = "fill the region twice before the first case, as SSD datasheets assume",
+        .commands = RUN, .traits = TRAIT_SCAN, .unless = TRAIT_SURFACE,
+        COLUMN("precondition", precondition)},
+    [OPTION_POLL] = {
+        .name = "poll", .group = drive, .list = true, .type = TYPE_SWITCH,
+        .help = "spin for completions, with io_uring and direct I/O; the device needs poll queues",
+        .commands = RUN | QUALIFY, .traits = TRAIT_SCAN, .unless = TRAIT_SURFACE,
+        COLUMN("poll", poll)},
+    [OPTION_PASS] = {
+        .name = "pass", .group = drive, CHOICES("read", "write", "verify", "write-verify"),
+        .help = "what surface does; verify checks what write left with the same --seed",
+        .default_help = "read; write-verify with --destroy-data",
+        .commands = RUN, .traits = TRAIT_SURFACE, COLUMN("pass", pass)},
 
     [OPTION_SIZE] = {
         .name = "size", .group = heap,
         .type = TYPE_REGION, .initial = GIB, .minimum = 1, .maximum = LARGEST_SIZE_BYTES,
         .help = "the region to work on, also all or a per cent; for wal and commit, what to append",
-        .default_help = "1 GB, or the whole target if smaller",
+        .default_help = "1 GB, or the whole target if smaller; all for surface",
         .commands = RUN | PREPARE | QUALIFY | POWER_CUT, .traits = EVERY_PATTERN,
         .unless = TRAIT_SERVER, COLUMN("size_pages", size_pages)},
     [OPTION_OFFSET] = {
@@ -202,7 +235,7 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "fill", .group = heap, CHOICES("random", "rows"),
         .help = "page content: incompressible, or rows that compress like a table",
         .default_help = "random; rows if any case compresses",
-        .commands = RUN | PREPARE, .traits = TRAIT_HEAP,
+        .commands = RUN | PREPARE, .traits = TRAIT_HEAP, .unless = TRAIT_SURFACE,
         .condition = &makes_pages, COLUMN("fill", fill)},
     [OPTION_SEED] = {
         .name = "seed", .group = heap,
@@ -213,7 +246,8 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "think", .group = heap, .list = true,
         .type = TYPE_MICROS, .maximum = NS_PER_SECOND,
         .help = "CPU time spent on each page or commit, for the database's own work",
-        .commands = RUN, .traits = EVERY_PATTERN, COLUMN("think_us", think_ns)},
+        .commands = RUN, .traits = EVERY_PATTERN, .unless = TRAIT_SURFACE,
+        COLUMN("think_us", think_ns)},
 
     [OPTION_POOL] = {
         .name = "pool", .setting = "shared_buffers", .group = pool, .list = true,

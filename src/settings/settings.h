@@ -25,6 +25,11 @@ enum option_id {
     OPTION_MAINTENANCE_CONCURRENCY,
     OPTION_JOBS,
     OPTION_VERIFY,
+    OPTION_WRITE,
+    OPTION_RATE,
+    OPTION_PRECONDITION,
+    OPTION_POLL,
+    OPTION_PASS,
     OPTION_SIZE,
     OPTION_OFFSET,
     OPTION_PAGE_SIZE,
@@ -120,6 +125,7 @@ enum option_id {
 
 /* clang-format off */
 enum cache_state { CACHE_COLD, CACHE_WARM, CACHE_KEEP };
+enum surface_pass { PASS_READ, PASS_WRITE, PASS_VERIFY, PASS_WRITE_VERIFY };
 enum change { CHANGE_ROWS, CHANGE_HINTS };
 enum evict_flush { EVICT_FLUSH_LSN, EVICT_FLUSH_ALWAYS, EVICT_FLUSH_NEVER };
 enum extend { EXTEND_ZERO, EXTEND_FALLOCATE };
@@ -146,6 +152,7 @@ struct settings {
 
     int64_t driver, io_workers, direct, cache, readahead;
     int64_t prefetch_mode, combine_pages, prefetch_pages, jobs, verify;
+    int64_t write_ppm, rate_per_s, precondition, poll, pass;
     int64_t io_concurrency, maintenance_concurrency;
 
     int64_t size_pages, offset_pages, page_bytes, fill, seed, think_ns;
@@ -171,6 +178,10 @@ struct settings {
 
     /* --size and --offset as shares of the target, until a target turns them into pages. */
     int64_t size_ppm, offset_ppm;
+
+    /* Whether `surface` goes to the end of its device, and what lies there after the last page. */
+    bool reaches_end;
+    int64_t tail_bytes;
 
     /* Borrowed from the request. */
     const char *wal_directory; /* NULL: the target */

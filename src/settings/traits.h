@@ -1,6 +1,7 @@
 /* What the rest of the program needs to know of a pattern. Each pattern's own file says it. */
 #pragma once
 
+#include "src/base/units.h"
 #include "src/postgres/versions.h"
 #include "src/settings/settings.h"
 
@@ -15,6 +16,7 @@ enum trait {
     TRAIT_CLIENTS = 1 << 7,    /* the --clients are its work, and do not run beside it */
     TRAIT_SERVER = 1 << 8,     /* clients and background processes, with no heap of its own */
     TRAIT_APPENDS = 1 << 9,    /* one backend logs pages that are in no pool */
+    TRAIT_SURFACE = 1 << 10,   /* goes over the sectors of a device, whatever they hold */
     TRAIT_HEAP = TRAIT_SCAN | TRAIT_POOL,
     TRAIT_BUSY = TRAIT_POOL | TRAIT_SERVER | TRAIT_APPENDS, /* can run in a busy server */
 };
@@ -53,6 +55,7 @@ struct traits {
     const char *name;
     const char *summary; /* one line, for --help */
     const struct table_layout *table;
+    const struct table_layout *writing_table; /* in its place, if a case has a --write */
     unsigned flags;                /* of enum trait; they bring the options that name them */
     const enum option_id *options; /* OWN_OPTIONS(...): those that it takes besides */
 
@@ -86,7 +89,14 @@ static inline const struct postgres_version *postgres_of(const struct settings *
 /* Whether the case changes anything on its target, beyond preparing a heap to read. */
 static inline bool settings_write(const struct settings *settings)
 {
-    return has_trait(settings, TRAIT_LOGS);
+    return has_trait(settings, TRAIT_LOGS) || settings->write_ppm > 0 || settings->precondition ||
+           settings->pass == PASS_WRITE || settings->pass == PASS_WRITE_VERIFY;
+}
+
+/* Whether a scan both reads and writes. */
+static inline bool settings_mix(const struct settings *settings)
+{
+    return settings->write_ppm > 0 && settings->write_ppm < PPM_WHOLE;
 }
 
 static inline bool settings_log_pages(const struct settings *settings)

@@ -70,6 +70,12 @@ static int read_first_page(struct file *file, const struct heap_format *format,
     return status;
 }
 
+static void mark_complete(struct page_header *header, int64_t lsn_ceiling)
+{
+    header->state = HEAP_COMPLETE;
+    header->lsn_ceiling = htole64((uint64_t)lsn_ceiling);
+}
+
 static int label_complete(struct file *file, const struct heap_format *format, int64_t lsn_ceiling,
                           struct error *error)
 {
@@ -78,8 +84,7 @@ static int label_complete(struct file *file, const struct heap_format *format, i
     int status = read_first_page(file, format, &page, error);
     if (status < 0)
         return status;
-    page.header.state = HEAP_COMPLETE;
-    page.header.lsn_ceiling = htole64((uint64_t)lsn_ceiling);
+    mark_complete(&page.header, lsn_ceiling);
     page_seal(&page, format->page_bytes);
     status = file_write(file, &page, format->page_bytes, 0, error);
     return status < 0 ? status : file_sync(file, true, error);
@@ -97,6 +102,33 @@ int heap_prepare(struct file *file, struct heap_format format, int64_t pages,
     /* A heap that just fits must not be lost over the rewrite of one page. */
     file->takes_space = false;
     return status < 0 ? status : label_complete(file, &format, 0, error);
+}
+
+int heap_begin_replacing(struct page_replacer *replacer, const struct heap *heap,
+                         struct error *error)
+{
+    *replacer = (struct page_replacer){
+        .format = heap->format,
+        .kept = heap->format.state == HEAP_COMPLETE,
+        .random_state = random_fresh_seed(),
+    };
+    if (!replacer->kept)
+        return 0;
+    replacer->format.state = HEAP_UNFINISHED;
+    return heap_get_lsn_ceiling(heap, &replacer->lsn_ceiling, error);
+}
+
+void heap_replace_pages(struct page_replacer *replacer, int64_t first_page, int64_t pages,
+                        char *data)
+{
+    int64_t page_bytes = replacer->format.page_bytes;
+
+    for (int64_t page = first_page; page < first_page + pages; page++, data += page_bytes) {
+        page_init(data, &replacer->format, page, &replacer->random_state);
+        if (page == 0 && replacer->kept)
+            mark_complete((struct page_header *)data, replacer->lsn_ceiling);
+        page_seal(data, page_bytes);
+    }
 }
 
 static int read_target(const struct target *target, void *buffer, int64_t bytes,

@@ -28,6 +28,21 @@ MUST_CHECK int heap_write(const struct heap *heap, struct heap_writing writing,
 MUST_CHECK int heap_prepare(struct file *file, struct heap_format format, int64_t pages,
                             _Atomic int64_t *done_bytes, struct error *error);
 
+/* Makes new pages to take the place of a heap's own, so that it stays valid. */
+struct page_replacer {
+    struct heap_format format;
+    bool kept;           /* so its page 0 says that it is complete */
+    int64_t lsn_ceiling; /* which that page must go on saying too */
+    uint64_t random_state;
+};
+
+MUST_CHECK int heap_begin_replacing(struct page_replacer *replacer, const struct heap *heap,
+                                    struct error *error);
+
+/* They are sealed, and like no page written before. */
+void heap_replace_pages(struct page_replacer *replacer, int64_t first_page, int64_t pages,
+                        char *data);
+
 enum heap_standing {
     HEAP_FILE_FOREIGN,
     HEAP_FILE_COMPLETE,

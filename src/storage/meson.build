@@ -16,6 +16,7 @@ library_sources += files(
   'replay.c',
   'row_filler.c',
   'scan.c',
+  'stamp.c',
   'stream.c',
   'wal.c',
   'wal_files.c',

@@ -76,13 +76,12 @@ static int requests_to_a_call(const struct scan *scan, const struct file *file)
 }
 
 int scan_open(struct scan *scan, struct file *file, const struct scan_config *config, int64_t part,
-              struct meter *meter, struct error *error)
+              struct error *error)
 {
     struct scan_shape shape = scan_shape_of(config);
 
     *scan = (struct scan){
         .shape = shape,
-        .meter = meter,
         .direction = config->order,
         .advises = !config->queue.driver->asynchronous && config->prefetch_pages > 0,
         .first_page = config->first_page,
@@ -194,8 +193,7 @@ static int ask_ahead(struct scan *scan, struct error *error)
     return status;
 }
 
-static inline int deliver(struct scan *scan, const struct scan_request *request,
-                          struct page_run *run)
+static inline int deliver(const struct scan_request *request, struct page_run *run)
 {
     const struct page_read *io = &request->io;
 
@@ -209,12 +207,6 @@ static inline int deliver(struct scan *scan, const struct scan_request *request,
         .started_ns = io->started_ns,
         .finished_ns = io->finished_ns,
     };
-    if (scan->meter) {
-        meter_record(scan->meter, run->finished_ns - run->due_ns, run->pages,
-                     run->pages * scan->queue.page_bytes);
-        scan->meter->busy_ns += scan->queue.busy_ns;
-        scan->queue.busy_ns = 0;
-    }
     return 1;
 }
 
@@ -231,7 +223,6 @@ static int next_in_order(struct scan *scan, struct page_run *run, struct error *
 {
     const struct scan_shape *shape = &scan->shape;
 
-    scan->queue.clock_is_fresh = false;
     if (scan->requests_left == 0) {
         if (scan->current_batch + 1 >= scan->end_batch)
             return 0;
@@ -251,13 +242,12 @@ static int next_in_order(struct scan *scan, struct page_run *run, struct error *
     else
         request += scan->current_batch % shape->batches_held * shape->requests_per_batch + index;
     int status = io_queue_await(&scan->queue, &request->io, error);
-    return status < 0 ? status : deliver(scan, request, run);
+    return status < 0 ? status : deliver(request, run);
 }
 
 static int start_write(struct scan *scan, struct page_read *write, struct error *error)
 {
     scan->make_pages(scan->context, write->first_page, write->pages, write->buffer);
-    scan->queue.clock_is_fresh = false;
     return io_queue_add_write(&scan->queue, write, error);
 }
 
@@ -269,12 +259,10 @@ static inline int ask(struct scan *scan, int64_t due_ns, struct error *error)
     int64_t end_page;
     int status = 0;
 
-    if (scan->advises) {
+    if (scan->advises)
         status = ask_ahead(scan, error);
-        scan->queue.clock_is_fresh = false;
-    } else {
+    else
         scan->next_batch++;
-    }
     locate_batch(scan, batch, &first_page, &end_page);
     aim(scan, &request->io, first_page, end_page);
     request->due_ns = due_ns;
@@ -303,7 +291,7 @@ static inline int take(struct scan *scan, int64_t until_ns, struct page_run *run
     if (!io)
         return status;
     request_queue_push(&scan->idle, &io->request);
-    return deliver(scan, (struct scan_request *)io, run);
+    return deliver((struct scan_request *)io, run);
 }
 
 int scan_take(struct scan *scan, int64_t until_ns, struct page_run *run, struct error *error)
@@ -322,6 +310,19 @@ int scan_next(struct scan *scan, struct page_run *run, struct error *error)
             return status;
     }
     return scan_owes(scan) ? take(scan, NEVER_NS, run, error) : 0;
+}
+
+bool scan_point_to_next(struct scan *scan, struct page_run *run)
+{
+    int64_t end_page;
+
+    if (!scan_has_more_to_ask(scan))
+        return false;
+    scan->current_batch = scan->next_batch++;
+    locate_batch(scan, scan->current_batch, &run->first_page, &end_page);
+    run->pages = end_page - run->first_page;
+    run->data = scan->buffers.start;
+    return true;
 }
 
 void scan_close(struct scan *scan)

@@ -11,7 +11,6 @@
 
 #include "src/base/random.h"
 #include "src/io/io_queue.h"
-#include "src/measure/meter.h"
 #include "src/storage/choices.h"
 
 enum scan_order {
@@ -84,7 +83,6 @@ struct scan {
     int64_t requests_left;     /* of the current batch */
     struct request_queue idle; /* of a scan that flows */
 
-    struct meter *meter; /* if not NULL, each run is one of its operations */
     struct memory buffers;
     struct scan_request *requests;
     struct io_queue queue;
@@ -92,7 +90,7 @@ struct scan {
 
 /* Takes part `part` (from 0) of config->jobs. A failure leaves nothing to close. */
 MUST_CHECK int scan_open(struct scan *scan, struct file *file, const struct scan_config *config,
-                         int64_t part, struct meter *meter, struct error *error);
+                         int64_t part, struct error *error);
 
 /* Whether the scan would still ask for more than it has. */
 static inline bool scan_has_more_to_ask(const struct scan *scan)
@@ -122,12 +120,29 @@ static inline bool scan_owes(const struct scan *scan)
     return scan->queue.outstanding > 0 || scan->queue.finished.first;
 }
 
+/* The same for any scan, together with what it has yet to ask for. */
+static inline bool scan_has_more_to_give(const struct scan *scan)
+{
+    return scan->current_batch + 1 < scan->end_batch || scan->requests_left > 0 ||
+           (scan->shape.flows && scan_owes(scan));
+}
+
 /* Starts one more request. If that fails, the scan asks no more, and can still be drained. */
 MUST_CHECK int scan_ask(struct scan *scan, int64_t due_ns, struct error *error);
 
 /* Returns 1 with a run that it owes, 0 if none finished by about that moment, or -errno. */
 MUST_CHECK int scan_take(struct scan *scan, int64_t until_ns, struct page_run *run,
                          struct error *error);
+
+/* Whether it only makes one blocking read after another, for which it needs no queue. */
+static inline bool scan_is_plain(const struct scan *scan)
+{
+    return !scan->queue.driver->asynchronous && !scan->advises && scan->shape.written_batches == 0;
+}
+
+/* For such a scan: sets the next run's pages and memory, for the caller to read. False at the end.
+ */
+bool scan_point_to_next(struct scan *scan, struct page_run *run);
 
 /* Harmless on a zeroed scan. */
 void scan_close(struct scan *scan);

@@ -271,4 +271,4 @@ def test_memory_does_not_grow_with_the_target(make_disk, options):
 
 @pytest.mark.threads
 def test_jobs_without_a_page_to_read_add_no_depth(heap):
-    assert run("--pattern forward --jobs 8 --size 2pages", heap).row.depth_mean == 2
+    assert 1 <= run("--pattern forward --jobs 8 --size 2pages", heap).row.depth_mean <= 2

@@ -9,9 +9,11 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 
-from tests.support.build import IOBENCH, MB, built_fixture
+from tests.support import program
+from tests.support.build import MB, built_fixture
 from tests.support.cluster import installed_bin_folder
 from tests.support.disk import ROTATING, Speed, TestDisk
 from tests.support.program import Row, parse_rows, run
@@ -29,7 +31,7 @@ FIO_URING = "--ioengine=io_uring --fixedbufs --registerfiles"
 
 @dataclass(frozen=True)
 class Goal:
-    """For the first side's figure over the peer's."""
+    """For the first side's figure over the peer's. "fio*" is the fastest side that starts so."""
 
     figure: str
     peer: str
@@ -47,6 +49,7 @@ class Comparison:
     title: str
     sides: dict[str, Callable[[], Figures]]
     goals: list[Goal]
+    rounds: int = 7
 
 
 @dataclass(frozen=True)
@@ -55,9 +58,9 @@ class Setup:
     seconds: float
     cleanup: ExitStack
 
-    def heap(self, size: str) -> Path:
+    def heap(self, size: str, options: str = "") -> Path:
         path = self.folder / f"heap-{size}"
-        run(f"prepare --size {size}", path, timeout=600)
+        run(f"prepare --size {size} {options}", path, timeout=600)
         self.cleanup.callback(path.unlink)
         return path
 
@@ -81,7 +84,8 @@ def figures_of(row: Row) -> Figures:
         "ops/s": row.ops_per_s,
         "MiB/s": row.mib_per_s,
         "us/op": row.lat_mean_us,
-        "CPU us/op": (row.cpu_user_s + row.cpu_sys_s) * 1e6 / row.ops,
+        "p99 us": row.lat_p99_us,
+        "CPU us/op": ((row.cpu_user_s or 0) + (row.cpu_sys_s or 0)) * 1e6 / row.ops,
     }
 
 
@@ -93,13 +97,15 @@ def iobench(options: str, target: object, phase: str = "total") -> Figures:
 def fio(options: str, path: Path) -> Figures:
     words = ["--name=peer", f"--filename={path}", "--output-format=json"]
     (job,) = json.loads(output_of("fio", *words, *FIO_BEST.split(), *options.split()))["jobs"]
-    done = job["read"] if job["read"]["total_ios"] else job["write"]
+    parts = [job[kind] for kind in ("read", "write") if job[kind]["total_ios"]]
+    ops = sum(part["total_ios"] for part in parts)
     cpu_us = (job["usr_cpu"] + job["sys_cpu"]) / 100 * job["job_runtime"] * 1000
     return {
-        "ops/s": done["iops"],
-        "MiB/s": done["bw_bytes"] / MB,
-        "us/op": done["clat_ns"]["mean"] / 1000,
-        "CPU us/op": cpu_us / done["total_ios"],
+        "ops/s": sum(part["iops"] for part in parts),
+        "MiB/s": sum(part["bw_bytes"] for part in parts) / MB,
+        "us/op": sum(part["clat_ns"]["mean"] * part["total_ios"] for part in parts) / ops / 1000,
+        "p99 us": parts[0]["clat_ns"]["percentile"]["99.000000"] / 1000,  # of a mix, its reads'
+        "CPU us/op": cpu_us / ops,
     }
 
 
@@ -109,15 +115,18 @@ def cached(setup: Setup) -> Iterator[Comparison]:
     ours = f"--pattern forward --cache keep {setup.our_time}"
     theirs = f"--readonly --rw=read --invalidate=0 --fadvise_hint=0 {setup.fio_time}"
     sides: dict[str, Callable[[], Figures]] = {
-        "iobench": partial(iobench, ours, heap),
+        "iobench": partial(iobench, ours.replace("keep", "warm"), heap),
         "fio": partial(fio, f"{theirs} --ioengine=psync", heap),
         "bare loop": lambda: {
             "ops/s": float(output_of(built_fixture("bare_pread"), heap, setup.seconds))
         },
     }
     yield Comparison(
-        "cached reads, sync", sides, [Goal("ops/s", "fio", 1.10), Goal("ops/s", "bare loop", 0.90)]
+        "cached reads, sync", sides, [Goal("ops/s", "fio", 1.10), Goal("ops/s", "bare loop", 0.95)]
     )
+    # Unless the cache is known to be warm a watchdog runs, and a second thread slows each pread.
+    sides = {"iobench": partial(iobench, ours, heap), "bare loop": sides["bare loop"]}
+    yield Comparison("cached reads, sync, --cache keep", sides, [Goal("ops/s", "bare loop", 0.90)])
     sides = {
         "iobench": partial(iobench, f"{ours} --driver io_uring --prefetch 32", heap),
         "fio": partial(fio, f"{theirs} {FIO_URING} {FIO_DEEP}", heap),
@@ -125,22 +134,72 @@ def cached(setup: Setup) -> Iterator[Comparison]:
     yield Comparison("cached reads, io_uring, depth 32", sides, [Goal("ops/s", "fio", 1.25)])
 
 
+def at_depth(
+    setup: Setup, ours: str, theirs: str, heap: Path, driver: str, depth: int
+) -> dict[str, Callable[[], Figures]]:
+    """iobench, and fio with each number of requests to a system call."""
+    engine = FIO_URING if driver == "io_uring" else "--ioengine=libaio --userspace_reap"
+    ours += f" --pattern random --direct --driver {driver} --prefetch {depth} {setup.our_time}"
+    theirs += f" --direct=1 {engine} --iodepth={depth} {setup.fio_time}"
+    sides: dict[str, Callable[[], Figures]] = {"iobench": partial(iobench, ours, heap)}
+    for batch in sorted({1, 4, 8, min(depth, 32), depth}):
+        batching = f"--iodepth_batch_submit={batch} --iodepth_batch_complete_max={depth}"
+        sides[f"fio, by {batch}"] = partial(fio, f"{theirs} {batching}", heap)
+    return sides
+
+
+def depths(setup: Setup) -> Iterator[Comparison]:
+    heap = setup.heap("1GB")
+    for driver, depth in product(("io_uring", "libaio"), (8, 32, 128)):
+        yield Comparison(
+            f"direct random reads, {driver}, depth {depth}",
+            at_depth(setup, "", "--readonly --rw=randread", heap, driver, depth),
+            [Goal("ops/s", "fio*", 1), Goal("CPU us/op", "fio*", highest=1)],
+            rounds=25,
+        )
+
+
+def fio_mix(write_pct: int) -> str:
+    """Like ours, each of its buffers is new and incompressible."""
+    return f"--bs=4k --rw=randrw --rwmixwrite={write_pct} --refill_buffers"
+
+
+def writes(setup: Setup) -> Iterator[Comparison]:
+    """Either goal is enough. fio's writes would spoil a heap, so it has a file of its own."""
+    heap = setup.heap("1GB", "--page-size 4kB")
+    plain = setup.heap("1024MB")
+    for driver, write_pct in product(("io_uring", "libaio"), (100, 30)):
+        ours = f"--page-size 4kB --write {write_pct}"
+        sides = at_depth(setup, ours, fio_mix(write_pct), plain, driver, 32)
+        sides["iobench"] = at_depth(setup, ours, "", heap, driver, 32)["iobench"]
+        yield Comparison(
+            f"4 kB, {write_pct}% writes, {driver}, depth 32",
+            sides,
+            [Goal("ops/s", "fio*", 1.05), Goal("CPU us/op", "fio*", highest=0.85)],
+        )
+
+
+def agreement(setup: Setup) -> Iterator[Comparison]:
+    """On a disk that sets the pace, both tools must tell the same."""
+    disk = setup.cleanup.enter_context(TestDisk(64 * MB, Speed(request_ms=1), head_bytes=0))
+    for depth, write_pct in product((1, 8), (0, 30, 100)):
+        ours = "--pattern random --page-size 4kB --driver libaio --destroy-data"
+        ours += f" --write {write_pct} --prefetch {depth} --time {setup.seconds}s"
+        theirs = f"{fio_mix(write_pct)} --direct=1 --ioengine=libaio --iodepth={depth}"
+        yield Comparison(
+            f"emulated: {write_pct}% writes, depth {depth}",
+            {
+                "iobench": partial(iobench, ours, disk),
+                "fio": partial(fio, f"{theirs} {setup.fio_time}", disk.path),
+            },
+            [Goal("ops/s", "fio", 0.9, 1.1), Goal("p99 us", "fio", 0.9, 1.1)],
+        )
+
+
 def direct(setup: Setup) -> Iterator[Comparison]:
     heap = setup.heap("1GB")
     ours = f"--pattern random --direct {setup.our_time}"
     theirs = f"--readonly --rw=randread --direct=1 {setup.fio_time}"
-    for driver, engine in (
-        ("io_uring", FIO_URING),
-        ("libaio", "--ioengine=libaio --userspace_reap"),
-    ):
-        yield Comparison(
-            f"direct random reads, {driver}, depth 32",
-            {
-                "iobench": partial(iobench, f"{ours} --driver {driver} --prefetch 32", heap),
-                "fio": partial(fio, f"{theirs} {engine} {FIO_DEEP}", heap),
-            },
-            [Goal("ops/s", "fio", 1), Goal("CPU us/op", "fio", highest=1)],
-        )
     yield Comparison(
         "direct random reads, depth 1",
         {
@@ -211,7 +270,7 @@ def prepare(setup: Setup) -> Iterator[Comparison]:
     path = setup.folder / "new"
 
     def ours() -> Figures:
-        seconds = timed(IOBENCH, "prepare", "--size=1GB", path)
+        seconds = timed(program.IOBENCH, "prepare", "--size=1GB", path)
         path.unlink()
         return {"MiB/s": 1024 / seconds}
 
@@ -233,10 +292,13 @@ def prepare(setup: Setup) -> Iterator[Comparison]:
 
 
 def start(setup: Setup) -> Iterator[Comparison]:
-    command = (IOBENCH, "--pattern=forward", "--size=1page", setup.folder)
+    words = ("--pattern=forward", "--size=1page", setup.folder)
     yield Comparison(
         "a one-page run, start to exit",
-        {"iobench": lambda: {"ms": timed(*command) * 1000}, "the limit": lambda: {"ms": 100}},
+        {
+            "iobench": lambda: {"ms": timed(program.IOBENCH, *words) * 1000},
+            "the limit": lambda: {"ms": 100},
+        },
         [Goal("ms", "the limit", highest=1)],
     )
 
@@ -244,7 +306,7 @@ def start(setup: Setup) -> Iterator[Comparison]:
 def scale(setup: Setup) -> Iterator[Comparison]:
     def measure(heap: Path) -> Figures:
         options = "--pattern backward --prefetch 32 --size all --time 0".split()
-        command = ["/usr/bin/time", "--format=%M", str(IOBENCH), *options, str(heap)]
+        command = ["/usr/bin/time", "--format=%M", str(program.IOBENCH), *options, str(heap)]
         result = subprocess.run(command, check=True, capture_output=True, text=True)
         (row,) = parse_rows(result.stdout)
         return {
@@ -300,8 +362,9 @@ def rings(setup: Setup) -> Iterator[Comparison]:
     )
 
 
-EMULATED = ("rotating", "rings")
+EMULATED = ("agreement", "rotating", "rings")
 GROUPS: dict[str, Callable[[Setup], Iterator[Comparison]]] = {
     group.__name__: group
-    for group in (cached, direct, syncs, backward, prepare, start, scale, stores, rotating, rings)
+    for group in (cached, direct, depths, writes, syncs, backward, prepare, start, scale, stores)
+    + (agreement, rotating, rings)
 }

@@ -266,7 +266,7 @@ static void run_job(const struct settings *settings, int64_t job, int64_t *deliv
 
     assert_int_equal(file_open_for_case(&file, &place, O_RDONLY, access_of(settings), &error), 0);
     struct scan_config config = scan_config_of(settings, settings->pattern);
-    assert_int_equal(scan_open(&scan, &file, &config, job, NULL, &error), 0);
+    assert_int_equal(scan_open(&scan, &file, &config, job, &error), 0);
     while ((status = scan_next(&scan, &run, &error)) > 0) {
         assert_in_range(run.pages, 1, settings->combine_pages);
         assert_true(*count + run.pages <= settings->size_pages);

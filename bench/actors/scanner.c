@@ -1,0 +1,279 @@
+#include "bench/actors/scanner.h"
+
+#include <fcntl.h>
+
+struct scanner {
+    struct trial *trial;
+    struct meter *meter;
+    struct file file;
+    struct scan scan;
+    struct page_replacer replacer;
+    bool synced;
+    int64_t first_page, last_page, pages, zero_pages;
+    struct phase_part parts[MIX_PARTS]; /* only in a mix */
+};
+
+/* Our own pages must be the right ones. Of other pages we can only ask whether they are blank. */
+static inline int look_at(struct scanner *scanner, const struct page_run *run, struct error *error)
+{
+    const struct heap_format *format = &scanner->trial->heap.format;
+    bool verify = scanner->trial->settings->verify;
+
+    for (int64_t index = 0; index < run->pages; index++) {
+        int64_t page_number = run->first_page + index;
+        const char *page = run->data + index * format->page_bytes;
+
+        if (format->fill == FILL_FOREIGN)
+            scanner->zero_pages += page_is_blank(page, format->page_bytes);
+        else if (!page_is_sound(page, format, page_number, verify))
+            return page_report(page, format, page_number, scanner->file.path, 0, error);
+    }
+    return 0;
+}
+
+static inline __attribute__((always_inline)) int
+take_in(struct scanner *scanner, const struct page_run *run, struct error *error)
+{
+    const struct settings *settings = scanner->trial->settings;
+    bool backward = scanner->scan.direction == SCAN_BACKWARD;
+    int64_t top_page = run->first_page + run->pages - 1;
+    int64_t bytes = run->pages * settings->page_bytes;
+    int64_t flight_ns = run->finished_ns - run->started_ns;
+
+    meter_record_request(scanner->meter, run->finished_ns - run->due_ns, flight_ns, run->pages,
+                         bytes, run->written);
+    if (settings_mix(settings))
+        phase_part_record(&scanner->parts[run->written ? MIX_WRITES : MIX_READS],
+                          run->finished_ns - run->due_ns, flight_ns, run->pages, bytes);
+    int status = run->written ? 0 : look_at(scanner, run, error);
+    if (status < 0)
+        return status;
+    if (scanner->pages == 0)
+        scanner->first_page = backward ? top_page : run->first_page;
+    scanner->last_page = backward ? run->first_page : top_page;
+    scanner->pages += run->pages;
+    if (settings->think_ns == 0)
+        return 0;
+    return io_queue_spin(&scanner->scan.queue, settings->think_ns * run->pages, error);
+}
+
+/*
+ * At the time cap, what was already asked for is still finished and counted. But a job that thinks
+ * stops there: it may be far behind its prefetch, and has not done the work for those pages.
+ */
+static int run_flat_out(struct scanner *scanner, struct error *error)
+{
+    struct trial *trial = scanner->trial;
+    struct scan *scan = &scanner->scan;
+    bool thinks = trial->settings->think_ns > 0;
+    struct page_run run;
+    int status = 0;
+
+    while (!trial_is_broken_off(trial) && (status = scan_next(scan, &run, error)) > 0) {
+        status = take_in(scanner, &run, error);
+        int64_t now_ns = thinks ? clock_now_ns() : scan->queue.now_ns;
+        bool pauses = trial_is_due_to_pause(trial, now_ns);
+        if (status == 0 && pauses)
+            status = io_queue_settle(&scan->queue, error);
+        if (status < 0)
+            return status;
+        if ((scan_has_more_to_ask(scan) || pauses || (thinks && scan_has_more_to_give(scan))) &&
+            !trial_goes_on(trial, &now_ns)) {
+            if (thinks)
+                return 0;
+            scan_wind_down(scan);
+        }
+    }
+    return first_failure(status, 0);
+}
+
+/*
+ * The same for blocking reads. One from the cache takes so little that the queue would show in it,
+ * and so would a second look at the clock: each starts when the last ended, if little lay between.
+ */
+static int run_plain(struct scanner *scanner, struct error *error)
+{
+    struct trial *trial = scanner->trial;
+    const struct settings *settings = trial->settings;
+    bool dwells = settings->think_ns > 0 || settings->verify || settings->combine_pages > 1;
+    struct page_run run = {0};
+    int64_t now_ns = clock_now_ns();
+
+    while (scan_point_to_next(&scanner->scan, &run)) {
+        int status = file_read(&scanner->file, run.data, run.pages * settings->page_bytes,
+                               run.first_page * settings->page_bytes, error);
+        run.due_ns = run.started_ns = now_ns;
+        run.finished_ns = now_ns = clock_now_ns();
+        if (status == 0)
+            status = take_in(scanner, &run, error);
+        if (status < 0)
+            return status;
+        scanner->meter->busy_ns += run.finished_ns - run.started_ns;
+        if (dwells || scanner->zero_pages > 0)
+            now_ns = clock_now_ns();
+        if ((scan_has_more_to_ask(&scanner->scan) || trial_is_due_to_pause(trial, now_ns)) &&
+            !trial_goes_on(trial, &now_ns))
+            break;
+    }
+    return 0;
+}
+
+/* When the next request may start, or NEVER_NS. `due_ns` holds the turn that it has taken, or 0. */
+static int64_t next_start_ns(struct actor *actor, int64_t now_ns, int64_t *due_ns)
+{
+    struct trial *trial = actor->trial;
+    struct scanner *scanner = actor->state;
+
+    if (!scan_can_ask(&scanner->scan))
+        return NEVER_NS;
+    if (now_ns >= trial->deadline_ns) {
+        trial->capped = true;
+        return NEVER_NS;
+    }
+    if (*due_ns == 0)
+        *due_ns = schedule_take_turn(actor->schedule);
+    if (trial_is_due_to_pause(trial, larger(now_ns, *due_ns)))
+        trial->throttled = true;
+    return smaller(larger(*due_ns, brake_release_ns(trial->brake)), trial->deadline_ns);
+}
+
+/* It waits for the next turn and for requests in flight at once, so neither delays the other. */
+static int run_paced(struct actor *actor, struct error *error)
+{
+    struct scanner *scanner = actor->state;
+    struct page_run run;
+    int64_t due_ns = 0;
+    int status = 0;
+
+    while (status == 0 && !trial_is_broken_off(actor->trial)) {
+        int64_t now_ns = clock_now_ns();
+        int64_t start_ns = next_start_ns(actor, now_ns, &due_ns);
+
+        if (start_ns <= now_ns) {
+            status = scan_ask(&scanner->scan, due_ns, error);
+            due_ns = 0;
+        } else if (scan_owes(&scanner->scan)) {
+            status = scan_take(&scanner->scan, start_ns, &run, error);
+            if (status > 0)
+                status = take_in(scanner, &run, error);
+        } else if (start_ns != NEVER_NS) {
+            trial_sleep_until(actor->trial, start_ns);
+        } else {
+            break;
+        }
+    }
+    return status;
+}
+
+static int sync_writes(struct scanner *scanner, struct error *error)
+{
+    bool needed = scanner->file.writable && !scanner->synced && !stop_requested();
+
+    scanner->synced = true;
+    return needed ? file_sync(&scanner->file, true, error) : 0;
+}
+
+static int run_scanner(struct actor *actor, struct error *error)
+{
+    struct scanner *scanner = actor->state;
+    struct trial *trial = actor->trial;
+    int64_t now_ns = clock_now_ns();
+    int status = 0;
+
+    /* Other jobs may have used up --max-rate already. */
+    if (actor->casting->pace.rate_per_s > 0)
+        status = run_paced(actor, error);
+    else if (!trial_is_due_to_pause(trial, now_ns) || trial_goes_on(trial, &now_ns))
+        status = (scan_is_plain(&scanner->scan) ? run_plain : run_flat_out)(scanner, error);
+    /* The writes that --max-write did allow still count. */
+    if (error->kind == ERROR_WRITE_LIMIT)
+        status = first_failure(status, run_flat_out(scanner, error));
+    scanner->meter->busy_ns += scanner->scan.queue.busy_ns;
+    if (error->kind == ERROR_IO)
+        scanner->synced = true;
+    /* A buffered write has not reached the device until then. */
+    return trial->settings->direct ? status : first_failure(status, sync_writes(scanner, error));
+}
+
+static void add_findings(const struct scanner *scanner)
+{
+    struct trial *trial = scanner->trial;
+    struct findings *findings = &trial->findings;
+    enum scan_order order = scanner->scan.direction;
+    /* With several jobs, the ends of the whole scan; a random one has none. */
+    int64_t (*earlier)(int64_t, int64_t) = order == SCAN_BACKWARD ? larger : smaller;
+    int64_t (*later)(int64_t, int64_t) = order == SCAN_BACKWARD ? smaller : larger;
+
+    pthread_mutex_lock(&trial->lock);
+    if (scanner->pages > 0 && (order != SCAN_RANDOM || trial->meter_count == 1)) {
+        bool alone = findings->first_page < 0 || trial->meter_count == 1;
+        findings->first_page =
+            alone ? scanner->first_page : earlier(findings->first_page, scanner->first_page);
+        findings->last_page =
+            alone ? scanner->last_page : later(findings->last_page, scanner->last_page);
+    }
+    findings->grant = scanner->scan.queue.grant;
+    findings->heap_pages += scanner->pages;
+    findings->zero_pages += scanner->zero_pages;
+    for (int part = 0; part < MIX_PARTS && settings_mix(trial->settings); part++)
+        phase_part_add(&findings->parts[part], &scanner->parts[part]);
+    pthread_mutex_unlock(&trial->lock);
+}
+
+static int close_scanner(struct actor *actor, struct error *error)
+{
+    struct scanner *scanner = actor->state;
+    int status = 0;
+
+    add_findings(scanner);
+    scan_close(&scanner->scan);
+    if (scanner->file.writable) {
+        status = sync_writes(scanner, error);
+        status = first_failure(status, file_finish(&scanner->file, error));
+    }
+    file_close(&scanner->file);
+    return status;
+}
+
+static void make_pages(void *replacer, int64_t first_page, int64_t pages, char *data)
+{
+    heap_replace_pages(replacer, first_page, pages, data);
+}
+
+/* Each job opens the file for itself: the kernel keeps read-ahead state in the open file. */
+static int open_scanner(struct actor *actor, struct error *error)
+{
+    struct trial *trial = actor->trial;
+    const struct settings *settings = trial->settings;
+    struct scanner *scanner = actor->state;
+    struct scan_config config =
+        scan_config_of(settings, *(const enum scan_order *)actor->casting->script);
+    bool writes = config.write_ppm > 0;
+
+    scanner->trial = trial;
+    scanner->meter = actor->meter;
+    if (config.prefetch_pages < settings->prefetch_pages)
+        trial->throttled = true;
+    int status = writes ? heap_begin_replacing(&scanner->replacer, &trial->heap, error) : 0;
+    if (status == 0)
+        status = file_open_for_case(&scanner->file, &trial->heap.place, writes ? O_RDWR : O_RDONLY,
+                                    access_of(settings), error);
+    if (status < 0)
+        return status;
+    status = scan_open(&scanner->scan, &scanner->file, &config, actor->index, error);
+    if (status < 0)
+        file_close(&scanner->file);
+    scanner->scan.make_pages = make_pages;
+    scanner->scan.context = &scanner->replacer;
+    return status;
+}
+
+void scanners_cast(struct trial *trial, const enum scan_order *order)
+{
+    static const struct role role = {"a job", sizeof(struct scanner), .open = open_scanner,
+                                     .run = run_scanner, .close = close_scanner};
+
+    cast_add(trial,
+             (struct casting){&role, trial->meter_count, .leads = true,
+                              .pace.rate_per_s = trial->settings->rate_per_s, .script = order});
+}
