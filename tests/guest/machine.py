@@ -122,7 +122,7 @@ class Guest:
         names = "".join(f"{name}={nodes[0]} " for name, nodes in self.nodes.items())
         self._shell.send(
             f"(set -e; {names}\neval {shlex.quote(script)}) </dev/null >/run/out 2>/run/err\n"
-            "echo $?; base64 -w0 /run/out; echo; base64 -w0 /run/err; echo"
+            "echo $?; for f in /run/out /run/err; do [ -s $f ] && base64 -w0 $f; echo; done"
         )
         code = int(self._receive())
         stdout, stderr = (

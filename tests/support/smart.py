@@ -44,14 +44,14 @@ def attribute(number: int, raw: int, **more: object) -> Report:
 
 def ata(*attributes: Report, **more: object) -> Report:
     """A healthy SATA disk, but for these attributes."""
-    table = {number: attribute(number, 0) for number in ATTRIBUTE_NAMES}
+    table: dict[int, Report] = {number: attribute(number, 0) for number in ATTRIBUTE_NAMES}
     table.update({entry["id"]: entry for entry in attributes})
     return report(ata_smart_attributes={"table": list(table.values())}, **more)
 
 
 def nvme(**log: object) -> Report:
     """A healthy NVMe drive, but for these entries of its log."""
-    healthy = dict.fromkeys(("critical_warning", "media_errors", "warning_temp_time"), 0)
+    healthy: Report = {"critical_warning": 0, "media_errors": 0, "warning_temp_time": 0}
     healthy.update(available_spare=100, available_spare_threshold=10, percentage_used=3)
     return report(
         nvme_smart_health_information_log={**healthy, **log},
