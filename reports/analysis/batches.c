@@ -37,6 +37,16 @@ static struct case_summary *pool_drives(struct summary *batches, struct case_sel
     return batch;
 }
 
+static struct case_selection judged_cases(struct summary *cases)
+{
+    struct case_selection judged = selection_with_room(cases->all.count, &cases->arena);
+
+    for (int index = 0; index < cases->all.count; index++)
+        if (!row_is_aside(cases->all.cases[index]->first))
+            judged.cases[judged.count++] = cases->all.cases[index];
+    return judged.count > 0 ? judged : cases->all;
+}
+
 void batches_build(struct summary *batches, struct summary *cases, const struct column *by)
 {
     struct column_list alike;
@@ -51,11 +61,18 @@ void batches_build(struct summary *batches, struct summary *cases, const struct 
     list_comparable(&alike, batches);
     column_list_add(&alike, by);
 
-    struct case_groups groups = selection_group(cases->all, &alike, &batches->arena);
-    batches->all = selection_with_room(groups.count, &batches->arena);
+    struct case_groups groups = selection_group(judged_cases(cases), &alike, &batches->arena);
+    struct case_selection pooled = selection_with_room(groups.count, &batches->arena);
     for (int index = 0; index < groups.count; index++)
-        batches->all.cases[batches->all.count++] = pool_drives(batches, groups.groups[index]);
+        pooled.cases[pooled.count++] = pool_drives(batches, groups.groups[index]);
+
+    /* The batches of one case stand together, to be read against each other. */
     column_list_remove(&alike, by);
+    groups = selection_group(pooled, &alike, &batches->arena);
+    batches->all = selection_with_room(pooled.count, &batches->arena);
+    for (int number = 0; number < groups.count; number++)
+        for (int index = 0; index < groups.groups[number].count; index++)
+            batches->all.cases[batches->all.count++] = groups.groups[number].cases[index];
     summary_finish(batches, &alike);
 }
 
@@ -114,149 +131,151 @@ void batches_mark_outliers(struct summary *batches, double threshold_pct)
     }
 }
 
-/* What names a case among those of its pattern, wherever it ran. */
-static void find_case_naming(struct column_list *naming, const struct summary *summary,
-                             struct case_selection pattern)
-{
-    struct column_list varying = {0};
-
-    column_list_add_names(&varying, "check");
-    column_list_add_all(&varying, &summary->settings);
-    variation_keep_varying(&varying, pattern);
-    variation_keep_needed(&varying, pattern);
-    naming->count = 0;
-    column_list_add_names(naming,
-                          *row_text(pattern.cases[0]->first, "check") ? "check" : "pattern");
-    column_list_add_all(naming, &varying);
-}
-
+/* A case on which a drive or a batch stands apart. */
 struct odd_case {
     const struct case_summary *measured;
-    const char *name;
-    int others; /* on which its drive stands apart too; -1 if another case speaks for the drive */
+    double ratio;
+    int peer_count;
+    int further_count; /* of the other cases on which it does */
 };
 
 static int compare_odd(const void *left_pointer, const void *right_pointer)
 {
-    double left = ((const struct odd_case *)left_pointer)->measured->outlier_ratio;
-    double right = ((const struct odd_case *)right_pointer)->measured->outlier_ratio;
+    double left = ((const struct odd_case *)left_pointer)->ratio;
+    double right = ((const struct odd_case *)right_pointer)->ratio;
 
     return (left > right) - (left < right);
 }
 
-static int find_odd_cases(struct summary *cases, struct odd_case *odd)
-{
-    int count = 0;
-
-    for (int number = 0; number < cases->patterns.count; number++) {
-        struct case_selection pattern = cases->patterns.groups[number];
-        struct column_list naming = {0};
-
-        for (int index = 0; index < pattern.count; index++) {
-            const struct case_summary *measured = pattern.cases[index];
-            if (measured->outlier_ratio == 0)
-                continue;
-            if (naming.count == 0)
-                find_case_naming(&naming, cases, pattern);
-            odd[count++] = (struct odd_case){
-                measured, variation_describe(&naming, measured->first, &cases->arena), 0};
-        }
-    }
-    qsort(odd, (size_t)count, sizeof *odd, compare_odd);
-    return count;
-}
-
-static void fold_by_drive(struct odd_case *odd, int count, const struct column_list *drive,
-                          struct arena *arena)
+/* Keeps the slowest case of each who agree in those columns, the slowest first. Returns how many.
+ */
+static int keep_slowest(struct odd_case *odd, int count, const struct column_list *who,
+                        struct arena *arena)
 {
     struct keyed *keys = arena_array(arena, (size_t)count, sizeof *keys);
+    int kept = 0;
 
+    qsort(odd, (size_t)count, sizeof *odd, compare_odd);
     for (int index = 0; index < count; index++) {
-        keys[index] = (struct keyed){row_key(odd[index].measured->first, drive), index};
-        odd[index].others = -1;
+        keys[index] = (struct keyed){row_key(odd[index].measured->first, who), index};
+        odd[index].further_count = -1;
     }
     keyed_sort(keys, count);
     for (int start = 0, end; start < count; start = end) {
         end = keyed_run_end(keys, count, start);
-        odd[keys[start].position].others = end - start - 1;
+        odd[keys[start].position].further_count = end - start - 1;
     }
+    for (int index = 0; index < count; index++)
+        if (odd[index].further_count >= 0)
+            odd[kept++] = odd[index];
+    return kept;
 }
 
-static const char *further_cases(int count, struct arena *arena)
+/* What tells the batches' cases apart, wherever they ran. */
+static void find_case_naming(struct column_list *naming, const struct summary *batches)
 {
-    return count > 0 ? arena_format(arena, " (and on %d more case%s)", count, count > 1 ? "s" : "")
-                     : "";
+    struct column_list varying = {0};
+
+    column_list_add_names(&varying, "check pattern");
+    column_list_add_all(&varying, &batches->settings);
+    variation_keep_varying(&varying, batches->all);
+    variation_keep_needed(&varying, batches->all);
+    naming->count = 0;
+    column_list_add_names(naming, "check pattern");
+    column_list_add_all(naming, &varying);
 }
 
-struct sentences outliers_describe(struct summary *cases, bool once)
+static const char *name_case(const struct odd_case *odd, struct column_list naming,
+                             struct arena *arena)
 {
-    struct arena *arena = &cases->arena;
-    struct odd_case *odd = arena_array(arena, (size_t)cases->all.count, sizeof *odd);
-    int count = find_odd_cases(cases, odd);
+    if (*row_text(odd->measured->first, "check"))
+        column_list_remove(&naming, column_find("pattern"));
+    const char *name = variation_describe(&naming, odd->measured->first, arena);
+
+    return odd->further_count == 0
+               ? name
+               : arena_format(arena, "%s (and %d more case%s)", name, odd->further_count,
+                              odd->further_count > 1 ? "s" : "");
+}
+
+struct sentences batches_describe_outliers(struct summary *batches)
+{
+    struct arena *arena = &batches->arena;
+    struct case_selection drives = drives_of(batches->all, arena);
+    struct odd_case *odd = arena_array(arena, (size_t)drives.count, sizeof *odd);
     struct sentences sentences = {0};
-    struct column_list drive = {0};
+    struct column_list drive = {0}, naming;
+    int count = 0;
 
+    for (int index = 0; index < drives.count; index++)
+        if (drives.cases[index]->outlier_ratio > 0)
+            odd[count++] =
+                (struct odd_case){drives.cases[index], .ratio = drives.cases[index]->outlier_ratio};
     column_list_add_names(&drive, "host target serial");
-    if (once)
-        fold_by_drive(odd, count, &drive, arena);
-    for (int index = 0; index < count; index++) {
-        const struct case_summary *measured = odd[index].measured;
-        if (odd[index].others >= 0)
-            sentences_add(&sentences,
-                          arena_format(arena, "%s: %sx the median of its peers on %s%s",
-                                       variation_describe(&drive, measured->first, arena),
-                                       figure_text(measured->outlier_ratio).text, odd[index].name,
-                                       further_cases(odd[index].others, arena)),
-                          arena);
-    }
+    count = keep_slowest(odd, count, &drive, arena);
+    find_case_naming(&naming, batches);
+    for (int index = 0; index < count; index++)
+        sentences_add(&sentences,
+                      arena_format(arena, "%s: %sx the median of its peers on %s",
+                                   variation_describe(&drive, odd[index].measured->first, arena),
+                                   figure_text(odd[index].ratio).text,
+                                   name_case(&odd[index], naming, arena)),
+                      arena);
     return sentences;
 }
 
-static const char *describe_slow(struct summary *batches, const struct case_summary *batch,
-                                 int other_count, double ratio)
+/* Among the batches of one model and case. Returns how many it added. */
+static int find_slow(struct odd_case *odd, struct case_selection model, double threshold_pct,
+                     int test_count)
 {
-    struct column_list batch_naming = {0}, case_naming;
-    const struct case_selection *pattern = batches->patterns.groups;
+    struct arena passing = {0};
+    struct case_selection drives = drives_of(model, &passing);
+    double *rates = arena_array(&passing, 2 * (size_t)drives.count, sizeof *rates);
+    int count = 0;
 
-    while (!row_is(pattern->cases[0]->first, "pattern", row_text(batch->first, "pattern")))
-        pattern++;
-    find_case_naming(&case_naming, batches, *pattern);
-    column_list_add_names(&batch_naming, "model");
-    const char *value = row_cell(batch->first, batches->by);
-    const char *model = variation_describe(&batch_naming, batch->first, &batches->arena);
-    return arena_format(&batches->arena,
-                        "%s %s (%d drives) is %.0f%% slower than %d other drives%s%s on %s",
-                        batches->by->name, *value ? value : "-", batch->count, 100 * (1 - ratio),
-                        other_count, *model ? " of " : "", model,
-                        variation_describe(&case_naming, batch->first, &batches->arena));
+    /* Twice over, so that the drives after a batch's own are all the others. */
+    for (int index = 0; index < 2 * drives.count; index++)
+        rates[index] = drives.cases[index % drives.count]->rate.median;
+    for (int index = 0; index < model.count; index++) {
+        const struct case_summary *batch = model.cases[index];
+        int other_count = (int)smaller(drives.count - batch->count, MOST_COMPARED_DRIVES);
+        struct ratio_estimate found =
+            statistics_ratio(rates, batch->count, rates + batch->count, other_count);
+        rates += batch->count;
+        if (found.ratio < 1 - threshold_pct / 100 && found.chance * test_count < FALSE_ALARM_CHANCE)
+            odd[count++] = (struct odd_case){batch, found.ratio, .peer_count = other_count};
+    }
+    arena_free(&passing);
+    return count;
 }
 
 struct sentences batches_describe_slow(struct summary *batches, double threshold_pct)
 {
+    struct arena *arena = &batches->arena;
     struct case_groups models = comparable_batches(batches);
+    struct odd_case *odd = arena_array(arena, (size_t)batches->all.count, sizeof *odd);
     struct sentences sentences = {0};
+    struct column_list batch = {0}, naming;
+    int count = 0;
 
-    for (const struct case_selection *model = models.groups; model < models.groups + models.count;
-         model++) {
-        struct arena passing = {0};
-        struct case_selection drives = drives_of(*model, &passing);
-        double *rates = arena_array(&passing, 2 * (size_t)drives.count, sizeof *rates);
-
-        /* Twice over, so that the drives after a batch's own are all the others. */
-        for (int index = 0; index < 2 * drives.count; index++)
-            rates[index] = drives.cases[index % drives.count]->rate.median;
-        for (int index = 0; model->count > 1 && index < model->count; index++) {
-            const struct case_summary *batch = model->cases[index];
-            int other_count = (int)smaller(drives.count - batch->count, MOST_COMPARED_DRIVES);
-            struct ratio_estimate found =
-                statistics_ratio(rates, batch->count, rates + batch->count, other_count);
-            rates += batch->count;
-            if (found.ratio < 1 - threshold_pct / 100 &&
-                found.chance * batches->all.count < FALSE_ALARM_CHANCE)
-                sentences_add(&sentences, describe_slow(batches, batch, other_count, found.ratio),
-                              &batches->arena);
-        }
-        arena_free(&passing);
+    for (int index = 0; index < models.count; index++)
+        if (models.groups[index].count > 1)
+            count +=
+                find_slow(odd + count, models.groups[index], threshold_pct, batches->all.count);
+    column_list_add(&batch, batches->by);
+    column_list_add_names(&batch, "model");
+    count = keep_slowest(odd, count, &batch, arena);
+    find_case_naming(&naming, batches);
+    for (const struct odd_case *slow = odd; slow < odd + count; slow++) {
+        const char *value = row_cell(slow->measured->first, batches->by);
+        const char *model = row_text(slow->measured->first, "model");
+        sentences_add(
+            &sentences,
+            arena_format(arena, "%s %s (%d drives) is %.0f%% slower than %d other drives%s%s on %s",
+                         batches->by->name, *value ? value : "-", slow->measured->count,
+                         100 * (1 - slow->ratio), slow->peer_count, *model ? " of model " : "",
+                         model, name_case(slow, naming, arena)),
+            arena);
     }
     return sentences;
 }

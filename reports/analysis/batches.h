@@ -12,8 +12,8 @@ void batches_build(struct summary *batches, struct summary *cases, const struct 
 /* Sets `outlier_ratio` on the drives that stand apart (peers.h), and on no batch. */
 void batches_mark_outliers(struct summary *batches, double threshold_pct);
 
-/* A sentence for each marked case, those furthest behind first. With `once`, one for each drive. */
-struct sentences outliers_describe(struct summary *cases, bool once);
+/* A sentence for each drive that is marked, those furthest behind first. */
+struct sentences batches_describe_outliers(struct summary *batches);
 
 /* A sentence for each batch that is slower than the other drives of its model, beyond noise. */
 struct sentences batches_describe_slow(struct summary *batches, double threshold_pct);

@@ -21,7 +21,7 @@ struct digest {
     struct summary batches; /* by model, unless another column was asked for */
     struct summary intervals;
     struct verdicts verdicts;
-    struct sentences slow_batches;
+    struct sentences outliers, slow_batches;
     int drive_count;
 };
 

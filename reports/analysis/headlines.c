@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "reports/analysis/batches.h"
 #include "reports/analysis/variation.h"
 #include "reports/table/figure_text.h"
 #include "src/base/text.h"
@@ -250,7 +249,7 @@ static void add_checkpoints(struct sentences *headlines, struct summary *interva
     struct column_list naming;
 
     variation_find_naming(&naming, intervals, intervals->all);
-    for (int index = 0; state && index < intervals->all.count; index++) {
+    for (int index = 0; index < intervals->all.count; index++) {
         const struct case_summary *timed = intervals->all.cases[index];
         const char *text = describe_checkpoints(intervals, timed, state);
         if (text)
@@ -262,23 +261,28 @@ static void add_checkpoints(struct sentences *headlines, struct summary *interva
     add_first_few(headlines, all, "On ", NULL, arena);
 }
 
-/* With nothing to set it against, a case's own rate is the finding. */
+/* With nothing to set it against, or no repeats to do so with, a case's own rate is the finding. */
 static void add_rates(struct sentences *headlines, struct summary *summary)
 {
-    struct case_selection measured = selection_measured(summary->all, &summary->arena);
+    struct arena *arena = &summary->arena;
+    struct case_selection measured = selection_measured(summary->all, arena);
     struct column_list naming;
 
     variation_find_naming(&naming, summary, measured);
     for (int index = 0; measured.count <= MOST_OF_A_KIND && index < measured.count; index++) {
         const struct case_summary *one = measured.cases[index];
-        if (one->ratio == 0)
-            sentences_add(headlines,
-                          arena_format(&summary->arena, "On %s, the rate is %s %s%s.",
-                                       variation_describe(&naming, one->first, &summary->arena),
-                                       figure_text(one->rate.median).text,
-                                       one->traits->table->rate_unit,
-                                       caveat(one->warnings, &summary->arena)),
-                          &summary->arena);
+        double p99_us = case_figure(summary, one, "lat_p99_us").median;
+        bool shows_p99 = (one->traits->flags & (TRAIT_CLIENTS | TRAIT_SERVER)) && !isnan(p99_us);
+        if (one->ratio > 0 && one->count > 1)
+            continue;
+        sentences_add(headlines,
+                      arena_format(arena, "On %s, the rate is %s %s%s%s%s.",
+                                   variation_describe(&naming, one->first, arena),
+                                   figure_text(one->rate.median).text,
+                                   one->traits->table->rate_unit, shows_p99 ? " and p99 is " : "",
+                                   shows_p99 ? latency_text(p99_us).text : "",
+                                   caveat(one->warnings, arena)),
+                      arena);
     }
 }
 
@@ -286,17 +290,16 @@ struct sentences headlines_find(struct digest *digest)
 {
     struct arena *arena = &digest->cases.arena;
     struct sentences headlines = {0};
-    struct sentences outliers = outliers_describe(&digest->cases, true);
 
     add_verdicts(&headlines, digest);
     add_first_few(&headlines, digest->slow_batches, "The batch with ", "More slow batches", arena);
-    add_first_few(&headlines, outliers, "An outlier is ", "More outliers", arena);
+    add_first_few(&headlines, digest->outliers, "Outlier, ", "More outliers", arena);
     if (digest->drive_count <= MOST_SINGLE_DRIVES) {
         if (digest->verdicts.count == 0)
             add_rates(&headlines, &digest->cases);
         add_contrasts(&headlines, &digest->cases);
         add_checkpoints(&headlines, &digest->intervals);
-    } else if (outliers.count == 0) {
+    } else if (digest->outliers.count == 0) {
         sentences_add(&headlines,
                       arena_format(arena, "None of the %d drives is an outlier in its model.",
                                    digest->drive_count),

@@ -18,6 +18,12 @@ bool row_is_result(const struct row *row)
     return row_is(row, "status", "ok") && row_is(row, "phase", "total") && is_measurement(row);
 }
 
+bool row_is_aside(const struct row *row)
+{
+    return strncmp(row_text(row, "check"), "advice:", strlen("advice:")) == 0 ||
+           row_is(row, "check", "class probe");
+}
+
 uint64_t row_drive_key(const struct row *row)
 {
     return row_key_part(row, column_find(*row_text(row, "serial") ? "serial" : "target"));

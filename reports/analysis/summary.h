@@ -74,6 +74,9 @@ struct ratio_estimate case_ratio(const struct summary *summary, const struct cas
 /* Whether it is the total of a case that ran to its end. */
 bool row_is_result(const struct row *row);
 
+/* Whether `qualify` ran it only to choose a profile or its advice, and judged no drive by it. */
+bool row_is_aside(const struct row *row);
+
 /* Device names change from boot to boot, so a drive goes by its serial if it has one. */
 uint64_t row_drive_key(const struct row *row);
 

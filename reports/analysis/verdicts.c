@@ -15,9 +15,7 @@ enum outcome row_outcome(const struct row *row)
         return OUTCOME_PASS;
     if (row_is(row, "verdict", "FAIL"))
         return advisory ? OUTCOME_ADVISORY : OUTCOME_FAIL;
-    if (row_is(row, "verdict", "SUSPECT"))
-        return advisory && !row_is(row, "check", "overall") ? OUTCOME_ADVISORY : OUTCOME_SUSPECT;
-    return OUTCOME_UNKNOWN;
+    return row_is(row, "verdict", "SUSPECT") ? OUTCOME_SUSPECT : OUTCOME_UNKNOWN;
 }
 
 const char *row_verdict_word(const struct row *row)

@@ -78,8 +78,7 @@ static void add_percentiles(struct chart_set *charts, struct summary *summary,
                     (struct chart_point){1 << rank, ms, ms, ms, percentiles[rank].label};
         }
         /* The cases that `qualify` tries for its advice would bury those of its checks. */
-        if (*row_text(selection.cases[index]->first, "verdict") ||
-            !*row_text(selection.cases[index]->first, "profile"))
+        if (!row_is_aside(selection.cases[index]->first))
             chart_lines_add(&lines, series, selection.cases[index]);
     }
     struct line_chart chart = {arena_format(charts->arena, "Latency percentiles of %s",
@@ -115,8 +114,6 @@ static void add_batches(struct chart_set *charts, struct summary *batches)
         struct case_selection alike = batches->sweeps.groups[number];
         const struct row *first = alike.cases[0]->first;
 
-        if (*row_text(first, "profile") && !*row_text(first, "verdict"))
-            continue;
         if (count++ >= MOST_BATCH_CHARTS) {
             charts->left_out += alike.count;
             continue;

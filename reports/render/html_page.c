@@ -154,6 +154,7 @@ static void write_warnings(struct prose *prose, struct summary *summary, struct 
                                        warning_texts[warning].meaning),
                           arena);
     }
+    report_add_warning_notes(&lines, summary);
     for (int index = 0; index < summary->all.count; index++)
         unfinished += summary->all.cases[index]->failed + summary->all.cases[index]->interrupted;
     if (unfinished > 0)

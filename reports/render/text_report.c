@@ -2,10 +2,12 @@
 
 #include <string.h>
 
-#include "reports/analysis/batches.h"
 #include "reports/analysis/headlines.h"
+#include "reports/analysis/variation.h"
 #include "reports/render/summary_rows.h"
 #include "reports/render/summary_table.h"
+
+#define MOST_WARNING_NOTES 5
 
 static int write_cases(struct prose *prose, struct digest *digest, enum table_depth depth,
                        struct error *error)
@@ -28,6 +30,32 @@ int report_write_results(struct prose *prose, struct digest *digest, struct erro
     return write_cases(prose, digest, TABLE_WITH_PHASES, error);
 }
 
+void report_add_warning_notes(struct sentences *lines, struct summary *summary)
+{
+    const struct column *notes = column_find("warning_notes");
+    struct column_list place = {0};
+    int count = 0;
+
+    column_list_add_names(&place, "host target");
+    struct case_groups targets = selection_group(summary->all, &place, &summary->arena);
+    for (int number = 0; number < targets.count && count < MOST_WARNING_NOTES; number++) {
+        struct case_selection cases = targets.groups[number];
+        const struct row *noted = NULL;
+        for (int index = 0; !noted && index < cases.count; index++)
+            for (int repeat = 0; !noted && repeat < cases.cases[index]->count; repeat++)
+                if (row_has(cases.cases[index]->rows[repeat], notes))
+                    noted = cases.cases[index]->rows[repeat];
+        if (!noted)
+            continue;
+        sentences_add(lines,
+                      arena_format(&summary->arena, "for example on %s, %s",
+                                   variation_describe(&place, noted, &summary->arena),
+                                   row_cell(noted, notes)),
+                      &summary->arena);
+        count++;
+    }
+}
+
 static void explain_warnings(struct prose *prose, struct summary *summary)
 {
     struct sentences meanings = {0};
@@ -41,6 +69,7 @@ static void explain_warnings(struct prose *prose, struct summary *summary)
                           arena_format(&summary->arena, "%s: %s", warning_texts[warning].code,
                                        warning_texts[warning].meaning),
                           &summary->arena);
+    report_add_warning_notes(&meanings, summary);
     prose_list(prose, prose->medium == MEDIUM_TERMINAL ? NULL : "Warnings", meanings);
 }
 
@@ -54,12 +83,11 @@ int report_write_summary(struct prose *prose, struct digest *digest, struct erro
 void report_write_odd_ones(struct prose *prose, struct digest *digest)
 {
     prose_list(prose, "Slow batches", digest->slow_batches);
-    prose_list(prose, "Outliers among drives of one model",
-               outliers_describe(&digest->cases, false));
+    prose_list(prose, "Outliers among drives of one model", digest->outliers);
 }
 
-/* Its conclusions and the checks that it did not pass, and then the advice. */
-static void write_drive(struct prose *prose, const struct drive_verdicts *drive, bool with_advice,
+/* What it did not pass; if `whole`, also its other conclusions and the advice. */
+static void write_drive(struct prose *prose, const struct drive_verdicts *drive, bool whole,
                         struct arena *arena)
 {
     struct sentences lines = {0};
@@ -68,7 +96,8 @@ static void write_drive(struct prose *prose, const struct drive_verdicts *drive,
         const struct row *row = drive->rows[index];
         bool passed = row_outcome(row) == OUTCOME_PASS;
         bool with_reason = prose->medium != MEDIUM_TERMINAL && !passed;
-        if (*row_text(row, "verdict") && (!passed || row_is(row, "phase", PHASE_VERDICT)))
+        if (*row_text(row, "verdict") &&
+            (!passed || (whole && row_is(row, "phase", PHASE_VERDICT))))
             sentences_add(
                 &lines,
                 arena_format(arena, "%-*s %s%s%s", prose->medium == MEDIUM_TERMINAL ? 8 : 0,
@@ -76,7 +105,7 @@ static void write_drive(struct prose *prose, const struct drive_verdicts *drive,
                              with_reason ? row_text(row, "reason") : ""),
                 arena);
     }
-    for (int index = 0; with_advice && index < drive->count; index++)
+    for (int index = 0; whole && index < drive->count; index++)
         for (const char *advice = row_text(drive->rows[index], "advice"); *advice;
              advice += strspn(advice, "\r\n")) {
             int length = (int)strcspn(advice, "\r\n");

@@ -13,3 +13,6 @@ MUST_CHECK int report_write_text(struct prose *prose, struct digest *digest, str
 MUST_CHECK int report_write_results(struct prose *prose, struct digest *digest,
                                     struct error *error);
 void report_write_odd_ones(struct prose *prose, struct digest *digest);
+
+/* The particulars behind a warning, such as the limit of a host, for the first few targets. */
+void report_add_warning_notes(struct sentences *lines, struct summary *summary);

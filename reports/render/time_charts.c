@@ -6,6 +6,8 @@
 #include "reports/render/chart_set.h"
 
 #define X_TITLE "timed seconds, repeats end to end"
+#define MOST_TIMELINES 4
+#define MOST_SHADED_CASES 8
 
 static double seconds_of(const struct row *interval)
 {
@@ -27,8 +29,9 @@ static struct chart_series series_over_time(const struct case_summary *timed, co
 
         for (int index = first; index < smaller(first + stride, timed->count); index++) {
             double value = scale * row_number(timed->rows[index], column);
-            elapsed_s += seconds_of(timed->rows[index]);
-            struct chart_point point = {elapsed_s, value, value, value, NULL};
+            double seconds = seconds_of(timed->rows[index]);
+            struct chart_point point = {elapsed_s + seconds / 2, value, value, value, NULL};
+            elapsed_s += seconds;
             lowest = value < lowest.y ? point : lowest;
             highest = value > highest.y ? point : highest;
         }
@@ -49,7 +52,7 @@ static void shade_checkpoints(struct line_chart *chart, const struct case_summar
     double elapsed_s = 0;
     int count = 0;
 
-    for (int index = 0; state && index < timed->count; index++) {
+    for (int index = 0; index < timed->count; index++) {
         const char *cell = row_cell(timed->rows[index], state);
         struct chart_band band = {elapsed_s, elapsed_s + seconds_of(timed->rows[index]),
                                   strcmp(cell, "syncing") == 0};
@@ -74,38 +77,66 @@ static void add_series(struct line_chart *chart, struct chart_series series, con
         chart->series[chart->series_count++] = series;
 }
 
-/* Shading belongs to one case, so such a case has its own charts. */
-static void add_shaded(struct chart_set *charts, const struct case_summary *timed,
-                       struct line_chart rate, struct line_chart latency)
-{
-    struct arena *arena = charts->arena;
+/* A figure, second by second, with the titles of its chart. */
+struct timeline {
+    const char *title, *y_title;
+    const char *column;
+    double scale;
+    const char *second_column; /* a case that has its own chart shows this too; or NULL */
+};
 
-    add_series(&rate, series_over_time(timed, timed->traits->table->rate_column, 1, arena), "");
-    add_series(&latency, series_over_time(timed, "lat_p99_us", 1e-3, arena), "p99");
-    add_series(&latency, series_over_time(timed, "lat_max_us", 1e-3, arena), "max");
-    latency.y_title = "latency (ms)";
-    latency.caption = rate.caption;
-    shade_checkpoints(&latency, timed, arena);
-    if (rate.series_count > 0)
-        chart_set_add_lines(charts, &rate);
-    if (latency.series_count > 0)
-        chart_set_add_lines(charts, &latency);
+/* Shading belongs to one case, so a case with checkpoints has its own chart. */
+static void add_shaded(struct chart_set *charts, const struct case_summary *timed,
+                       const struct timeline *timeline, struct line_chart chart)
+{
+    const char *second = timeline->second_column;
+
+    add_series(&chart, series_over_time(timed, timeline->column, timeline->scale, charts->arena),
+               second ? "p99" : "");
+    if (second) {
+        add_series(&chart, series_over_time(timed, second, timeline->scale, charts->arena), "max");
+        chart.y_title = "latency (ms)";
+    }
+    if (chart.series_count > 0)
+        chart_set_add_lines(charts, &chart);
+}
+
+static int list_timelines(struct timeline *timelines, struct summary *intervals,
+                          const struct case_summary *example)
+{
+    struct arena *arena = &intervals->arena;
+    const struct table_layout *table = example->traits->table;
+    const char *name = row_text(example->first, "pattern");
+    bool has_p99 = case_figure(intervals, example, "lat_p99_us").count > 0;
+
+    timelines[0] = (struct timeline){arena_format(arena, "Rate of %s, second by second", name),
+                                     arena_format(arena, "rate (%s)", table->rate_unit),
+                                     table->rate_column, 1, NULL};
+    timelines[1] = (struct timeline){arena_format(arena, "Latency of %s, second by second", name),
+                                     has_p99 ? "p99 (ms)" : "mean latency (ms)",
+                                     has_p99 ? "lat_p99_us" : "lat_mean_us", 1e-3,
+                                     has_p99 ? "lat_max_us" : NULL};
+    if (example->traits->flags & (TRAIT_CLIENTS | TRAIT_SERVER))
+        return 2;
+    /* What a job costs the clients beside it. */
+    timelines[2] = (struct timeline){arena_format(arena, "Commits beside %s", name), "commits/s",
+                                     "commits_per_s", 1, NULL};
+    timelines[3] = (struct timeline){arena_format(arena, "Commit latency beside %s", name),
+                                     "commit p99 (ms)", "commit_p99_us", 1e-3, NULL};
+    return MOST_TIMELINES;
+}
+
+static struct line_chart chart_of(const struct timeline *timeline)
+{
+    return (struct line_chart){timeline->title, X_TITLE, timeline->y_title, .x_scale = X_LINEAR};
 }
 
 void charts_add_over_time(struct chart_set *charts, struct summary *intervals,
                           struct case_selection pattern)
 {
-    struct arena *arena = charts->arena;
-    const struct table_layout *table = pattern.cases[0]->traits->table;
-    const char *name = row_text(pattern.cases[0]->first, "pattern");
-    bool has_p99 = case_figure(intervals, pattern.cases[0], "lat_p99_us").count > 0;
-    struct line_chart rate = {arena_format(arena, "Rate of %s, second by second", name), X_TITLE,
-                              arena_format(arena, "rate (%s)", table->rate_unit),
-                              .x_scale = X_LINEAR};
-    struct line_chart latency = {arena_format(arena, "Latency of %s, second by second", name),
-                                 X_TITLE, has_p99 ? "p99 (ms)" : "mean latency (ms)",
-                                 .x_scale = X_LINEAR};
-    struct chart_lines rates = {0}, latencies = {0};
+    struct timeline timelines[MOST_TIMELINES];
+    struct chart_lines lines[MOST_TIMELINES] = {0};
+    int count = list_timelines(timelines, intervals, pattern.cases[0]);
     struct column_list naming;
     int shaded_count = 0;
 
@@ -113,19 +144,22 @@ void charts_add_over_time(struct chart_set *charts, struct summary *intervals,
     column_list_add_names(&naming, "label");
     for (int index = 0; index < pattern.count; index++) {
         struct case_summary *timed = pattern.cases[index];
-        struct line_chart shaded = rate;
 
-        shade_checkpoints(&shaded, timed, arena);
-        if (shaded.band_count > 0 && shaded_count++ < 2 * MOST_CHARTS_OF_A_KIND) {
-            shaded.caption = variation_describe(&naming, timed->first, arena);
-            add_shaded(charts, timed, shaded, latency);
-            continue;
+        for (int number = 0; number < count; number++) {
+            const struct timeline *timeline = &timelines[number];
+            struct line_chart chart = chart_of(timeline);
+            shade_checkpoints(&chart, timed, charts->arena);
+            if (chart.band_count > 0 && shaded_count++ < MOST_SHADED_CASES * count) {
+                chart.caption = variation_describe(&naming, timed->first, charts->arena);
+                add_shaded(charts, timed, timeline, chart);
+            } else {
+                chart_lines_add(
+                    &lines[number],
+                    series_over_time(timed, timeline->column, timeline->scale, charts->arena),
+                    timed);
+            }
         }
-        chart_lines_add(&rates, series_over_time(timed, table->rate_column, 1, arena), timed);
-        chart_lines_add(
-            &latencies,
-            series_over_time(timed, has_p99 ? "lat_p99_us" : "lat_mean_us", 1e-3, arena), timed);
     }
-    chart_set_spread(charts, rate, &rates, intervals, NULL);
-    chart_set_spread(charts, latency, &latencies, intervals, NULL);
+    for (int number = 0; number < count; number++)
+        chart_set_spread(charts, chart_of(&timelines[number]), &lines[number], intervals, NULL);
 }

@@ -187,6 +187,11 @@ def test_controls_in_a_label_stay_inert(tmp_path, form):
             assert r"x1b" in text and r"xae" in text
 
 
+def test_the_particulars_of_a_warning_are_shown(report):
+    rows = [row(), row(repeat=2, warnings="host-limit", warning_notes="host-limit: io.max is 200")]
+    assert "target /mnt/data, host-limit: io.max is 200\n" in report(rows).stdout
+
+
 def test_wide_letters_keep_the_columns_straight(report):
     lines = report([row(label="日本語"), row(label="e\u0301bcdef")]).stdout.splitlines()
     assert "日本語    125" in lines[1] and "e\u0301bcdef    125" in lines[2]

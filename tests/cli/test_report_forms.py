@@ -102,8 +102,28 @@ def test_no_finding_comes_from_noise(page):
         ]
         claims += not findings(page(rows))[0].startswith("No setting made a difference")
     assert claims <= 1
-    (single,) = findings(page([row(mib_per_s=1), row(mib_per_s=99, prefetch_pages=8)]))
-    assert "--repeat 3" in single
+    *rates, doubt = findings(page([row(mib_per_s=1), row(mib_per_s=99, prefetch_pages=8)]))
+    assert rates[1] == "On backward, prefetch 8, the rate is 99.0 MiB/s." and "--repeat 3" in doubt
+
+
+def test_checkpoints_are_shaded_and_their_cost_is_a_finding(page):
+    states = ["idle"] * 20 + ["writing"] * 15 + ["syncing"] * 5 + ["idle"] * 20
+    rows = [
+        row(pattern="oltp", elapsed_s=second + 1, seconds=1, checkpointer=state, lat_max_us=9000,
+            ops_per_s={"idle": 1000, "writing": 800, "syncing": 400}[state] + second % 2)
+        for second, state in enumerate(states)
+    ]
+    text = page(rows)
+    assert findings(text) == [
+        "On oltp, the rate falls by 30% during checkpoints, from 1000 to 700 tx/s, "
+        "and to 400 in their worst second."
+    ]
+    rate, latency = re.findall(r"<svg.*?</svg>", text, re.DOTALL)
+    assert ">p99</text>" in latency and ">max</text>" in latency
+    for chart in (rate, latency):
+        bands = re.findall(r'class="band" x="([\d.]+)" y="42.0" width="([\d.]+)"', chart)
+        seconds = [((float(x) - 58) * 60 / 320, float(width) * 60 / 320) for x, width in bands]
+        assert [(round(start), round(length)) for start, length in seconds] == [(20, 15), (35, 5)]
 
 
 def test_each_chart_can_be_saved(page):
@@ -149,4 +169,4 @@ def test_libreoffice_opens_the_workbook_unchanged(report, tmp_path, locale):
         assert {name: cell for name, cell in zip(header, line) if cell is not None} == expected
     assert len(lines) == len(labels) + 1
     assert [line[1:4] for line in sheets["Summary"][1:]] == [[text, 1, 1.234] for text in labels]
-    assert set(header) <= {line[0] for line in sheets["Columns"] if line[1]}
+    assert set(header) - {None} <= {line[0] for line in sheets["Columns"] if line[1]}
