@@ -274,6 +274,28 @@ int files_release_lsns(struct session *session, struct error *error)
     return status == 0 || own.kind == ERROR_WRITE_LIMIT ? 0 : error_adopt(error, &own);
 }
 
+/* --write replaces pages without reading them, and someone may have put other data in the file. */
+static int verify_before_replacing(struct session *session, const struct trial *trial,
+                                   struct preparation *preparation, struct error *error)
+{
+    const struct settings *settings = trial->settings;
+    int64_t end_page = settings->offset_pages + settings->size_pages;
+
+    if (session->kind != SESSION_HEAP_FILE || settings->write_ppm == 0 ||
+        (session->first_verified_page <= settings->offset_pages &&
+         end_page <= session->end_verified_page))
+        return 0;
+    int status = heap_verify(&trial->heap, settings->offset_pages, settings->size_pages,
+                             preparation_begin(preparation, "verifying the heap",
+                                               settings->size_pages * settings->page_bytes),
+                             error);
+    if (status == 0) {
+        session->first_verified_page = settings->offset_pages;
+        session->end_verified_page = end_page;
+    }
+    return status;
+}
+
 static int make_scratch_folders(struct session *session, const struct settings *settings,
                                 struct error *error)
 {
@@ -307,6 +329,8 @@ int files_set_up(struct session *session, struct trial *trial, const struct need
                                heap_new_format(settings->page_bytes, settings->fill)};
 
     int status = make_scratch_folders(session, settings, error);
+    if (status == 0)
+        status = verify_before_replacing(session, trial, preparation, error);
     if (status == 0)
         status = write_heap(&trial->heap, &shortfall, preparation, error);
     if (status == 0) {

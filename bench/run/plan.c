@@ -5,6 +5,7 @@
 
 #include "bench/run/files.h"
 #include "bench/run/written.h"
+#include "src/base/text.h"
 #include "src/host/identity/block.h"
 #include "src/host/neighbours.h"
 #include "src/host/space.h"
@@ -241,6 +242,14 @@ static int check_cases(const struct session *session, const struct case_list *li
     return status;
 }
 
+static bool any_uses_tables(const struct case_list *list)
+{
+    for (int index = 0; index < list->count; index++)
+        if (!list->cases[index].skipped[0] && settings_use_tables(&list->cases[index].settings))
+            return true;
+    return false;
+}
+
 static const char lower_buffers[] = "lower --pool, --work-mem, --prefetch or --jobs";
 
 int session_plan(struct session *session, struct case_list *list, struct plan *plan,
@@ -267,7 +276,11 @@ int session_plan(struct session *session, struct case_list *list, struct plan *p
         for (int index = 0; index < session->wal_folders.count; index++)
             scratch_sweep(session->wal_folders.items[index].target.path);
     }
-    return sessions_check_together(&session, plan, 1, false, error);
+    status = sessions_check_together(&session, plan, 1, false, error);
+    if (status == -ENOSPC && any_uses_tables(list))
+        text_append(error->message, sizeof error->message,
+                    "; the clients' tables and their WAL follow --scale and --max-wal-size");
+    return status;
 }
 
 static bool share_filesystem(const struct target *first, const struct target *second)

@@ -38,6 +38,7 @@ struct session {
 
     struct stock stock;
     int64_t heap_end_bytes; /* of all planned cases: on a device, WAL and index lie after it */
+    int64_t first_verified_page, end_verified_page; /* of a heap file */
     int64_t next_lsn;
     bool lsn_reserved; /* in a heap file's first page */
     bool failed;       /* so we leave the target alone from now on */

@@ -85,15 +85,18 @@ int bulk_sync(struct file *file, struct bulk_range range, struct error *error)
     return status < 0 ? status : file_sync(file, false, error);
 }
 
-int bulk_read(struct file *file, struct bulk_range range, struct error *error)
+int bulk_examine(struct file *file, struct bulk_range range, bulk_examiner *examiner,
+                 const void *context, struct error *error)
 {
     int64_t chunk_bytes = smaller(chunk_bytes_for(file), range.bytes);
     struct memory chunk = {0};
 
-    int status = memory_map(&chunk, chunk_bytes, "warming the cache", error);
+    int status = memory_map(&chunk, chunk_bytes, "reading the heap", error);
     for (int64_t done = 0; done < range.bytes && status == 0; done += chunk_bytes) {
         int64_t bytes = smaller(chunk_bytes, range.bytes - done);
         status = file_read(file, chunk.start, bytes, range.offset_bytes + done, error);
+        if (status == 0 && examiner)
+            status = examiner(context, chunk.start, range.offset_bytes + done, bytes, error);
         if (status == 0)
             status = after_chunk(file, &range, bytes, error);
     }

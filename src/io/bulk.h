@@ -23,4 +23,16 @@ MUST_CHECK int bulk_write(struct file *file, struct bulk_range range, bulk_sourc
 /* An fsync. It cannot be interrupted, so a large range is first written back piece by piece. */
 MUST_CHECK int bulk_sync(struct file *file, struct bulk_range range, struct error *error);
 
-MUST_CHECK int bulk_read(struct file *file, struct bulk_range range, struct error *error);
+/* Looks at one chunk that was read. A failure ends the reading. */
+typedef int bulk_examiner(const void *context, const char *chunk, int64_t offset_bytes,
+                          int64_t bytes, struct error *error);
+
+/* Reads the range. `examiner` may be NULL. */
+MUST_CHECK int bulk_examine(struct file *file, struct bulk_range range, bulk_examiner *examiner,
+                            const void *context, struct error *error);
+
+MUST_CHECK static inline int bulk_read(struct file *file, struct bulk_range range,
+                                       struct error *error)
+{
+    return bulk_examine(file, range, NULL, NULL, error);
+}

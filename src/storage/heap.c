@@ -104,6 +104,37 @@ int heap_prepare(struct file *file, struct heap_format format, int64_t pages,
     return status < 0 ? status : label_complete(file, &format, 0, error);
 }
 
+static int verify_pages(const void *context, const char *chunk, int64_t offset_bytes, int64_t bytes,
+                        struct error *error)
+{
+    const struct heap *heap = context;
+    int64_t page_bytes = heap->format.page_bytes;
+
+    for (int64_t done = 0; done < bytes; done += page_bytes) {
+        int64_t page_number = (offset_bytes + done) / page_bytes;
+        if (!page_is_sound(chunk + done, &heap->format, page_number, true))
+            return page_report(chunk + done, &heap->format, page_number, heap->place.target->path,
+                               0, error);
+    }
+    return 0;
+}
+
+int heap_verify(const struct heap *heap, int64_t first_page, int64_t pages,
+                _Atomic int64_t *done_bytes, struct error *error)
+{
+    int64_t page_bytes = heap->format.page_bytes;
+    int64_t alignment_bytes = direct_io_alignment_bytes(heap->place.target->fd);
+    bool direct = alignment_bytes > 0 && page_bytes % alignment_bytes == 0;
+    struct bulk_range range = {first_page * page_bytes, pages * page_bytes, done_bytes};
+    struct file file;
+
+    int status = file_open(&file, &heap->place, O_RDONLY | (direct ? O_DIRECT : 0), error);
+    if (status == 0)
+        status = bulk_examine(&file, range, verify_pages, heap, error);
+    file_close(&file);
+    return status;
+}
+
 int heap_begin_replacing(struct page_replacer *replacer, const struct heap *heap,
                          struct error *error)
 {

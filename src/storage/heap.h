@@ -28,6 +28,10 @@ MUST_CHECK int heap_write(const struct heap *heap, struct heap_writing writing,
 MUST_CHECK int heap_prepare(struct file *file, struct heap_format format, int64_t pages,
                             _Atomic int64_t *done_bytes, struct error *error);
 
+/* Fails unless those pages of a kept heap are sound. Where it can, it leaves the cache as it is. */
+MUST_CHECK int heap_verify(const struct heap *heap, int64_t first_page, int64_t pages,
+                           _Atomic int64_t *done_bytes, struct error *error);
+
 /* Makes new pages to take the place of a heap's own, so that it stays valid. */
 struct page_replacer {
     struct heap_format format;

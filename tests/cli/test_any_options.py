@@ -34,6 +34,7 @@ OWN_VALUES = {
     "offset": ["1page", "100kB", "1MB", "1025kB", "3MB", "7%", "90%"],
     "page-size": ["512", "1kB", "4kB", "16kB", "64kB"],
     "scale": ["1"],
+    "pass": ["read", "write", "write-verify"],  # verify alone rightly finds other data
 }
 USUAL = {
     "number": [1, 2, 3, 4, 7, 16, 33],

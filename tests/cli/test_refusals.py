@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import zipfile
 
 import pytest
 
@@ -99,6 +100,18 @@ def test_the_tour_reads_a_heap_that_it_cannot_write(make_filesystem):
     assert "Read-only" in run("--pattern ring", heap, status=2).stderr
 
 
+@pytest.mark.parametrize("options", ["forward --write 100", "random --write 30 --direct"])
+def test_other_data_put_into_a_heap_is_not_replaced(tmp_path, options):
+    heap = heap_file(tmp_path / "heap")
+    with open(heap, "r+b") as file:
+        file.seek(MB)
+        file.write(os.urandom(MB))
+    before = fingerprint(heap)
+    assert "page 128" in run(f"--pattern {options}", heap, status=3).stderr
+    assert fingerprint(heap) == before
+    assert run(f"--pattern {options} --size 1MB", heap).row.status == "ok"
+
+
 # As iobench 1.0.0 wrote it.
 OLD_ADVICE = """\
 # iobench advice for /mnt/new
@@ -168,3 +181,14 @@ def test_a_page_is_replaced_only_until_it_is_edited(tmp_path):
     edit = [lambda text: text.replace("</body>", "<p>Rack 4</p></body>")]
     refuses_edits(page, edit, "report --html", page, rows)
     assert names_in(tmp_path) == ["page.html", "rows.csv"]
+
+
+def test_a_workbook_is_replaced_only_until_it_is_edited(tmp_path):
+    workbook, rows = tmp_path / "rows.xlsx", tmp_path / "rows.csv"
+    run(f"--pattern forward {SMALL} --csv", rows, tmp_path)
+    for _ in range(2):
+        run("report --xlsx", workbook, rows)
+    with zipfile.ZipFile(workbook, "a") as archive:
+        assert b"check sum" in archive.comment
+        archive.writestr("xl/comments1.xml", "mine")
+    assert "edited" in run("report --xlsx", workbook, rows, status=2).stderr
