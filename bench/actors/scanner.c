@@ -57,6 +57,22 @@ take_in(struct scanner *scanner, const struct page_run *run, struct error *error
     return io_queue_spin(&scanner->scan.queue, settings->think_ns * run->pages, error);
 }
 
+/* A batch that --max-rate would pay for only after the time cap would raise the rate above it. */
+static inline bool goes_on(struct scanner *scanner, int64_t *now_ns)
+{
+    struct trial *trial = scanner->trial;
+    const struct scan *scan = &scanner->scan;
+
+    if (!trial_goes_on(trial, now_ns))
+        return false;
+    if (trial->brake->max_rate_bytes_per_s == 0 || !scan_has_more_to_ask(scan) ||
+        brake_time_for_ns(trial->brake, scan->shape.slot_pages * scan->queue.page_bytes) <=
+            trial->deadline_ns - brake_release_ns(trial->brake))
+        return true;
+    trial->capped = true;
+    return false;
+}
+
 /*
  * At the time cap, what was already asked for is still finished and counted. But a job that thinks
  * stops there: it may be far behind its prefetch, and has not done the work for those pages.
@@ -78,7 +94,7 @@ static int run_flat_out(struct scanner *scanner, struct error *error)
         if (status < 0)
             return status;
         if ((scan_has_more_to_ask(scan) || pauses || (thinks && scan_has_more_to_give(scan))) &&
-            !trial_goes_on(trial, &now_ns)) {
+            !goes_on(scanner, &now_ns)) {
             if (thinks)
                 return 0;
             scan_wind_down(scan);
@@ -112,7 +128,7 @@ static int run_plain(struct scanner *scanner, struct error *error)
         if (dwells || scanner->zero_pages > 0)
             now_ns = clock_now_ns();
         if ((scan_has_more_to_ask(&scanner->scan) || trial_is_due_to_pause(trial, now_ns)) &&
-            !trial_goes_on(trial, &now_ns))
+            !goes_on(scanner, &now_ns))
             break;
     }
     return 0;

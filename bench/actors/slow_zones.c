@@ -3,6 +3,8 @@
 #include <math.h>
 
 #define MOST_SUSPECTS 64
+/* Less than makes a zone slow, as the wait behind faster requests thins out a latency. */
+#define SUSPECT_SLOWDOWN 2
 #define TRIES 3
 /* Requests that waited behind a slow one seem slow too, so a stretch's ends are looked at singly.
  */
@@ -103,7 +105,7 @@ static int find_suspects(const struct zones *zones, struct suspect *suspects)
 
     for (int zone = 0; zone < zones->count; zone++) {
         struct suspect found = {.first = zone};
-        for (; zone < zones->count && zones_slowdown(zones, zone) >= SLOW_ZONE_FACTOR; zone++)
+        for (; zone < zones->count && zones_slowdown(zones, zone) >= SUSPECT_SLOWDOWN; zone++)
             found.lost_zones += zones_slowdown(zones, found.last = zone) - 1;
         if (found.lost_zones == 0)
             continue;

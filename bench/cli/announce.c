@@ -21,8 +21,8 @@ static void describe_writes(char *text, size_t size, const struct session *sessi
                     " with up to %s",
                     path, plan->start_bytes, plan->end_bytes, bytes.text);
     else if (session_kind(session) == SESSION_HEAP_FILE)
-        text_format(text, size, "Writing up to %s to the heap \"%s\" and scratch files beside it",
-                    bytes.text, path);
+        text_format(text, size, "Writing up to %s to the heap \"%s\"%s", bytes.text, path,
+                    plan->space_bytes > 0 ? " and scratch files beside it" : "");
     else
         text_format(text, size, "Writing up to %s to scratch files in \"%s\"", bytes.text, path);
     if (plan->space_bytes > 0)

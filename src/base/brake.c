@@ -24,10 +24,14 @@ void brake_charge(struct brake *brake, int64_t bytes)
     brake_count(brake, bytes);
 }
 
+int64_t brake_time_for_ns(const struct brake *brake, int64_t bytes)
+{
+    return (int64_t)((double)bytes * NS_PER_SECOND / (double)brake->max_rate_bytes_per_s);
+}
+
 void brake_add_debt(struct brake *brake, int64_t bytes)
 {
-    int64_t cost_ns =
-        (int64_t)((double)bytes * NS_PER_SECOND / (double)brake->max_rate_bytes_per_s);
+    int64_t cost_ns = brake_time_for_ns(brake, bytes);
     int64_t earliest_ns = clock_now_ns() - LONGEST_CREDIT_NS;
     int64_t until_ns = brake_release_ns(brake);
 

@@ -28,6 +28,8 @@ MUST_CHECK int brake_allow_write(struct brake *brake, int64_t bytes, int64_t spa
 /* Counts, against both limits, bytes that cannot be refused: they come out of the spare ones. */
 void brake_charge(struct brake *brake, int64_t bytes);
 
+/* These two need a rate. */
+int64_t brake_time_for_ns(const struct brake *brake, int64_t bytes);
 void brake_add_debt(struct brake *brake, int64_t bytes);
 
 /* Counts I/O against the rate. The wait comes between operations, outside their latency. */

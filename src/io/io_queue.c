@@ -41,10 +41,10 @@ int io_queue_open(struct io_queue *queue, struct file *file, const struct queue_
         .driver = config->driver,
         .file = file,
         .page_bytes = config->page_bytes,
-        .unsent_reads = calloc((size_t)depth, sizeof(struct page_read *)),
+        .unsent_ios = calloc((size_t)depth, sizeof(struct page_io *)),
         .collected = calloc((size_t)depth, sizeof(struct driver_request *)),
     };
-    if (fds && queue->unsent_reads && queue->collected) {
+    if (fds && queue->unsent_ios && queue->collected) {
         for (int segment = 0; segment < file_count; segment++)
             fds[segment] = file_segment(file, segment)->fd;
         struct driver_setup setup = setup_of(config, depth, buffers, fds, file_count);
@@ -52,11 +52,11 @@ int io_queue_open(struct io_queue *queue, struct file *file, const struct queue_
         if (code != 0)
             status = report_unavailable(queue->driver, code, ERROR_IO, error);
     } else {
-        status = error_no_memory(error, "the read queue");
+        status = error_no_memory(error, "the queue");
     }
     free(fds);
     if (status < 0) {
-        free(queue->unsent_reads);
+        free(queue->unsent_ios);
         free(queue->collected);
         *queue = (struct io_queue){0};
     } else if (queue->driver->grant) {
@@ -82,55 +82,54 @@ int io_queue_probe(int fd, const struct queue_config *config, int64_t depth, int
     return code == 0 ? 0 : report_unavailable(config->driver, code, ERROR_USAGE, error);
 }
 
-static struct transfer transfer_of(const struct io_queue *queue, const struct page_read *read)
+static struct transfer transfer_of(const struct io_queue *queue, const struct page_io *io)
 {
-    return (struct transfer){read->request.operation, read->whole_vectors, read->whole_vector_count,
-                             read->first_page * queue->page_bytes, read->pages * queue->page_bytes};
+    return (struct transfer){io->request.operation, io->whole_vectors, io->whole_vector_count,
+                             io->first_page * queue->page_bytes, io->pages * queue->page_bytes};
 }
 
 /*
  * Nearly every request lies in one open segment. Of any other the driver gets the part that does,
  * which may be nothing, and the rest is moved as after any short transfer.
  */
-static void aim_at_segment(struct io_queue *queue, struct page_read *read)
+static void aim_at_segment(struct io_queue *queue, struct page_io *io)
 {
     struct file *file = queue->file;
-    struct transfer transfer = transfer_of(queue, read);
+    struct transfer transfer = transfer_of(queue, io);
     int64_t segment = transfer.offset_bytes / file->segment_bytes;
     struct file_piece piece = {.fd = file->fd};
 
     if (segment < file->segment_count)
         piece = file_piece_in(file, (int)segment, transfer.offset_bytes, transfer.bytes);
-    transfer_request(&transfer, &piece, &read->request, &read->cut_vector);
+    transfer_request(&transfer, &piece, &io->request, &io->cut_vector);
 }
 
-static inline void add(struct io_queue *queue, struct page_read *read,
-                       enum driver_operation operation)
+static inline void add(struct io_queue *queue, struct page_io *io, enum driver_operation operation)
 {
-    struct driver_request *request = &read->request;
+    struct driver_request *request = &io->request;
     const struct file *file = queue->file;
 
-    read->done = read->failed = false;
-    read->whole_vectors = request->vectors;
-    read->whole_vector_count = request->vector_count;
+    io->done = io->failed = false;
+    io->whole_vectors = request->vectors;
+    io->whole_vector_count = request->vector_count;
     request->operation = operation;
     request->file_index = 0;
     request->fd = file->fd;
-    request->offset_bytes = file->place.base_bytes + read->first_page * queue->page_bytes;
-    if (read->pages * queue->page_bytes > file->segment_bytes - request->offset_bytes)
-        aim_at_segment(queue, read);
-    queue->unsent_reads[queue->unsent++] = read;
+    request->offset_bytes = file->place.base_bytes + io->first_page * queue->page_bytes;
+    if (io->pages * queue->page_bytes > file->segment_bytes - request->offset_bytes)
+        aim_at_segment(queue, io);
+    queue->unsent_ios[queue->unsent++] = io;
     queue->outstanding++;
     queue->driver->queue(queue->state, request);
 }
 
-void io_queue_add(struct io_queue *queue, struct page_read *read)
+void io_queue_add(struct io_queue *queue, struct page_io *io)
 {
-    brake_count(queue->file->place.brake, read->pages * queue->page_bytes);
-    add(queue, read, DRIVER_READ);
+    brake_count(queue->file->place.brake, io->pages * queue->page_bytes);
+    add(queue, io, DRIVER_READ);
 }
 
-int io_queue_add_write(struct io_queue *queue, struct page_read *write, struct error *error)
+int io_queue_add_write(struct io_queue *queue, struct page_io *write, struct error *error)
 {
     int status = file_admit_write(queue->file, write->pages * queue->page_bytes,
                                   write->first_page * queue->page_bytes, error);
@@ -139,10 +138,10 @@ int io_queue_add_write(struct io_queue *queue, struct page_read *write, struct e
     return status;
 }
 
-static int finish_the_rest(struct io_queue *queue, struct page_read *read, struct error *error)
+static int finish_the_rest(struct io_queue *queue, struct page_io *io, struct error *error)
 {
-    struct transfer transfer = transfer_of(queue, read);
-    int64_t result = read->request.result;
+    struct transfer transfer = transfer_of(queue, io);
+    int64_t result = io->request.result;
     struct error own = {0};
 
     if (result == -EOPNOTSUPP && queue->grant.polls)
@@ -150,30 +149,30 @@ static int finish_the_rest(struct io_queue *queue, struct page_read *read, struc
                          "the filesystem or driver of \"%s\" cannot be polled; leave out --poll",
                          queue->file->path);
     /* An asynchronous request may also come back asking to be tried again. */
-    if (result == -EAGAIN || read->request.vectors->iov_len == 0)
+    if (result == -EAGAIN || io->request.vectors->iov_len == 0)
         result = -EINTR;
     int status = transfer_finish(queue->file, &transfer, result, &own);
     if (queue->timed)
         queue->now_ns = clock_now_ns();
-    read->failed = status < 0 && queue->goes_past_errors && is_medium_error(own.code);
-    return status == 0 || read->failed ? 0 : error_adopt(error, &own);
+    io->failed = status < 0 && queue->goes_past_errors && is_medium_error(own.code);
+    return status == 0 || io->failed ? 0 : error_adopt(error, &own);
 }
 
-static inline int finish(struct io_queue *queue, struct page_read *read, struct error *error)
+static inline int finish(struct io_queue *queue, struct page_io *io, struct error *error)
 {
-    struct driver_request *request = &read->request;
+    struct driver_request *request = &io->request;
 
     if (request->operation == DRIVER_WRITE)
         file_note_change(queue->file, request->file_index);
-    if (request->result != read->pages * queue->page_bytes) {
-        int status = finish_the_rest(queue, read, error);
+    if (request->result != io->pages * queue->page_bytes) {
+        int status = finish_the_rest(queue, io, error);
         if (status < 0)
             return status;
     }
-    request->vectors = read->whole_vectors;
-    request->vector_count = read->whole_vector_count;
-    read->finished_ns = queue->now_ns;
-    read->done = true;
+    request->vectors = io->whole_vectors;
+    request->vector_count = io->whole_vector_count;
+    io->finished_ns = queue->now_ns;
+    io->done = true;
     request_queue_push(&queue->finished, request);
     return 0;
 }
@@ -191,7 +190,7 @@ static inline int collect(struct io_queue *queue, int64_t patience_ns, struct er
     if (queue->timed && queue->unsent > 0) {
         look_at_clock(queue, queue->unsent < queue->outstanding);
         for (int index = 0; index < queue->unsent; index++)
-            queue->unsent_reads[index]->started_ns = queue->now_ns;
+            queue->unsent_ios[index]->started_ns = queue->now_ns;
     }
     queue->unsent = 0;
 
@@ -205,7 +204,7 @@ static inline int collect(struct io_queue *queue, int64_t patience_ns, struct er
     if (queue->timed)
         look_at_clock(queue, true);
     for (int index = 0; index < count; index++) {
-        int status = finish(queue, (struct page_read *)queue->collected[index], error);
+        int status = finish(queue, (struct page_io *)queue->collected[index], error);
         if (status < 0)
             return status;
     }
@@ -217,11 +216,11 @@ int io_queue_send(struct io_queue *queue, struct error *error)
     return queue->unsent > 0 ? collect(queue, 0, error) : 0;
 }
 
-int io_queue_await(struct io_queue *queue, const struct page_read *read, struct error *error)
+int io_queue_await(struct io_queue *queue, const struct page_io *io, struct error *error)
 {
-    int status = read->done ? io_queue_send(queue, error) : 0;
+    int status = io->done ? io_queue_send(queue, error) : 0;
 
-    while (status == 0 && !read->done)
+    while (status == 0 && !io->done)
         status = collect(queue, DRIVER_FOREVER, error);
     queue->finished.first = NULL;
     return status;
@@ -259,7 +258,7 @@ bool io_queue_close(struct io_queue *queue)
 {
     bool drained = !queue->state || queue->driver->close(queue->state) == 0;
 
-    free(queue->unsent_reads);
+    free(queue->unsent_ios);
     free(queue->collected);
     *queue = (struct io_queue){0};
     return drained;

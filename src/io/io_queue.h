@@ -10,7 +10,7 @@
 #include "src/io/file.h"
 
 /* Adjacent pages in one request. The caller sets the pages, and the request's vectors. */
-struct page_read {
+struct page_io {
     struct driver_request request; /* first, so that the driver's pointer is ours */
     int64_t first_page, pages;
     int64_t started_ns, finished_ns; /* if the queue is timed */
@@ -46,7 +46,7 @@ struct io_queue {
     int64_t busy_ns; /* with anything outstanding */
 
     int outstanding, unsent;
-    struct page_read **unsent_reads;
+    struct page_io **unsent_ios;
     struct driver_request **collected;
     struct request_queue finished;
 };
@@ -61,26 +61,26 @@ MUST_CHECK int io_queue_probe(int fd, const struct queue_config *config, int64_t
                               int64_t buffer_bytes, struct error *error);
 
 /* The read starts with the next call that sends or waits. */
-void io_queue_add(struct io_queue *queue, struct page_read *read);
+void io_queue_add(struct io_queue *queue, struct page_io *io);
 
 /* The same for a write, if it passes the check. A refusal leaves the queue as it was. */
-MUST_CHECK int io_queue_add_write(struct io_queue *queue, struct page_read *write,
+MUST_CHECK int io_queue_add_write(struct io_queue *queue, struct page_io *write,
                                   struct error *error);
 
 /* Starts what was added, and does not wait. Only for an asynchronous driver. */
 MUST_CHECK int io_queue_send(struct io_queue *queue, struct error *error);
 
 /* Waits for that request. A caller uses either this or io_queue_next, for every request. */
-MUST_CHECK int io_queue_await(struct io_queue *queue, const struct page_read *read,
+MUST_CHECK int io_queue_await(struct io_queue *queue, const struct page_io *io,
                               struct error *error);
 
 /* Starts what was added, and waits until one request finishes or that moment comes. */
 MUST_CHECK int io_queue_wait(struct io_queue *queue, int64_t until_ns, struct error *error);
 
 /* The request that finished first, or NULL. */
-static inline struct page_read *io_queue_next(struct io_queue *queue)
+static inline struct page_io *io_queue_next(struct io_queue *queue)
 {
-    return (struct page_read *)request_queue_pop(&queue->finished);
+    return (struct page_io *)request_queue_pop(&queue->finished);
 }
 
 /* Waits until nothing is in flight, so that a pause which follows is not taken for latency. */

@@ -108,7 +108,7 @@ int scan_open(struct scan *scan, struct file *file, const struct scan_config *co
     scan->queue.timed = true;
     scan->send_after = requests_to_a_call(scan, file);
     for (int64_t slot = 0; slot < shape.depth && shape.flows; slot++) {
-        struct page_read *io = &scan->requests[slot].io;
+        struct page_io *io = &scan->requests[slot].io;
         io->buffer = scan->buffers.start + slot * shape.slot_pages * config->queue.page_bytes;
         request_queue_push(&scan->idle, &io->request);
     }
@@ -140,8 +140,7 @@ static inline bool is_written(const struct scan *scan, int64_t batch)
             permutation_at(&scan->mix, batch) < shape->written_batches);
 }
 
-static inline void aim(struct scan *scan, struct page_read *io, int64_t first_page,
-                       int64_t end_page)
+static inline void aim(struct scan *scan, struct page_io *io, int64_t first_page, int64_t end_page)
 {
     io->first_page = first_page;
     io->pages = smaller(scan->shape.request_pages, end_page - first_page);
@@ -150,7 +149,7 @@ static inline void aim(struct scan *scan, struct page_read *io, int64_t first_pa
     io->request.vector_count = 1;
 }
 
-static void start_read(struct scan *scan, struct page_read *read, int64_t first_page,
+static void start_read(struct scan *scan, struct page_io *read, int64_t first_page,
                        int64_t end_page, int64_t buffer_page)
 {
     read->buffer = scan->buffers.start + buffer_page * scan->queue.page_bytes;
@@ -195,7 +194,7 @@ static int ask_ahead(struct scan *scan, struct error *error)
 
 static inline int deliver(const struct scan_request *request, struct page_run *run)
 {
-    const struct page_read *io = &request->io;
+    const struct page_io *io = &request->io;
 
     *run = (struct page_run){
         .first_page = io->first_page,
@@ -245,7 +244,7 @@ static int next_in_order(struct scan *scan, struct page_run *run, struct error *
     return status < 0 ? status : deliver(request, run);
 }
 
-static int start_write(struct scan *scan, struct page_read *write, struct error *error)
+static int start_write(struct scan *scan, struct page_io *write, struct error *error)
 {
     scan->make_pages(scan->context, write->first_page, write->pages, write->buffer);
     return io_queue_add_write(&scan->queue, write, error);
@@ -286,7 +285,7 @@ static inline int take(struct scan *scan, int64_t until_ns, struct page_run *run
                        struct error *error)
 {
     int status = scan->queue.finished.first ? 0 : io_queue_wait(&scan->queue, until_ns, error);
-    struct page_read *io = status < 0 ? NULL : io_queue_next(&scan->queue);
+    struct page_io *io = status < 0 ? NULL : io_queue_next(&scan->queue);
 
     if (!io)
         return status;

@@ -60,7 +60,7 @@ struct page_run {
 typedef void page_maker(void *context, int64_t first_page, int64_t pages, char *data);
 
 struct scan_request {
-    struct page_read io; /* first, so that the queue's pointer is ours */
+    struct page_io io; /* first, so that the queue's pointer is ours */
     int64_t due_ns;
 };
 

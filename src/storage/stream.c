@@ -46,7 +46,7 @@ void stream_begin(struct stream *stream, int64_t first_page, page_chooser *choos
 }
 
 /* The sync driver reads on arrival. Until then it can only advise. */
-static int send_read(struct stream *stream, struct page_read *read, struct error *error)
+static int send_read(struct stream *stream, struct page_io *read, struct error *error)
 {
     int64_t page_bytes = stream->queue.page_bytes;
     bool continues = read->first_page == stream->last_end_page;
@@ -66,12 +66,11 @@ static int send_read(struct stream *stream, struct page_read *read, struct error
 static int start_pending(struct stream *stream, struct error *error)
 {
     int64_t slot = (stream->first_read + stream->read_count) % stream->config.most_reads;
-    struct page_read *read = &stream->reads[slot];
+    struct page_io *read = &stream->reads[slot];
     struct iovec *vectors = &stream->vectors[slot * stream->config.combine_pages];
     int found = 0;
 
-    *read =
-        (struct page_read){.first_page = stream->pending_first_page, .request.vectors = vectors};
+    *read = (struct page_io){.first_page = stream->pending_first_page, .request.vectors = vectors};
     while (stream->pending_pages > 0 && !found) {
         struct buffer *buffer;
         found = pool_claim(&stream->user, stream->relation, stream->pending_first_page,

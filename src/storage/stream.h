@@ -24,7 +24,7 @@ struct stream_config {
 
 struct stream_entry {
     struct buffer *buffer;
-    struct page_read *read; /* on the first page of a read */
+    struct page_io *read; /* on the first page of a read */
     bool was_hit;
 };
 
@@ -45,7 +45,7 @@ struct stream {
     /* Two circular lists: the pinned pages, and the reads among them. */
     struct stream_entry *entries;
     int64_t first_entry, pinned;
-    struct page_read *reads;
+    struct page_io *reads;
     struct iovec *vectors;
     int64_t first_read, read_count;
 };

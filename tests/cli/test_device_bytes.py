@@ -25,12 +25,24 @@ WAL = COMMON | {
     "wal-buffers": ["8pages", "1MB"],
 }
 POOL = WAL | {"size": ["40pages", "150pages"], "ring": ["2pages", "16pages"], "pool": ["256pages"]}
+SCAN = {
+    "size": ["300pages"],
+    "write": [30, 100],
+    "driver": ["sync", "io_uring", "libaio", "worker"],
+    "prefetch": [0, 16],
+    "combine": [1, 3],
+    "jobs": [1, 6],
+    "precondition": ["off", "off", "on"],
+}
 CHOICES = {
     "commit": WAL | {"size": ["32kB"], "record-size": [129, 1000], "clients": [1, 3]},
     "wal": WAL | {"size": ["100pages"], "batch": [1, 3], "flush": ["batch", "segment"]},
     "ring": POOL | {"dirty": [30, 100], "full-page-writes": ["on", "off"]},
     "load": POOL | {"load-ring": ["2pages", "16pages"], "extend": ["zero", "fallocate"]},
     "vacuum": POOL | {"dead": [1, 50], "dead-layout": ["spread", "tail"]},
+    "random": COMMON | SCAN,
+    "backward": COMMON | SCAN,
+    "oltp": WAL | {"scale": [1], "transactions": [100], "clients": [1, 3], "page-size": ["8kB"]},
 }
 
 
@@ -70,7 +82,7 @@ def test_the_device_gets_no_more_than_was_announced_or_allowed(make_disk, make_f
     """MIXES=100 makes a longer search of it."""
     target = Target(kind, make_disk, make_filesystem)
     dice = random.Random(kind)
-    left = int(os.environ.get("MIXES", 4))
+    left = int(os.environ.get("MIXES", 6))
     while left:
         pattern = dice.choice(list(CHOICES))
         options = (f"--{name}={dice.choice(values)}" for name, values in CHOICES[pattern].items())

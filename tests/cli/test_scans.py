@@ -212,7 +212,9 @@ def test_a_driver_that_opens_but_may_not_be_used_is_named(heap):
 def test_a_timed_loop_makes_no_call_but_its_reads(heap):
     calls = trace("--pattern forward --cache keep --verify", heap, calls="all").all_calls
     reads = [at for at, call in enumerate(calls) if call.name == "pread64" and call.length == PAGE]
-    assert {call.name for call in calls[reads[-2048] : reads[-1]]} <= {"pread64", "clock_gettime"}
+    timed = calls[reads[-2048] : reads[-1]]
+    own = {call.name for call in timed if call.thread == timed[0].thread}
+    assert own <= {"pread64", "clock_gettime"}
 
 
 @pytest.mark.threads

@@ -109,6 +109,12 @@ def test_a_slow_zone_is_found_against_its_neighbours(make_disk, start_mb, size_m
     assert f"sectors {start_mb * 2048} to {(start_mb + size_mb) * 2048 - 1}" in result.stderr
 
 
+def test_the_requests_behind_a_slow_zone_are_not_blamed(make_disk):
+    disk = make_disk(64 * MB, Speed(mb_per_s=1000))
+    disk.slow_zone(30 * MB, 8 * MB, factor=12)
+    assert 0 < run(SURFACE, disk, **disk_clock(disk)).row.slow_bytes <= 8 * MB
+
+
 def test_neither_one_delay_nor_slower_inner_tracks_are_a_slow_zone(make_disk):
     disk = make_disk(64 * MB, Speed(mb_per_s=1000))
     for step in range(8):

@@ -185,6 +185,12 @@ def test_max_rate_holds_with_a_deep_prefetch(tmp_path, way):
     assert row.bytes <= 1.6 * MB and "throttled" in row.warning_codes
 
 
+def test_max_rate_holds_with_requests_as_large_as_the_rate(tmp_path):
+    heap = heap_file(tmp_path / "heap", "--size 4MB")
+    arguments = "--pattern forward --max-rate 4MB --prefetch 16MB --combine 1MB --driver libaio"
+    assert run(f"{arguments} --time 250ms", heap).row.bytes == MB
+
+
 @pytest.mark.root
 def test_jobs_that_finish_early_add_no_depth(make_disk):
     disk = make_disk(16 * MB, Speed(request_ms=10))

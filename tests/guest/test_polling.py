@@ -18,14 +18,15 @@ def interrupts(guest: Guest) -> int:
 
 
 def test_poll_runs_only_where_there_are_poll_queues(guest: Guest) -> None:
-    assert "poll_queues=1" in guest.run(MIX, guest["NVME"], status=2).stderr
+    before = interrupts(guest)
+    rows = guest.run(f"{MIX} --rate 0,2000 --repeat 4", guest["NVME"]).totals
+    assert [(row.ops, row.poll) for row in rows] == [(256, "on")] * 8
+    assert interrupts(guest) - before < 256
+    guest.run("--pattern forward --size 2MB --verify", guest["NVME"])
+
     assert "no poll queues" in guest.run(MIX, guest["SSD"], status=2).stderr
-    give_poll_queues(guest, 1)
     try:
-        before = interrupts(guest)
-        rows = guest.run(f"{MIX} --rate 0,2000 --repeat 4", guest["NVME"]).totals
-        assert [(row.ops, row.poll) for row in rows] == [(256, "on")] * 8
-        assert interrupts(guest) - before < 256
-        guest.run("--pattern forward --size 2MB --verify", guest["NVME"])
-    finally:
         give_poll_queues(guest, 0)
+        assert "poll_queues=1" in guest.run(MIX, guest["NVME"], status=2).stderr
+    finally:
+        give_poll_queues(guest, 1)

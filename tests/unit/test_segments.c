@@ -119,7 +119,7 @@ static void move_through(struct io_queue *queue, char (*pages)[PAGE_BYTES], bool
 {
     for (int first = 0; first < PAGES; first += 3) {
         struct iovec vectors[3];
-        struct page_read io = {.first_page = first, .pages = smaller(3, PAGES - first)};
+        struct page_io io = {.first_page = first, .pages = smaller(3, PAGES - first)};
         for (int page = 0; page < io.pages; page++)
             vectors[page] = (struct iovec){pages[first + page], PAGE_BYTES};
         if (writes)
@@ -158,7 +158,7 @@ static void test_a_write_stays_between_both_bounds(void **state)
 {
     struct queue_config config = {&sync_driver, 0, PAGE_BYTES, false};
     struct iovec vector = {written, PAGE_BYTES};
-    struct page_read io = {.pages = 1, .request = {.vectors = &vector, .vector_count = 1}};
+    struct page_io io = {.pages = 1, .request = {.vectors = &vector, .vector_count = 1}};
     struct io_queue queue;
     (void)state;
 
