@@ -81,6 +81,8 @@ class Stage:
         option, equals, path = word.partition("=") if word.startswith("--") else ("", "", word)
         if ".." in Path(path).parts or re.search(r"[$`|;&<*]", path):
             raise ValueError(f"an example cannot hold {word!r}: it must be one plain command")
+        if ",/" in path:
+            return option + equals + ",".join(map(self.stand_in, path.split(",")))
         if path.startswith("/dev/") and path != "/dev/null":
             if path not in self.devices:
                 self.devices[path] = str(self.make_device())
@@ -100,6 +102,8 @@ class Stage:
                 path.write_text(profile)
             elif option == "--conf" and not path.exists():
                 path.write_text("shared_buffers = 128MB\n")
+            elif option == "--wal-dir" and ",/" in name:
+                self.provide_inputs(command, name.split(","), profile)
             elif path.exists() or command == "prepare" or option in ("--csv", "--intervals"):
                 continue
             elif command in ("report", "compare") and path.suffix == ".csv":
