@@ -1,4 +1,5 @@
 subdir('actors')
+subdir('advise')
 subdir('cli')
 subdir('patterns')
 subdir('power_cut')

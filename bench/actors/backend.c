@@ -6,6 +6,7 @@
 #include "bench/actors/stage.h"
 #include "src/base/random.h"
 #include "src/io/bulk.h"
+#include "src/io/residency.h"
 #include "src/storage/pool_write.h"
 
 /* PostgreSQL's vacuum_cost_page_hit, _miss and _dirty, and its longest nap in cost delays. */
@@ -78,10 +79,11 @@ static int open_backend(struct actor *actor, struct error *error)
     if (status == 0 && backend->index)
         status = stream_open(&backend->index_stream, reading, backend->user, backend->index, error);
     if (status == 0 && backend->wal)
-        status = page_log_open(
-            &backend->log,
-            (struct page_log_config){settings->compression, settings->full_page_writes, 1},
-            backend->wal, error);
+        status =
+            page_log_open(&backend->log,
+                          (struct page_log_config){settings->compression,
+                                                   settings->full_page_writes, .most_pages = 1},
+                          backend->wal, error);
     return status < 0 ? first_failure(status, close_backend(actor, error)) : 0;
 }
 
@@ -102,8 +104,9 @@ int backend_cast(struct trial *trial, const struct job *job, struct error *error
 
     cast_add(trial, (struct casting){&backend_role, .count = 1, .leads = true, .script = job});
     int status = stage_add_relation(trial, RELATION_HEAP, &trial->heap, flags, error);
-    if (status == 0 && settings->index_pages > 0)
-        status = stage_add_relation(trial, RELATION_INDEX, &trial->index, flags, error);
+    if (status == 0 && settings_all_index_pages(settings) > 0)
+        status = stage_add_relation(trial, RELATION_INDEX, &trial->index,
+                                    O_RDWR | (job->makes_index ? O_CREAT : 0), error);
     return status;
 }
 
@@ -206,28 +209,64 @@ int backend_checkpoint(struct backend *backend, struct relation *relation, int64
     return status < 0 ? status : bulk_sync(&relation->file, range, error);
 }
 
-int backend_close_with_checkpoint(struct backend *backend, struct error *error)
+static int untimed_checkpoint(struct backend *backend, int64_t end_page, struct error *error)
 {
     struct trial *trial = backend->trial;
     struct pool_stats untimed = {0};
-
-    actor_end_play(backend->actor);
-    if (trial_is_broken_off(trial))
-        return 0;
     int64_t started_ns = clock_now_ns();
-    /* After a time cap, looking for the rest of a large heap in the pool would be most of it. */
-    int64_t end_page = larger(backend->first_page, trial->findings.last_page + 1);
+
     int status =
         backend_checkpoint(backend, backend->heap, backend->first_page, end_page, false, error);
     if (status == 0 && backend->index && !trial_is_broken_off(trial))
-        status = backend_checkpoint(backend, backend->index, 0, backend->settings->index_pages,
-                                    false, error);
+        status = backend_checkpoint(backend, backend->index, 0,
+                                    settings_all_index_pages(backend->settings), false, error);
     if (status == 0 && !trial_is_broken_off(trial))
         trial->findings.checkpoint_ns += clock_now_ns() - started_ns;
     /* With what other threads still wrote after the clock had stopped. */
     pool_take_stats(backend->pool, &untimed);
     trial->findings.checkpoint_writes += untimed.writes[RELATION_HEAP];
     return status;
+}
+
+int backend_evict(struct backend *backend, struct file *file, int64_t pages, struct error *error)
+{
+    struct bulk_range range = {.bytes = pages * backend->settings->page_bytes};
+
+    trial_leave(backend->trial);
+    int64_t started_ns = clock_now_ns();
+    int status = bulk_sync(file, range, error);
+    backend->trial->findings.checkpoint_ns += clock_now_ns() - started_ns;
+    return status < 0 || backend->settings->direct ? status
+                                                   : file_evict(file, range.bytes, 0, error);
+}
+
+int backend_between_phases(struct backend *backend, struct error *error)
+{
+    const struct settings *settings = backend->settings;
+    bool evicts = settings->between_phases == BETWEEN_EVICT;
+
+    if (settings->between_phases == BETWEEN_NOTHING || trial_has_ended(backend->trial))
+        return 0;
+    trial_leave(backend->trial);
+    if (backend->wal)
+        wal_move_redo_point(backend->wal);
+    int status = untimed_checkpoint(backend, backend->end_page, error);
+    if (status == 0 && evicts && !trial_is_broken_off(backend->trial))
+        status = backend_evict(backend, &backend->heap->file, backend->end_page, error);
+    if (status == 0 && evicts && backend->index && !trial_is_broken_off(backend->trial))
+        status = backend_evict(backend, &backend->index->file, settings_all_index_pages(settings),
+                               error);
+    return status;
+}
+
+int backend_close_with_checkpoint(struct backend *backend, struct error *error)
+{
+    actor_end_play(backend->actor);
+    if (trial_is_broken_off(backend->trial))
+        return 0;
+    /* After a time cap, looking for the rest of a large heap in the pool would be most of it. */
+    return untimed_checkpoint(
+        backend, larger(backend->first_page, backend->trial->findings.last_page + 1), error);
 }
 
 void backend_note_coverage(struct backend *backend, int64_t end_page)

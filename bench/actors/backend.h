@@ -1,4 +1,4 @@
-/* What ring, load and vacuum share: one process that works on pages through the buffer pool. */
+/* What the bulk jobs share: one process that works on pages through the buffer pool. */
 #pragma once
 
 #include "bench/actors/actor.h"
@@ -25,6 +25,7 @@ struct backend {
 /* A pattern's story. It starts the clock itself, with actor_enter. */
 struct job {
     int (*work)(struct backend *backend, struct error *error);
+    bool makes_index; /* and does not find one */
 };
 
 /* Opens the heap and the index, and casts a backend as the lead. `job` must outlive the round. */
@@ -63,6 +64,13 @@ MUST_CHECK int backend_change_hints(struct backend *backend, struct buffer *buff
 MUST_CHECK int backend_checkpoint(struct backend *backend, struct relation *relation,
                                   int64_t first_page, int64_t end_page, bool timed,
                                   struct error *error);
+
+/* Before a later phase: does what --between-phases asks for, with the clock stopped. */
+MUST_CHECK int backend_between_phases(struct backend *backend, struct error *error);
+
+/* Syncs a file's first pages and drops them from the kernel's cache, with the clock stopped. */
+MUST_CHECK int backend_evict(struct backend *backend, struct file *file, int64_t pages,
+                             struct error *error);
 
 /* The closing checkpoint of a pattern that does not time it. */
 MUST_CHECK int backend_close_with_checkpoint(struct backend *backend, struct error *error);

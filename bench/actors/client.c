@@ -3,6 +3,17 @@
 #include "bench/actors/transaction.h"
 #include "src/base/random.h"
 
+static int64_t think_ns_of(const struct actor *actor)
+{
+    static const enum cpu_task tasks[] = {CPU_COMMIT, CPU_SELECT_ONLY, CPU_SIMPLE_UPDATE,
+                                          CPU_TPCB_LIKE};
+    const struct settings *settings = actor->trial->settings;
+    int64_t think_ns = actor->casting->leads ? settings->think_ns : settings->client_think_ns;
+
+    return think_ns == THINK_AUTO ? trial_work_ns(actor->trial, tasks[settings->transaction], 1, 0)
+                                  : think_ns;
+}
+
 static int open_client(struct actor *actor, struct error *error)
 {
     struct trial *trial = actor->trial;
@@ -15,7 +26,7 @@ static int open_client(struct actor *actor, struct error *error)
     *client = (struct client){
         .trial = trial,
         .number = actor->index,
-        .think_ns = actor->casting->leads ? settings->think_ns : settings->client_think_ns,
+        .think_ns = think_ns_of(actor),
         .user = {trial->pool, .counts_stalls = actor->casting->leads},
         .key_state = random_mix((uint64_t)settings->seed << 16 | (uint64_t)actor->index),
         .random_state = random_fresh_seed(),

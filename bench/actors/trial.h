@@ -12,6 +12,7 @@
 #include "src/measure/flaws.h"
 #include "src/measure/phase.h"
 #include "src/measure/worst_second.h"
+#include "src/postgres/cpu_costs.h"
 #include "src/settings/configs.h"
 
 /* What a pattern reports beyond its operations. They add up over the rounds of --min-time. */
@@ -45,6 +46,7 @@ struct meter_reading {
 struct trial {
     const struct settings *settings;
     struct brake *brake;
+    struct cpu_costs cpu_costs; /* only for --think auto */
     bool beside_other_targets;
     const struct hardware *hardware, *wal_hardware;
 
@@ -188,6 +190,21 @@ static inline void trial_think(const struct trial *trial, int64_t pages)
 {
     if (trial->settings->think_ns > 0)
         clock_spin(trial->settings->think_ns * pages);
+}
+
+/* What --think auto charges for that task. */
+static inline int64_t trial_work_ns(const struct trial *trial, enum cpu_task task, int64_t pages,
+                                    int64_t rows)
+{
+    const struct cpu_cost *cost = &trial->cpu_costs.of[task];
+    return (int64_t)(cost->page_ns * (double)pages + cost->row_ns * (double)rows);
+}
+
+static inline void trial_work(const struct trial *trial, enum cpu_task task, int64_t pages,
+                              int64_t rows)
+{
+    if (trial->settings->think_ns == THINK_AUTO)
+        clock_spin(trial_work_ns(trial, task, pages, rows));
 }
 
 /* Ends an operation of a lone lead that began at *now_ns, and updates that. */

@@ -31,6 +31,12 @@ const struct command commands[COMMAND_COUNT] = {
         .examples = "  iobench qualify --advice iobench.conf /mnt/new\n"
                     "  iobench qualify --reads-only --parallel /dev/sdb /dev/sdc\n",
         .stops_gently = true, .run = command_qualify},
+    [COMMAND_PREDICT] = {
+        .name = "predict", .operands = "FOLDER", .fewest_operands = 1, .most_operands = 1,
+        .summary = "how long a table's scan, COPY, VACUUM and index build would take here",
+        .examples = "  iobench predict --conf shop.conf --table orders /mnt/new\n"
+                    "  iobench predict --conf shop.conf --only vacuum --cost-delay 2ms /mnt/new\n",
+        .stops_gently = true, .run = command_predict},
     [COMMAND_POWER_CUT] = {
         .name = "power-cut", .operands = "{write,check} TARGET",
         .fewest_operands = 2, .most_operands = 2,

@@ -40,6 +40,7 @@ int command_run(const struct invocation *invocation);
 int command_prepare(const struct invocation *invocation);
 int command_info(const struct invocation *invocation);
 int command_qualify(const struct invocation *invocation);
+int command_predict(const struct invocation *invocation);
 int command_profiles(const struct invocation *invocation);
 int command_power_cut(const struct invocation *invocation);
 int command_report(const struct invocation *invocation);

@@ -10,18 +10,26 @@
 #define LARGEST_EXTENSION_PAGES 64
 #define MOST_PAGES_NOT_ALLOCATED 8
 
+/* A row's header and line pointer take this much more in a page than in COPY's record. */
+#define UNLOGGED_ROW_BYTES 20
+
 static void load_plan(const struct settings *settings, struct needs *needs)
 {
     int64_t pages = settings->size_pages;
     int64_t heap_bytes = pages * settings->page_bytes;
-    bool stays_in_pool = settings->ring_pages == 0 && settings->load_ring_pages == 0 &&
+    int64_t steps = settings->last_step + 1;
+    bool checkpoints = settings->between_phases != BETWEEN_NOTHING;
+    bool stays_in_pool = !checkpoints && settings->ring_pages == 0 &&
+                         settings->load_ring_pages == 0 &&
                          settings->pool_pages >= pages + settings->hot_set_pages;
     bool writes_zeros = settings->extend == EXTEND_ZERO || postgres_of(settings)->is_server;
 
     needs->grows_heap = true;
-    needs->work_bytes = heap_bytes * (stays_in_pool ? 4 : 3);
-    needs->data_write_bytes = heap_bytes * ((stays_in_pool ? 1 : 3) + writes_zeros);
-    backend_plan(settings, 0, pages * (1 + settings->checksums), needs);
+    needs->work_bytes = heap_bytes * (steps + stays_in_pool);
+    needs->data_write_bytes = heap_bytes * ((stays_in_pool ? 1 : steps) + writes_zeros);
+    int64_t changes =
+        pages * ((steps > STEP_FREEZE) + (steps > STEP_VACUUM && settings->checksums));
+    backend_plan(settings, checkpoints ? changes : 0, checkpoints ? 0 : changes, needs);
     if (settings->evict_flush != EVICT_FLUSH_NEVER) {
         needs->wal_bytes += wal_bytes_for(pages, settings->page_bytes, settings->page_bytes);
         needs->wal_flushes += pages / larger(1, settings->load_ring_pages);
@@ -52,6 +60,24 @@ static int extend(struct backend *backend, int64_t *file_pages, struct error *er
     return status;
 }
 
+static int64_t logged_row_bytes(const struct settings *settings)
+{
+    int64_t body_bytes = settings->page_bytes - PAGE_OVERHEAD_BYTES;
+    int64_t rows = option_affects(OPTION_ROWS_PER_PAGE, settings) ? settings->rows_per_page : 0;
+
+    return larger(body_bytes / 4, body_bytes - rows * UNLOGGED_ROW_BYTES);
+}
+
+static void parse_rows(struct trial *trial)
+{
+    int64_t rows = trial->settings->rows_per_page;
+
+    trial_think(trial, 1);
+    trial_work(trial, CPU_COPY, 1, rows);
+    trial_work(trial, CPU_COPY_FIELD, 0,
+               rows * larger(0, trial->settings->row_fields - USUAL_ROW_FIELDS));
+}
+
 /* COPY logs the rows themselves, so neither full-page writes nor compression matter to it. */
 static int copy_page(struct backend *backend, struct ring *ring, int64_t page_number,
                      struct error *error)
@@ -65,12 +91,11 @@ static int copy_page(struct backend *backend, struct ring *ring, int64_t page_nu
         return status;
     page_init(buffer->page, &backend->heap->format, page_number, &backend->random_state);
     pool_filled(backend->pool, buffer);
-    trial_think(backend->trial, 1);
+    parse_rows(backend->trial);
     buffer_lock_to_change(buffer);
     pool_mark_dirty(backend->pool, buffer);
     if (backend->wal) {
-        struct wal_piece rows = {page_body(buffer->page),
-                                 backend->settings->page_bytes - PAGE_OVERHEAD_BYTES};
+        struct wal_piece rows = {page_body(buffer->page), logged_row_bytes(backend->settings)};
         struct wal_record record = {WAL_RECORD_ROWS, (uint64_t)page_number, &rows,
                                     .piece_count = 1};
         status = wal_insert(backend->wal, &record, &lsn, error);
@@ -131,14 +156,19 @@ static int copy(struct backend *backend, struct ring *ring, struct error *error)
     return status < 0 ? status : give_up_ring(backend, ring, error);
 }
 
-static int set_hints(void *backend, struct buffer *buffer, struct error *error)
+static int set_hints(void *context, struct buffer *buffer, struct error *error)
 {
+    struct backend *backend = context;
+
+    trial_work(backend->trial, CPU_FIRST_VACUUM, 1, backend->settings->rows_per_page);
     return backend_change_hints(backend, buffer, error);
 }
 
 static int freeze_rows(void *context, struct buffer *buffer, struct error *error)
 {
     struct backend *backend = context;
+
+    trial_work(backend->trial, CPU_FREEZE, 1, backend->settings->rows_per_page);
     return backend_change_rows(backend, buffer, backend->settings->page_bytes, error);
 }
 
@@ -149,10 +179,11 @@ static int vacuum(struct backend *backend, const char *phase, page_visitor *visi
                               .context = backend};
     int64_t end_page;
 
-    if (trial_has_ended(backend->trial))
-        return 0;
+    int status = backend_between_phases(backend, error);
+    if (status < 0 || trial_has_ended(backend->trial))
+        return status;
     actor_enter(backend->actor, phase);
-    int status = backend_sweep(backend, &plan, &end_page, error);
+    status = backend_sweep(backend, &plan, &end_page, error);
     return status < 0 ? status : give_up_ring(backend, &backend->ring, error);
 }
 
@@ -163,9 +194,9 @@ static int work(struct backend *backend, struct error *error)
     int status = ring_open(&load_ring, backend->settings->load_ring_pages, error);
     if (status == 0)
         status = copy(backend, &load_ring, error);
-    if (status == 0)
+    if (status == 0 && backend->settings->last_step >= STEP_VACUUM)
         status = vacuum(backend, "vacuum", set_hints, error);
-    if (status == 0)
+    if (status == 0 && backend->settings->last_step >= STEP_FREEZE)
         status = vacuum(backend, "freeze", freeze_rows, error);
     if (status == 0 && !trial_has_ended(backend->trial)) {
         actor_enter(backend->actor, "checkpoint");
@@ -178,12 +209,12 @@ static int work(struct backend *backend, struct error *error)
 
 static int load_cast(struct trial *trial, struct error *error)
 {
-    static const struct job job = {work};
+    static const struct job job = {.work = work};
     return backend_cast(trial, &job, error);
 }
 
 /* clang-format off */
-const struct table_layout job_table = {"Load and vacuum", "mib_per_s", "MiB/s", {
+const struct table_layout job_table = {"Load, vacuum and index build", "mib_per_s", "MiB/s", {
     {"seconds", "time", FIGURE_SECONDS, false},
     {"wal_bytes", "WAL", FIGURE_BYTES, false},
     {"wal_syncs", "syncs", FIGURE_COUNT, false},
@@ -203,7 +234,8 @@ const struct pattern load_pattern = {
             .summary = "COPY into a new table, vacuum it, freeze it and checkpoint",
             .table = &job_table,
             .flags = TRAIT_POOL | TRAIT_LOGS | TRAIT_BULK | TRAIT_GROWS_HEAP | TRAIT_WHOLE_JOB,
-            .options = OWN_OPTIONS(OPTION_LOAD_RING, OPTION_EXTEND),
+            .options = OWN_OPTIONS(OPTION_LOAD_RING, OPTION_EXTEND, OPTION_LAST_STEP,
+                                   OPTION_BETWEEN_PHASES, OPTION_ROWS_PER_PAGE, OPTION_ROW_FIELDS),
         },
     .plan = load_plan,
     .cast = load_cast,

@@ -7,7 +7,8 @@
 #define EACH_PATTERN(ROW)                                                                          \
     ROW(forward)                                                                                   \
     ROW(backward)                                                                                  \
-    ROW(random) ROW(ring) ROW(wal) ROW(commit) ROW(load) ROW(vacuum) ROW(oltp) ROW(surface)
+    ROW(random)                                                                                    \
+    ROW(ring) ROW(wal) ROW(commit) ROW(load) ROW(vacuum) ROW(index_build) ROW(oltp) ROW(surface)
 
 #define DECLARE(name) extern const struct pattern name##_pattern;
 #define ADDRESS(name) &name##_pattern,

@@ -23,13 +23,26 @@ static void ring_plan(const struct settings *settings, struct needs *needs)
     backend_plan(settings, logged ? changed_pages : 0, 0, needs);
 }
 
+/* Only a query's ring rejects buffers. Any other stands for a vacuum. */
+static enum cpu_task task_of(const struct settings *settings, bool changes)
+{
+    if (settings->ring_policy == POLICY_REJECT)
+        return changes ? CPU_FIRST_SCAN : CPU_SCAN;
+    if (!changes)
+        return CPU_VACUUM;
+    return settings->change == CHANGE_HINTS ? CPU_FIRST_VACUUM : CPU_FREEZE;
+}
+
 static int visit(void *context, struct buffer *buffer, struct error *error)
 {
     struct pass *pass = context;
     struct backend *backend = pass->backend;
+    bool changes = permutation_at(&pass->order, buffer->page_number - backend->first_page) <
+                   pass->changed_pages;
 
-    if (permutation_at(&pass->order, buffer->page_number - backend->first_page) >=
-        pass->changed_pages)
+    trial_work(backend->trial, task_of(backend->settings, changes), 1,
+               backend->settings->rows_per_page);
+    if (!changes)
         return 0;
     if (backend->settings->change == CHANGE_HINTS)
         return backend_change_hints(backend, buffer, error);
@@ -54,7 +67,7 @@ static int work(struct backend *backend, struct error *error)
 
 static int ring_cast(struct trial *trial, struct error *error)
 {
-    static const struct job job = {work};
+    static const struct job job = {.work = work};
     return backend_cast(trial, &job, error);
 }
 
@@ -77,7 +90,7 @@ const struct pattern ring_pattern = {
             .summary = "change pages through a ring of buffers, which must sync their WAL first",
             .table = &ring_table,
             .flags = TRAIT_POOL | TRAIT_LOGS | TRAIT_BULK,
-            .options = OWN_OPTIONS(OPTION_DIRTY, OPTION_CHANGE),
+            .options = OWN_OPTIONS(OPTION_DIRTY, OPTION_CHANGE, OPTION_ROWS_PER_PAGE),
         },
     .plan = ring_plan,
     .cast = ring_cast,

@@ -112,7 +112,7 @@ const struct pattern forward_pattern = {
             .table = &scan_table,
             .writing_table = &mix_table,
             .flags = TRAIT_SCAN,
-            .options = OWN_OPTIONS(OPTION_PREFETCH_MODE),
+            .options = OWN_OPTIONS(OPTION_ROWS_PER_PAGE, OPTION_PREFETCH_MODE),
             .suggest = forward_suggest,
             .check = scan_check,
         },

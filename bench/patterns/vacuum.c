@@ -1,17 +1,15 @@
 /*
- * vacuum: scan the heap and collect the ids of dead rows. Whenever the store is full, and at the
- * end, pass over the whole index to remove them there, and then go back to free them in the heap.
- * Last, scan backward over the empty end of the heap and cut it off.
+ * vacuum: scan the heap's pages that are not all-visible, and collect the ids of dead rows.
+ * Whenever the store is full, and at the end, pass over every index to remove them there, and then
+ * go back to free them in the heap. Last, scan backward over the empty end of the heap and cut it
+ * off.
  */
-#include "bench/actors/backend.h"
-
-#include "bench/patterns/pattern.h"
-#include "src/storage/index.h"
 #include <inttypes.h>
 
-/* PostgreSQL truncates if the empty end has this many pages, or is this part of the heap. */
-#define WORTHWHILE_TAIL_PAGES 1000
-#define WORTHWHILE_TAIL_DIVISOR 16
+#include "bench/patterns/pattern.h"
+#include "bench/patterns/truncation.h"
+#include "src/storage/index.h"
+#include "src/storage/visibility_map.h"
 
 #define LINE_POINTER_BYTES 4
 
@@ -21,6 +19,10 @@
 struct vacuum {
     struct backend *backend;
     struct dead_store store;
+    struct visibility_map map;
+    int64_t dead_ppm;     /* of the rows in the pages that it reads */
+    int64_t hinted_pages; /* the first of those */
+    int64_t pages_with_dead_rows;
     int64_t removed_entries;
     int64_t index_passes;
     int64_t nonempty_end_page; /* one past the last page that keeps a row */
@@ -35,7 +37,7 @@ static void vacuum_plan(const struct settings *settings, struct needs *needs)
 {
     const struct dead_store_methods *store = dead_store_methods_of(settings->dead_store);
     int64_t pages = settings->size_pages;
-    int64_t index_pages = settings->index_pages;
+    int64_t index_pages = settings_all_index_pages(settings);
     /* No store takes more for a row than the array does, or for a page than its largest bitmap. */
     int64_t store_bytes = store->memory_bytes(LARGEST_SIZE_BYTES, pages, settings->rows_per_page);
     if (settings->dead_store == DEAD_STORE_ARRAY)
@@ -45,7 +47,7 @@ static void vacuum_plan(const struct settings *settings, struct needs *needs)
     int64_t all_passes_pages = bounded_product(passes, index_pages);
     /* In the heap's order, a pass changes only its own stretch of the index. */
     int64_t index_changes = settings->index_order == INDEX_ORDER_HEAP
-                                ? smaller(index_pages, 1) * passes + index_pages
+                                ? smaller(index_pages, settings->indexes) * passes + index_pages
                                 : all_passes_pages;
 
     needs->reads_heap = needs->shortens_heap = true;
@@ -56,21 +58,28 @@ static void vacuum_plan(const struct settings *settings, struct needs *needs)
     needs->data_write_bytes = bounded_product(2 * pages + index_changes, settings->page_bytes);
     needs->memory_bytes =
         store->memory_bytes(settings->work_mem_bytes, pages, settings->rows_per_page);
-    backend_plan(settings, pages + index_pages, pages + index_changes, needs);
+    int64_t later_changes = pages + index_changes;
+    if (settings->between_phases == BETWEEN_NOTHING)
+        backend_plan(settings, pages + index_pages, later_changes, needs);
+    else
+        backend_plan(settings, pages + later_changes, 0, needs);
 }
 
-/* The dead rows of a page, counted from 1. They are spread evenly, or fill the heap's end. */
-static int dead_rows_of(const struct backend *backend, int64_t page_number, uint16_t *rows)
+/*
+ * The dead rows, counted from 1, of the page that is read after so many others. They are spread
+ * evenly over those pages, or fill their end.
+ */
+static int dead_rows_of(const struct vacuum *vacuum, int64_t pages_before, uint16_t *rows)
 {
-    const struct settings *settings = backend->settings;
-    int64_t all_rows = settings->size_pages * settings->rows_per_page;
-    int64_t first_row = (page_number - backend->first_page) * settings->rows_per_page;
+    const struct settings *settings = vacuum->backend->settings;
+    int64_t all_rows = vacuum->map.other_pages * settings->rows_per_page;
+    int64_t first_row = pages_before * settings->rows_per_page;
     int64_t first_tail_row = all_rows - total_dead_rows(settings);
-    int64_t owed_ppm = (first_row + settings->seed) % PPM_WHOLE * settings->dead_ppm % PPM_WHOLE;
+    int64_t owed_ppm = (first_row + settings->seed) % PPM_WHOLE * vacuum->dead_ppm % PPM_WHOLE;
     int count = 0;
 
     for (int64_t row = 0; row < settings->rows_per_page; row++) {
-        owed_ppm += settings->dead_ppm;
+        owed_ppm += vacuum->dead_ppm;
         if (settings->dead_layout == DEAD_TAIL ? first_row + row >= first_tail_row
                                                : owed_ppm >= PPM_WHOLE)
             rows[count++] = (uint16_t)(row + 1);
@@ -79,19 +88,45 @@ static int dead_rows_of(const struct backend *backend, int64_t page_number, uint
     return count;
 }
 
+static int64_t next_page_not_visible(void *context, int64_t page_number)
+{
+    struct vacuum *vacuum = context;
+    int64_t first_page = vacuum->backend->first_page;
+    int64_t number = visibility_others_before(&vacuum->map, page_number - first_page);
+
+    return number < vacuum->map.other_pages
+               ? first_page + visibility_other_page(&vacuum->map, number)
+               : NO_PAGE;
+}
+
+static enum cpu_task task_of(const struct settings *settings, bool is_hinted)
+{
+    if (settings->freeze)
+        return is_hinted ? CPU_FREEZE : CPU_FIRST_FREEZE;
+    return is_hinted ? CPU_VACUUM : CPU_FIRST_VACUUM;
+}
+
 static int prune_page(void *context, struct buffer *buffer, struct error *error)
 {
     struct vacuum *vacuum = context;
     struct backend *backend = vacuum->backend;
     const struct settings *settings = backend->settings;
     uint16_t rows[MOST_ROWS_PER_PAGE];
-    int dead = dead_rows_of(backend, buffer->page_number, rows);
+    int64_t number =
+        visibility_others_before(&vacuum->map, buffer->page_number - backend->first_page);
+    bool is_hinted = number < vacuum->hinted_pages;
+    int dead = dead_rows_of(vacuum, number, rows);
     int64_t live = settings->rows_per_page - dead;
 
+    trial_work(backend->trial, task_of(settings, is_hinted), 1, settings->rows_per_page);
     if (live > 0)
-        vacuum->nonempty_end_page = buffer->page_number + 1;
+        vacuum->nonempty_end_page = larger(vacuum->nonempty_end_page, buffer->page_number + 1);
+    if (dead == 0 && settings->freeze)
+        return backend_change_rows(backend, buffer, settings->page_bytes, error);
     if (dead == 0)
-        return backend_change_hints(backend, buffer, error);
+        return is_hinted ? 0 : backend_change_hints(backend, buffer, error);
+    trial_work(backend->trial, CPU_PRUNE, 1, dead);
+    vacuum->pages_with_dead_rows++;
 
     /*
      * Of a dead row, only its line pointer is left in the image. But with checksums, the hint bits
@@ -104,7 +139,7 @@ static int prune_page(void *context, struct buffer *buffer, struct error *error)
         used_bytes = settings->page_bytes;
     int status = backend_change_rows(backend, buffer, used_bytes, error);
     /* With no index to clean, the rows are freed on the spot. */
-    if (status < 0 || settings->index_pages == 0)
+    if (status < 0 || !backend->index)
         return status;
     vacuum->store.methods->add(&vacuum->store,
                                (uint32_t)(buffer->page_number - backend->first_page), rows, dead);
@@ -123,7 +158,7 @@ static int unlink_index_page(struct backend *backend, struct buffer *buffer, str
     struct buffer *neighbour;
 
     int status = backend_change_rows(backend, buffer, settings->page_bytes, error);
-    if (status < 0 || !postgres_of(settings)->is_server || next_page == settings->index_pages ||
+    if (status < 0 || !postgres_of(settings)->is_server || next_page % settings->index_pages == 0 ||
         pool_holds(backend->pool, backend->index, next_page))
         return status;
     /* No buffer may be claimed under the lock of another. */
@@ -143,6 +178,7 @@ static int clean_index_page(void *context, struct buffer *buffer, struct error *
     int64_t page_bytes = vacuum->backend->settings->page_bytes;
     int64_t removed = index_remove_dead(buffer->page, page_bytes, &vacuum->store);
 
+    trial_work(vacuum->backend->trial, CPU_INDEX_VACUUM, 1, removed);
     if (removed == 0)
         return 0;
     vacuum->removed_entries += removed;
@@ -167,7 +203,11 @@ static int64_t next_page_with_dead_rows(void *context, int64_t page_number)
 
 static int free_rows(void *context, struct buffer *buffer, struct error *error)
 {
-    struct backend *backend = ((struct vacuum *)context)->backend;
+    struct vacuum *vacuum = context;
+    struct backend *backend = vacuum->backend;
+    int64_t rows = vacuum->store.tuples / larger(1, vacuum->pages_with_dead_rows);
+
+    trial_work(backend->trial, CPU_HEAP_VACUUM, 1, rows);
     return backend_change_rows(backend, buffer, backend->settings->page_bytes, error);
 }
 
@@ -175,93 +215,62 @@ static int remove_dead_rows(struct vacuum *vacuum, struct error *error)
 {
     struct backend *backend = vacuum->backend;
     struct trial *trial = backend->trial;
-    struct sweep_plan index = {&backend->index_stream, 0, backend->settings->index_pages,
+    struct sweep_plan index = {&backend->index_stream, 0,
+                               settings_all_index_pages(backend->settings),
                                .visit = clean_index_page, .context = vacuum};
     struct sweep_plan heap = {&backend->heap_stream,    backend->first_page, backend->end_page,
                               next_page_with_dead_rows, free_rows,           vacuum};
     int64_t end_page;
 
     vacuum->removed_entries = 0;
+    int status = backend_between_phases(backend, error);
+    if (status < 0)
+        return status;
     actor_enter(backend->actor, "index");
-    int status = backend_sweep(backend, &index, &end_page, error);
+    status = backend_sweep(backend, &index, &end_page, error);
     if (status < 0 || trial_has_ended(trial))
         return status;
     /* Those of one vacuum, however often --min-time goes round. */
     vacuum->index_passes++;
     trial->findings.index_passes = larger(trial->findings.index_passes, vacuum->index_passes);
-    if (vacuum->removed_entries != vacuum->store.tuples)
-        return error_set(error, ERROR_IO, EBADMSG,
-                         "the index \"%s\" is corrupt: it held %lld of %lld dead rows",
-                         backend->index->file.path, (long long)vacuum->removed_entries,
-                         (long long)vacuum->store.tuples);
+    int64_t dead_entries = vacuum->store.tuples * backend->settings->indexes;
+    if (vacuum->removed_entries != dead_entries)
+        return error_set(
+            error, ERROR_IO, EBADMSG, "the index \"%s\" is corrupt: it held %lld of %lld dead rows",
+            backend->index->file.path, (long long)vacuum->removed_entries, (long long)dead_entries);
     actor_enter(backend->actor, "heap-vacuum");
     status = backend_sweep(backend, &heap, &end_page, error);
     dead_store_clear(&vacuum->store);
+    vacuum->pages_with_dead_rows = 0;
     return status;
 }
 
-/* On entering a window, advises its pages upward, one call each. Direct reads get no advice. */
-static int advise_window(struct backend *backend, int64_t top_page, struct error *error)
+/* A server leaves a few dead rows in place, rather than read every index for them. */
+static bool is_worth_a_pass(const struct vacuum *vacuum)
 {
-    int64_t page_bytes = backend->settings->page_bytes;
-    int64_t page = larger(backend->first_page, round_down(top_page, TRUNCATION_WINDOW_PAGES));
-    int status = 0;
+    const struct settings *settings = vacuum->backend->settings;
 
-    for (; page <= top_page && status == 0 && !backend->settings->direct; page++)
-        if (!pool_holds(backend->pool, backend->heap, page))
-            status = file_advise(&backend->heap->file, page_bytes, page * page_bytes, error);
-    return status;
+    if (!postgres_of(settings)->is_server || vacuum->index_passes > 0 ||
+        vacuum->store.methods->is_full(&vacuum->store))
+        return vacuum->store.tuples > 0;
+    return vacuum->store.tuples > 0 &&
+           vacuum->pages_with_dead_rows * 100 >= settings->size_pages * INDEX_BYPASS_PCT;
 }
 
-/* Rows may have arrived since the first scan, so the empty end is read again, backward. */
-static int scan_tail(struct vacuum *vacuum, struct error *error)
+static struct vacuum vacuum_of(struct backend *backend)
 {
-    struct backend *backend = vacuum->backend;
-    int64_t now_ns = clock_now_ns();
+    const struct settings *settings = backend->settings;
+    int64_t pages = settings->size_pages;
+    struct visibility_map map = visibility_map_of(pages, share_of(pages, settings->visible_ppm),
+                                                  settings->visible_layout == VISIBLE_SPREAD);
 
-    for (int64_t page = backend->end_page - 1;
-         page >= vacuum->nonempty_end_page && trial_goes_on(backend->trial, &now_ns); page--) {
-        bool enters_window =
-            page == backend->end_page - 1 || (page + 1) % TRUNCATION_WINDOW_PAGES == 0;
-        struct buffer *buffer = NULL;
-
-        int status = enters_window ? advise_window(backend, page, error) : 0;
-        if (status == 0)
-            status = pool_read(&backend->user, backend->heap, page, &buffer, error);
-        if (status < 0)
-            return status;
-        pool_release(backend->pool, buffer);
-        trial_record(backend->trial, &now_ns, 1);
-    }
-    return 0;
-}
-
-static int truncate_heap(struct vacuum *vacuum, struct error *error)
-{
-    struct backend *backend = vacuum->backend;
-    struct trial *trial = backend->trial;
-    int64_t new_end_page = vacuum->nonempty_end_page;
-    int64_t tail_pages = backend->end_page - new_end_page;
-    int64_t lsn;
-
-    actor_enter(backend->actor, "truncate");
-    if (tail_pages == 0 || (tail_pages < WORTHWHILE_TAIL_PAGES &&
-                            tail_pages < backend->settings->size_pages / WORTHWHILE_TAIL_DIVISOR))
-        return 0;
-    int status = scan_tail(vacuum, error);
-    if (status < 0 || trial_has_ended(trial) || !trial->may_shorten_heap)
-        return status;
-
-    if (backend->wal)
-        status = wal_insert_small(backend->wal, WAL_RECORD_TRUNCATE, (uint64_t)new_end_page,
-                                  backend->settings->record_bytes, &lsn, error);
-    if (backend->wal && status == 0)
-        status = wal_flush(backend->wal, lsn, error);
-    if (status < 0)
-        return status;
-    pool_discard(backend->pool, backend->heap, new_end_page);
-    trial->findings.shortened_to_page = new_end_page;
-    return file_truncate(&backend->heap->file, new_end_page * backend->settings->page_bytes, error);
+    return (struct vacuum){
+        .backend = backend,
+        .map = map,
+        .dead_ppm = smaller(PPM_WHOLE, settings->dead_ppm * pages / larger(1, map.other_pages)),
+        .hinted_pages = share_of(map.other_pages, settings->hinted_ppm),
+        .nonempty_end_page = backend->first_page + visibility_end_page(&map),
+    };
 }
 
 static int work(struct backend *backend, struct error *error)
@@ -269,9 +278,9 @@ static int work(struct backend *backend, struct error *error)
     const struct settings *settings = backend->settings;
     struct trial *trial = backend->trial;
     struct findings *findings = &trial->findings;
-    struct vacuum vacuum = {backend, .nonempty_end_page = backend->first_page};
+    struct vacuum vacuum = vacuum_of(backend);
     struct sweep_plan scan = {&backend->heap_stream, backend->first_page, backend->end_page,
-                              .visit = prune_page, .context = &vacuum};
+                              next_page_not_visible, prune_page,          &vacuum};
     int64_t next_page = backend->first_page;
 
     int status = dead_store_open(&vacuum.store, settings->dead_store, settings->work_mem_bytes,
@@ -280,13 +289,15 @@ static int work(struct backend *backend, struct error *error)
         scan.first_page = next_page;
         actor_enter(backend->actor, "heap-scan");
         status = backend_sweep(backend, &scan, &next_page, error);
+        if (next_page_not_visible(&vacuum, next_page) == NO_PAGE)
+            next_page = backend->end_page;
         findings->dead_store_bytes = larger(findings->dead_store_bytes, vacuum.store.used_bytes);
-        if (status == 0 && vacuum.store.tuples > 0 && !trial_has_ended(trial))
+        if (status == 0 && is_worth_a_pass(&vacuum) && !trial_has_ended(trial))
             status = remove_dead_rows(&vacuum, error);
     }
     backend_note_coverage(backend, next_page);
     if (status == 0 && !trial_has_ended(trial))
-        status = truncate_heap(&vacuum, error);
+        status = truncate_heap(backend, vacuum.nonempty_end_page, error);
     trial_leave(trial);
     dead_store_close(&vacuum.store);
     return status < 0 ? status : backend_close_with_checkpoint(backend, error);
@@ -294,7 +305,7 @@ static int work(struct backend *backend, struct error *error)
 
 static int vacuum_cast(struct trial *trial, struct error *error)
 {
-    static const struct job job = {work};
+    static const struct job job = {.work = work};
     return backend_cast(trial, &job, error);
 }
 
@@ -318,7 +329,8 @@ static void vacuum_check(struct bench_case *bench_case)
         return;
     if (settings->size_pages > UINT32_MAX)
         case_skip(bench_case, "a table has fewer than 2^32 pages; lower --size");
-    if (settings->index_pages > 0 && settings->index_pages < fewest_index_pages(settings))
+    if (settings_all_index_pages(settings) > 0 &&
+        settings->index_pages < fewest_index_pages(settings))
         case_skip(bench_case,
                   "the index needs at least %" PRId64 " pages for these rows; raise --index-size",
                   fewest_index_pages(settings));
@@ -333,7 +345,9 @@ const struct pattern vacuum_pattern = {
             .flags = TRAIT_POOL | TRAIT_LOGS | TRAIT_BULK | TRAIT_WHOLE_JOB,
             .options =
                 OWN_OPTIONS(OPTION_DEAD, OPTION_DEAD_LAYOUT, OPTION_DEAD_STORE, OPTION_WORK_MEM,
-                            OPTION_ROWS_PER_PAGE, OPTION_INDEX_SIZE, OPTION_INDEX_ORDER),
+                            OPTION_ROWS_PER_PAGE, OPTION_INDEX_SIZE, OPTION_INDEX_ORDER,
+                            OPTION_INDEXES, OPTION_VISIBLE, OPTION_VISIBLE_LAYOUT, OPTION_HINTED,
+                            OPTION_FREEZE, OPTION_BETWEEN_PHASES),
             .resize = vacuum_resize,
             .check = vacuum_check,
         },

@@ -232,6 +232,11 @@ static void case_run_init(struct case_run *run, struct session *session,
     trial->beside_other_targets = session->context->barrier != NULL;
     run->cast = CAST_INITIALIZER;
     trial->cast = &run->cast;
+    if (identity->settings.think_ns == THINK_AUTO ||
+        identity->settings.client_think_ns == THINK_AUTO) {
+        trial->cpu_costs = cpu_costs_of(postgres_of(trial->settings)->name);
+        run->identity.figures.cpu_scale = cpu_costs_scale();
+    }
     trial->hardware = identity->hardware;
     trial->wal_hardware = identity->wal_hardware;
     trial->meters = run->meters;

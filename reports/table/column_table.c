@@ -29,6 +29,8 @@ const struct column column_rows[] = {
     TEXT(IDENTITY, target, TEXT, "the path as it was given"),
 
     SPECIAL(CASE, options, WORD, OPTION, "each option that has a column"),
+    TEXT(CASE, operation, WORD, "the job that `predict` ran a sample of"),
+    TEXT(CASE, table, TEXT, "the table that it is for, with its schema"),
     TEXT(CASE, phase, WORD, "`total` for the whole case, or one part of it"),
     SPECIAL(CASE, repeat, WHOLE, REPEAT, "which repeat of the case, from 1"),
 
@@ -56,6 +58,17 @@ const struct column column_rows[] = {
     FIGURE(WORK, depth_mean, DECIMAL, "mean number of requests in flight"),
     FIGURE(WORK, cpu_user_s, DECIMAL, "CPU time of the process in user mode"),
     FIGURE(WORK, cpu_sys_s, DECIMAL, "CPU time of the process in the kernel"),
+    FIGURE(WORK, cpu_scale, DECIMAL,
+           "under --think auto: this processor's time over the reference's"),
+    FIGURE(WORK, predicted_s, DECIMAL, "the time of the operation on the whole table"),
+    FIGURE(WORK, predicted_low_s, DECIMAL, "the low end of its range"),
+    FIGURE(WORK, predicted_high_s, DECIMAL, "the high end of its range"),
+    FIGURE(WORK, predicted_wal_bytes, WHOLE, "the WAL that it would write"),
+    FIGURE(WORK, predicted_passes, WHOLE, "its passes over the indexes, or over a sort's file"),
+    FIGURE(WORK, sample_pct, DECIMAL,
+           "share of the table that was run; below 100, predictions are scaled"),
+    TEXT(WORK, bound_by, WORD, "`reads`, `WAL syncs`, `CPU`, `cost delay` or `writes`"),
+    TEXT(WORK, assumes, TEXT, "what the prediction takes for granted"),
 
     FIGURE(WAL, wal_bytes, WHOLE, "bytes logged; whole-page writes send the device more"),
     FIGURE(WAL, wal_writes, WHOLE, "write calls on the WAL"),

@@ -83,6 +83,10 @@ struct figures {
     double unreadable_bytes, unwritable_bytes, wrong_bytes, retried_requests;
     double slow_zones, slow_bytes;
 
+    double cpu_scale;
+    double predicted_s, predicted_low_s, predicted_high_s, sample_pct;
+    double predicted_wal_bytes, predicted_passes;
+
     double cached_pct, zero_pct;
     struct device_figures dev;     /* columns dev_read_bytes and so on */
     struct device_figures wal_dev; /* only when the WAL is on another device */
@@ -107,6 +111,9 @@ struct result {
 
     const struct hardware *hardware;
     const struct hardware *wal_hardware; /* NULL unless the WAL is on another device */
+
+    /* Set by `predict` alone; NULL otherwise. */
+    const char *operation, *table, *bound_by, *assumes;
 
     /* Set by `qualify` alone; NULL otherwise. */
     const char *profile, *check, *verdict;

@@ -7,19 +7,23 @@
 
 /* clang-format off */
 static const struct postgres_version versions[] = {
-    {.name = "none"},
+    {.name = "none", .sort_overhead_bytes = 24},
     {SERVER(15), .vacuum_ring_bytes = 256 * KIB,
      .io_concurrency = 1, .maintenance_io_concurrency = 10,
-     .index_batch_pages = 1, .syncs_new_index = true, .wakes_wal_writer_by_page = true},
+     .index_batch_pages = 1, .syncs_new_index = true, .wakes_wal_writer_by_page = true,
+     .sort_overhead_bytes = 48},
     {SERVER(16), .vacuum_ring_bytes = 256 * KIB,
      .io_concurrency = 1, .maintenance_io_concurrency = 10, .extends_in_bulk = true,
-     .index_batch_pages = 1, .syncs_new_index = true, .wakes_wal_writer_by_page = true},
+     .index_batch_pages = 1, .syncs_new_index = true, .wakes_wal_writer_by_page = true,
+     .sort_overhead_bytes = 32},
     {SERVER(17), .vacuum_ring_bytes = 2 * MIB, .combine_bytes = 128 * KIB,
      .io_concurrency = 1, .maintenance_io_concurrency = 10, .extends_in_bulk = true,
-     .has_radix_store = true, .index_batch_pages = 32},
+     .has_radix_store = true, .index_batch_pages = 32,
+     .sort_overhead_bytes = 24},
     {SERVER(18), .vacuum_ring_bytes = 2 * MIB, .combine_bytes = 128 * KIB,
      .io_concurrency = 16, .maintenance_io_concurrency = 16, .has_io_method = true, .io_workers = 3,
-     .checksums = true, .extends_in_bulk = true, .has_radix_store = true, .index_batch_pages = 32},
+     .checksums = true, .extends_in_bulk = true, .has_radix_store = true, .index_batch_pages = 32,
+     .sort_overhead_bytes = 24},
 };
 /* clang-format on */
 

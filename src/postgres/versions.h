@@ -7,7 +7,8 @@
 #include "src/base/units.h"
 
 /* The same in every version. */
-#define RING_CAP_DIVISOR 8              /* a ring is at most this part of shared_buffers */
+#define RING_CAP_DIVISOR 8 /* a ring is at most this part of shared_buffers */
+#define INDEX_BYPASS_PCT 2 /* with dead rows in fewer pages, vacuum leaves the indexes alone */
 #define TRUNCATION_WINDOW_PAGES 32      /* of the backward scan */
 #define VERSION_NUMBERS_PER_MAJOR 10000 /* server_version_num */
 
@@ -29,6 +30,7 @@ struct postgres_version {
     bool extends_in_bulk;          /* by up to 64 pages, with fallocate */
     bool has_radix_store;          /* for dead tuple ids */
     int64_t index_batch_pages;     /* in one WAL record of an index build */
+    int64_t sort_overhead_bytes;   /* the memory of an entry being sorted, beyond its own size */
     bool syncs_new_index;          /* itself, and does not leave that to a checkpoint */
     bool wakes_wal_writer_by_page; /* an asynchronous commit does, once a page is full */
 };

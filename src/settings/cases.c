@@ -91,7 +91,7 @@ static int pick_settings(struct settings *settings, const struct request *reques
             continue;
         const struct request_entry *entry = &request->entries[id];
         if (values_for(request, id, pattern) > 0 &&
-            entry->values[picks[id]].value != AUTOMATIC_VALUE &&
+            (entry->values[picks[id]].value != AUTOMATIC_VALUE || options[id].keeps_automatic) &&
             (!entry->from_file || file_counts(id, version, without_file))) {
             settings->origins[id] = entry->from_file ? ORIGIN_FILE : ORIGIN_USER;
             int status = store_given(settings, id, entry->values[picks[id]], error);

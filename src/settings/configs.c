@@ -123,3 +123,10 @@ struct index_config index_config_of(const struct settings *settings)
         .seed = (uint64_t)settings->seed,
     };
 }
+
+struct sort_input sort_input_of(const struct settings *settings)
+{
+    return (struct sort_input){settings->size_pages * settings->rows_per_page,
+                               settings->index_pages, settings->page_bytes,
+                               settings->work_mem_bytes};
+}

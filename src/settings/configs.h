@@ -1,6 +1,7 @@
 /* A case's settings as the few facts that each part of storage takes. */
 #pragma once
 
+#include "src/postgres/sorting.h"
 #include "src/settings/traits.h"
 #include "src/storage/index.h"
 #include "src/storage/scan.h"
@@ -17,3 +18,4 @@ struct stream_config stream_config_of(const struct settings *settings);
 struct pool_config pool_config_of(const struct settings *settings, int64_t buffer_count);
 struct wal_config wal_config_of(const struct settings *settings);
 struct index_config index_config_of(const struct settings *settings);
+struct sort_input sort_input_of(const struct settings *settings);

@@ -4,7 +4,11 @@
 
 /* PostgreSQL's own constants. */
 #define WAL_BUFFERS_DIVISOR 32 /* wal_buffers = -1 */
-#define PROCESS_SLOTS 174      /* share the pool's pins, with the default max_connections */
+#define BULK_READ_RING_BYTES (256 * KIB)
+#define BULK_READ_DIVISOR                                                                          \
+    4                     /* a table that fits in this part of the pool is read without a ring     \
+                           */
+#define PROCESS_SLOTS 174 /* share the pool's pins, with the default max_connections */
 
 /* Like SUGGEST, for a default of iobench's own. */
 #define FILL_IN(id, field, value)                                                                  \
@@ -37,6 +41,46 @@ void defaults_suggest_io_method(struct settings *settings)
         return;
     SUGGEST(OPTION_DRIVER, driver, DRIVER_WORKER);
     SUGGEST(OPTION_IO_WORKERS, io_workers, postgres_of(settings)->io_workers);
+}
+
+/* What a server's file says of VACUUM does not hold for any other job. */
+static void forget_vacuum_settings(struct settings *settings)
+{
+    static const enum option_id ids[] = {OPTION_RING, OPTION_COST_DELAY,
+                                         OPTION_MAINTENANCE_CONCURRENCY};
+
+    if (settings->origins[OPTION_COST_DELAY] == ORIGIN_FILE)
+        settings->cost_delay_ns = 0;
+    for (size_t index = 0; index < COUNT_OF(ids); index++)
+        if (settings->origins[ids[index]] == ORIGIN_FILE)
+            settings->origins[ids[index]] = ORIGIN_DEFAULT;
+}
+
+void defaults_suggest_bulk_read(struct settings *settings)
+{
+    const struct postgres_version *version = postgres_of(settings);
+    int64_t ring_pages = BULK_READ_RING_BYTES / settings->page_bytes;
+
+    forget_vacuum_settings(settings);
+    SUGGEST(OPTION_RING_POLICY, ring_policy, POLICY_REJECT);
+    SUGGEST(OPTION_COMBINE, combine_pages,
+            larger(1, version->combine_bytes / settings->page_bytes));
+    if (version->has_io_method) {
+        SUGGEST(OPTION_MAINTENANCE_CONCURRENCY, maintenance_concurrency,
+                defaults_io_concurrency(settings));
+        SUGGEST(OPTION_PREFETCH, prefetch_pages, defaults_stream_pages(settings));
+        ring_pages =
+            clamp(settings->pool_pages / PROCESS_SLOTS, ring_pages,
+                  ring_pages + settings->combine_pages * settings->maintenance_concurrency);
+    }
+    SUGGEST(OPTION_RING, ring_pages, smaller(ring_pages, settings->pool_pages / RING_CAP_DIVISOR));
+}
+
+void defaults_resize_bulk_read(struct settings *settings)
+{
+    if (postgres_of(settings)->is_server &&
+        settings->size_pages <= settings->pool_pages / BULK_READ_DIVISOR)
+        SUGGEST(OPTION_RING, ring_pages, 0);
 }
 
 static void suggest_postgres(struct settings *settings, const struct sweep *sweep)
@@ -176,6 +220,10 @@ void defaults_check(struct bench_case *bench_case)
         case_skip(bench_case, "--time would end the case before --min-time; raise --time");
     if (settings->direct && settings->cache == CACHE_WARM)
         case_skip(bench_case, "--direct bypasses the page cache, so it cannot be warm");
+    if (settings->think_ns == THINK_AUTO && !has_trait(settings, TRAIT_CLIENTS) &&
+        !option_is_for(OPTION_ROWS_PER_PAGE, traits_of(settings)))
+        case_skip(bench_case, "PostgreSQL's CPU time is not known for %s; give --think a time",
+                  traits_of(settings)->name);
     if (has_trait(settings, TRAIT_HEAP))
         check_reads(bench_case);
     if (settings_write(settings))

@@ -31,3 +31,7 @@ int64_t defaults_io_concurrency(struct settings *settings);
 
 /* How far a read stream looks ahead: as far as one process may pin buffers. */
 int64_t defaults_stream_pages(struct settings *settings);
+
+/* For a job that goes through the pool as a query's scan does, and not as a vacuum. */
+void defaults_suggest_bulk_read(struct settings *settings);
+void defaults_resize_bulk_read(struct settings *settings);

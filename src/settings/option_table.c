@@ -21,6 +21,7 @@
 #define PREPARE COMMAND_BIT(COMMAND_PREPARE)
 #define QUALIFY COMMAND_BIT(COMMAND_QUALIFY)
 #define POWER_CUT COMMAND_BIT(COMMAND_POWER_CUT)
+#define PREDICT COMMAND_BIT(COMMAND_PREDICT)
 #define REPORT COMMAND_BIT(COMMAND_REPORT)
 #define COMPARE COMMAND_BIT(COMMAND_COMPARE)
 #define EVERY_COMMAND (COMMAND_BIT(COMMAND_COUNT) - 1)
@@ -69,6 +70,11 @@ CONDITION(has_region, has_trait(settings, TRAIT_HEAP) || !settings->wal_is_in_fi
           "a heap, or WAL on a raw device", .keeps_cell = true);
 CONDITION(has_index, settings->index_pages > 0 || !settings_given(settings, OPTION_INDEX_SIZE),
           "an --index-size above 0", .keeps_cell = true);
+CONDITION(counts_rows,
+          settings->think_ns == THINK_AUTO || option_is_for(OPTION_INDEX_SIZE, traits_of(settings)),
+          "--think auto");
+CONDITION(thinks_itself, settings->think_ns == THINK_AUTO, "--think auto");
+CONDITION(skips_pages, settings->visible_ppm > 0, "--visible");
 CONDITION(logs_images,
           settings_log_pages(settings) &&
               (settings->full_page_writes || !has_trait(settings, TRAIT_POOL | TRAIT_SERVER)),
@@ -106,24 +112,30 @@ const struct option_row options[OPTION_COUNT] = {
         .type = TYPE_CHOICE, .choice_at = version_name,
         .help = "take the defaults and behaviour of this PostgreSQL version",
         .default_help = "none; 18 in qualify",
-        .commands = RUN | QUALIFY, .traits = EVERY_PATTERN, COLUMN("postgres", postgres)},
+        .commands = RUN | QUALIFY | PREDICT,
+        .traits = EVERY_PATTERN, COLUMN("postgres", postgres)},
     [OPTION_CONF] = {
         .name = "conf", .group = workload, .type = TYPE_PATH, .not_in_profile = true,
         .help = "take a server's settings from its postgresql.conf, data directory or snapshot",
-        .commands = RUN | QUALIFY},
+        .commands = RUN | QUALIFY | PREDICT},
+
+    [OPTION_TABLE] = {
+        .name = "table", .group = workload, .type = TYPE_TEXT, .not_in_profile = true,
+        .help = "the snapshot's table, as NAME or SCHEMA.NAME", .default_help = "the largest",
+        .commands = PREDICT},
 
     [OPTION_DRIVER] = {
         .name = "driver", .setting = "io_method", .where_version_does = true,
         .group = reading, .list = true,
         CHOICES("sync", "io_uring", "libaio", "worker"), SYNONYMS({"fadvise", "sync"}),
         .help = "how heap pages are read, or written by a scan; sync is pread with posix_fadvise",
-        .commands = RUN | QUALIFY, .traits = TRAIT_HEAP, COLUMN("driver", driver)},
+        .commands = RUN | QUALIFY | PREDICT, .traits = TRAIT_HEAP, COLUMN("driver", driver)},
     [OPTION_IO_WORKERS] = {
         .name = "io-workers", .setting = "io_workers",
         .group = reading, .list = true,
         .type = TYPE_NUMBER, .initial = 3, .minimum = 1, .maximum = 256,
         .help = "threads of the worker driver",
-        .commands = RUN | QUALIFY, .traits = TRAIT_HEAP,
+        .commands = RUN | QUALIFY | PREDICT, .traits = TRAIT_HEAP,
         .condition = &has_workers, COLUMN("io_workers", io_workers)},
     [OPTION_DIRECT] = {
         .name = "direct", .group = reading, .list = true, .type = TYPE_SWITCH,
@@ -153,7 +165,7 @@ const struct option_row options[OPTION_COUNT] = {
         .group = reading, .list = true,
         .type = TYPE_PAGE_COUNT, .initial = 1, .minimum = 1, .maximum = 1024,
         .help = "most adjacent pages in one request or advice",
-        .commands = RUN, .traits = TRAIT_HEAP, COLUMN("combine_pages", combine_pages)},
+        .commands = RUN | PREDICT, .traits = TRAIT_HEAP, COLUMN("combine_pages", combine_pages)},
     [OPTION_PREFETCH] = {
         .name = "prefetch", .group = reading, .list = true,
         .type = TYPE_PAGE_COUNT, .maximum = 16384,
@@ -164,14 +176,14 @@ const struct option_row options[OPTION_COUNT] = {
         .group = reading, .list = true, .type = TYPE_NUMBER, .maximum = 1000,
         .help = "reads that a scan keeps in flight; it decides the default --prefetch",
         .default_help = "that of --postgres",
-        .commands = RUN, .steers = TRAIT_SCAN, FIELD(io_concurrency)},
+        .commands = RUN | PREDICT, .steers = TRAIT_SCAN, FIELD(io_concurrency)},
     [OPTION_MAINTENANCE_CONCURRENCY] = {
         .name = "maintenance-io-concurrency", .setting = "maintenance_io_concurrency",
         .where_version_does = true, .group = reading, .list = true,
         .type = TYPE_NUMBER, .initial = -1, .maximum = 1000,
         .help = "most reads in flight among the pages that a bulk job prefetches",
         .default_help = "no limit; that of --postgres, if its VACUUM reads ahead",
-        .commands = RUN, .traits = TRAIT_BULK,
+        .commands = RUN | PREDICT, .traits = TRAIT_BULK,
         .condition = &prefetches, COLUMN("maintenance_io_concurrency", maintenance_concurrency)},
     [OPTION_JOBS] = {
         .name = "jobs", .group = reading, .list = true,
@@ -218,7 +230,7 @@ const struct option_row options[OPTION_COUNT] = {
         .type = TYPE_REGION, .initial = GIB, .minimum = 1, .maximum = LARGEST_SIZE_BYTES,
         .help = "the region to work on, also all or a per cent; for wal and commit, what to append",
         .default_help = "1 GB, or the whole target if smaller; all for surface",
-        .commands = RUN | PREPARE | QUALIFY | POWER_CUT, .traits = EVERY_PATTERN,
+        .commands = RUN | PREPARE | QUALIFY | POWER_CUT | PREDICT, .traits = EVERY_PATTERN,
         .unless = TRAIT_SERVER, COLUMN("size_pages", size_pages)},
     [OPTION_OFFSET] = {
         .name = "offset", .group = heap, .type = TYPE_REGION, .maximum = LARGEST_SIZE_BYTES,
@@ -245,15 +257,17 @@ const struct option_row options[OPTION_COUNT] = {
     [OPTION_THINK] = {
         .name = "think", .group = heap, .list = true,
         .type = TYPE_MICROS, .maximum = NS_PER_SECOND,
-        .help = "CPU time spent on each page or commit, for the database's own work",
-        .commands = RUN, .traits = EVERY_PATTERN, .unless = TRAIT_SURFACE,
+        SYNONYMS({"auto", AUTOMATIC_WORD}), .keeps_automatic = true,
+        .help = "CPU time spent on each page or commit; auto is PostgreSQL's, on this processor",
+        .default_help = "0; auto in predict",
+        .commands = RUN | PREDICT, .traits = EVERY_PATTERN, .unless = TRAIT_SURFACE,
         COLUMN("think_us", think_ns)},
 
     [OPTION_POOL] = {
         .name = "pool", .setting = "shared_buffers", .group = pool, .list = true,
         .type = TYPE_PAGES, .initial = 128 * MIB, .minimum = 1, .maximum = 512 * GIB,
         .help = "the buffer pool", .default_help = "128 MB, or the largest ring",
-        .commands = RUN, .traits = TRAIT_POOL, .steers = EVERY_PATTERN,
+        .commands = RUN | PREDICT, .traits = TRAIT_POOL, .steers = EVERY_PATTERN,
         COLUMN("pool_pages", pool_pages)},
     [OPTION_RING_POLICY] = {
         .name = "ring-policy", .group = pool, .list = true,
@@ -266,7 +280,7 @@ const struct option_row options[OPTION_COUNT] = {
         .group = pool, .list = true,
         .type = TYPE_PAGES, .initial = 256 * KIB, .maximum = 16 * GIB,
         .help = "the scan's ring of buffers; 0 sweeps the whole pool",
-        .commands = RUN, .traits = TRAIT_BULK, COLUMN("ring_pages", ring_pages)},
+        .commands = RUN | PREDICT, .traits = TRAIT_BULK, COLUMN("ring_pages", ring_pages)},
     [OPTION_LOAD_RING] = {
         .name = "load-ring", .group = pool, .list = true,
         .type = TYPE_PAGES, .initial = 16 * MIB, .maximum = 16 * GIB,
@@ -286,7 +300,7 @@ const struct option_row options[OPTION_COUNT] = {
         .group = pool, .list = true, .type = TYPE_SWITCH,
         .help = "log a page image for a change to hint bits, as data checksums require",
         .default_help = "off; on under --postgres 18",
-        .commands = RUN, .traits = TRAIT_POOL,
+        .commands = RUN | PREDICT, .traits = TRAIT_POOL,
         .condition = &logs_pages, COLUMN("checksums", checksums)},
     [OPTION_EVICT_FLUSH] = {
         .name = "evict-flush", .group = pool, .list = true, CHOICES("lsn", "always", "never"),
@@ -311,24 +325,34 @@ const struct option_row options[OPTION_COUNT] = {
         .type = TYPE_MICROS, .maximum = 100 * NS_PER_MS,
         .help = "the sleep each time the cost limit is reached; autovacuum's is 2ms",
         .default_help = "none",
-        .commands = RUN, .traits = TRAIT_BULK, COLUMN("cost_delay_us", cost_delay_ns)},
+        .commands = RUN | PREDICT, .traits = TRAIT_BULK, COLUMN("cost_delay_us", cost_delay_ns)},
     [OPTION_COST_LIMIT] = {
         .name = "cost-limit", .setting = "vacuum_cost_limit",
         .group = pool, .list = true,
         .type = TYPE_NUMBER, .initial = 200, .minimum = 1, .maximum = 10000,
         .help = "the cost between sleeps: a hit is 1, a read 2, dirtying a page 20",
-        .commands = RUN, .traits = TRAIT_BULK,
+        .commands = RUN | PREDICT, .traits = TRAIT_BULK,
         .condition = &has_cost_delay, COLUMN("cost_limit", cost_limit)},
     [OPTION_EXTEND] = {
         .name = "extend", .group = pool, .list = true, CHOICES("zero", "fallocate"),
         .help = "how load grows the heap",
         .commands = RUN, COLUMN("extend", extend)},
+    [OPTION_LAST_STEP] = {
+        .name = "last-step", .group = pool, .list = true,
+        CHOICES("copy", "vacuum", "freeze"), .initial = STEP_FREEZE,
+        .help = "how far load goes before its checkpoint",
+        .commands = RUN, COLUMN("last_step", last_step)},
+    [OPTION_ROW_FIELDS] = {
+        .name = "row-fields", .group = pool,
+        .type = TYPE_NUMBER, .initial = 4, .minimum = 1, .maximum = 1600,
+        .help = "fields in each row that COPY parses",
+        .commands = RUN, .condition = &thinks_itself, COLUMN("row_fields", row_fields)},
 
     [OPTION_DEAD] = {
         .name = "dead", .group = vacuum, .list = true,
         .type = TYPE_PERCENT, .initial = PPM_WHOLE, .maximum = PPM_WHOLE,
         .help = "per cent of rows that are dead",
-        .commands = RUN, COLUMN("dead_pct", dead_ppm)},
+        .commands = RUN | PREDICT, COLUMN("dead_pct", dead_ppm)},
     [OPTION_DEAD_LAYOUT] = {
         .name = "dead-layout", .group = vacuum, .list = true, CHOICES("spread", "tail"),
         .help = "where the dead rows lie: all over the heap, or at its end",
@@ -341,28 +365,56 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "work-mem", .setting = "maintenance_work_mem",
         .group = vacuum, .list = true,
         .type = TYPE_BYTES, .initial = 64 * MIB, .minimum = 64 * KIB, .maximum = 512 * GIB,
-        .help = "memory for dead tuple ids",
-        .commands = RUN, COLUMN("work_mem_bytes", work_mem_bytes)},
+        .help = "memory for dead tuple ids, or for a sort",
+        .commands = RUN | PREDICT, COLUMN("work_mem_bytes", work_mem_bytes)},
     [OPTION_ROWS_PER_PAGE] = {
         .name = "rows-per-page", .group = vacuum,
         .type = TYPE_NUMBER, .initial = 61, .minimum = 1, .maximum = 291,
         .help = "rows in each heap page",
-        .commands = RUN, COLUMN("rows_per_page", rows_per_page)},
+        .commands = RUN, .condition = &counts_rows, COLUMN("rows_per_page", rows_per_page)},
     [OPTION_INDEX_SIZE] = {
         .name = "index-size", .group = vacuum, .type = TYPE_PAGES, .maximum = LARGEST_SIZE_BYTES,
-        .help = "the table's index; 0 for none", .default_help = "a sixth of the heap",
+        .help = "the table's index; 0 for none",
+        .default_help = "a sixth of the heap; in index-build, that of an integer key",
         .commands = RUN, COLUMN("index_pages", index_pages)},
     [OPTION_INDEX_ORDER] = {
         .name = "index-order", .group = vacuum, .list = true, CHOICES("heap", "random"),
         .help = "the order in which the index points into the heap",
-        .commands = RUN, .condition = &has_index, COLUMN("index_order", index_order)},
+        .commands = RUN | PREDICT, .condition = &has_index, COLUMN("index_order", index_order)},
+    [OPTION_INDEXES] = {
+        .name = "indexes", .group = vacuum, .list = true,
+        .type = TYPE_NUMBER, .initial = 1, .maximum = 256,
+        .help = "indexes of the table, each of --index-size",
+        .commands = RUN, .condition = &has_index, COLUMN("indexes", indexes)},
+    [OPTION_VISIBLE] = {
+        .name = "visible", .group = vacuum, .list = true, .type = TYPE_PERCENT, .maximum = PPM_WHOLE,
+        .help = "per cent of pages that are all-visible, and skipped",
+        .commands = RUN | PREDICT, COLUMN("visible_pct", visible_ppm)},
+    [OPTION_VISIBLE_LAYOUT] = {
+        .name = "visible-layout", .group = vacuum, .list = true, CHOICES("head", "spread"),
+        .help = "where those pages lie: at the heap's start, or in runs all over it",
+        .commands = RUN, .condition = &skips_pages, COLUMN("visible_layout", visible_layout)},
+    [OPTION_HINTED] = {
+        .name = "hinted", .group = vacuum, .list = true, .type = TYPE_PERCENT, .maximum = PPM_WHOLE,
+        .help = "per cent of the pages read that need no hint bits",
+        .default_help = "0; 100 for index-build",
+        .commands = RUN | PREDICT, COLUMN("hinted_pct", hinted_ppm)},
+    [OPTION_FREEZE] = {
+        .name = "freeze", .group = vacuum, .list = true, .type = TYPE_SWITCH,
+        .help = "freeze the rows of every page read, as VACUUM FREEZE does",
+        .commands = RUN, COLUMN("freeze", freeze)},
+    [OPTION_BETWEEN_PHASES] = {
+        .name = "between-phases", .group = vacuum, .list = true,
+        CHOICES("nothing", "checkpoint", "evict"),
+        .help = "untimed, before pages are visited again; evict also empties the page cache",
+        .commands = RUN, COLUMN("between_phases", between_phases)},
 
     [OPTION_SYNC_METHOD] = {
         .name = "sync-method", .setting = "wal_sync_method",
         .group = wal, .list = true,
         CHOICES("fdatasync", "fsync", "open_datasync", "open_sync"),
         .help = "how WAL is made durable",
-        .commands = RUN | POWER_CUT, .traits = TRAIT_LOGS,
+        .commands = RUN | POWER_CUT | PREDICT, .traits = TRAIT_LOGS,
         .condition = &uses_wal, COLUMN("sync_method", sync_method)},
     [OPTION_FLUSH] = {
         .name = "flush", .group = wal, .list = true, CHOICES("batch", "segment"),
@@ -382,19 +434,19 @@ const struct option_row options[OPTION_COUNT] = {
         SYNONYMS({"-1", AUTOMATIC_WORD}),
         .help = "memory for WAL that is not yet written",
         .default_help = "4 MB; under --postgres, a 32nd of the pool",
-        .commands = RUN, .traits = TRAIT_LOGS,
+        .commands = RUN | PREDICT, .traits = TRAIT_LOGS,
         .condition = &uses_wal, COLUMN("wal_buffer_pages", wal_buffer_pages)},
     [OPTION_WAL_DIR] = {
         .name = "wal-dir", .group = wal, .list = true, .type = TYPE_PATH, .not_in_profile = true,
         .help = "put the WAL in this directory, on another device; the target may be in a list",
         .default_help = "the target",
-        .commands = RUN | QUALIFY, .traits = TRAIT_LOGS,
+        .commands = RUN | QUALIFY | PREDICT, .traits = TRAIT_LOGS,
         .condition = &uses_wal, COLUMN("wal_dir", wal_directory)},
     [OPTION_FULL_PAGE_WRITES] = {
         .name = "full-page-writes", .setting = "full_page_writes",
         .group = wal, .list = true, .type = TYPE_SWITCH, .initial = 1,
         .help = "log a page's image on its first change",
-        .commands = RUN, .traits = TRAIT_POOL,
+        .commands = RUN | PREDICT, .traits = TRAIT_POOL,
         .condition = &logs_pages, COLUMN("full_page_writes", full_page_writes)},
     [OPTION_RECORD_SIZE] = {
         .name = "record-size", .group = wal, .list = true,
@@ -409,7 +461,7 @@ const struct option_row options[OPTION_COUNT] = {
         SYNONYMS({"off", "none"}, {"false", "none"}, {"no", "none"}, {"0", "none"},
                  {"on", "pglz"}, {"true", "pglz"}, {"yes", "pglz"}, {"1", "pglz"}),
         .help = "compress page images",
-        .commands = RUN, .traits = TRAIT_POOL,
+        .commands = RUN | PREDICT, .traits = TRAIT_POOL,
         .condition = &logs_images, COLUMN("compression", compression)},
     [OPTION_BATCH] = {
         .name = "batch", .group = wal, .list = true,
@@ -486,6 +538,7 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "client-think",
         .group = server, .list = true,
         .type = TYPE_MICROS, .maximum = NS_PER_SECOND,
+        SYNONYMS({"auto", AUTOMATIC_WORD}), .keeps_automatic = true,
         .help = "CPU time of each transaction of the clients beside a job",
         .default_help = "that of --think",
         .commands = RUN, .traits = TRAIT_POOL | TRAIT_APPENDS,
@@ -575,8 +628,8 @@ const struct option_row options[OPTION_COUNT] = {
     [OPTION_REPEAT] = {
         .name = "repeat", .group = running,
         .type = TYPE_NUMBER, .initial = 1, .minimum = 1, .maximum = 100000,
-        .help = "recorded runs of each case, interleaved", .default_help = "1; 3 in qualify",
-        .commands = RUN | QUALIFY},
+        .help = "recorded runs of each case, interleaved", .default_help = "1; 3 in qualify and predict",
+        .commands = RUN | QUALIFY | PREDICT},
     [OPTION_WARMUP] = {
         .name = "warmup", .group = running, .type = TYPE_NUMBER, .maximum = 1000,
         .help = "unrecorded runs of each case before them",
@@ -589,13 +642,13 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "cpu", .group = running, .type = TYPE_TEXT,
         .help = "where to run: auto (the device's NUMA node), none, or a CPU list such as 0-3,8",
         .default_help = "auto",
-        .commands = RUN | QUALIFY, .traits = EVERY_PATTERN, COLUMN("cpu", cpu)},
+        .commands = RUN | QUALIFY | PREDICT, .traits = EVERY_PATTERN, COLUMN("cpu", cpu)},
 
     [OPTION_MAX_WRITE] = {
         .name = "max-write", .group = safety, .not_in_profile = true,
         .type = TYPE_BYTES, .minimum = 1, .maximum = LARGEST_SIZE_BYTES,
         .help = "never write more than this in all", .default_help = "none",
-        .commands = RUN | PREPARE | QUALIFY | POWER_CUT, .traits = EVERY_PATTERN,
+        .commands = RUN | PREPARE | QUALIFY | POWER_CUT | PREDICT, .traits = EVERY_PATTERN,
         COLUMN("max_write_bytes", max_write_bytes)},
     [OPTION_MAX_RATE] = {
         .name = "max-rate", .group = safety, .not_in_profile = true,
@@ -609,7 +662,7 @@ const struct option_row options[OPTION_COUNT] = {
     [OPTION_DRY_RUN] = {
         .name = "dry-run", .group = safety, .type = TYPE_SWITCH, .not_in_profile = true,
         .help = "print the cases, the space needed and the bytes to be written, and stop",
-        .commands = RUN | PREPARE | QUALIFY | POWER_CUT},
+        .commands = RUN | PREPARE | QUALIFY | POWER_CUT | PREDICT},
 
     [OPTION_PROTECTED_CACHE] = {
         .name = "protected-cache", .group = qualification, .not_in_profile = true,
@@ -623,7 +676,7 @@ const struct option_row options[OPTION_COUNT] = {
         .default_help = "that of the detected class", .commands = QUALIFY},
     [OPTION_ONLY] = {
         .name = "only", .group = qualification, .type = TYPE_TEXT, .not_in_profile = true,
-        .help = "run only these checks, separated by commas; also advice, or a setting's name", .commands = QUALIFY},
+        .help = "run only these checks, separated by commas; also advice, a setting's name, or predict's operations", .commands = QUALIFY | PREDICT},
     [OPTION_READS_ONLY] = {
         .name = "reads-only", .group = qualification, .type = TYPE_SWITCH, .not_in_profile = true,
         .help = "run only the read checks, and let them decide", .commands = QUALIFY},
@@ -659,16 +712,16 @@ const struct option_row options[OPTION_COUNT] = {
         CHOICES("table", "csv", "json", "markdown"),
         .help = "what goes to standard output",
         .default_help = "table; csv if run or qualify is not on a terminal",
-        .commands = RUN | QUALIFY | REPORT | COMPARE},
+        .commands = RUN | QUALIFY | REPORT | COMPARE | PREDICT},
     [OPTION_CSV] = {
         .name = "csv", .group = output, .type = TYPE_PATH, .not_in_profile = true,
-        .help = "also append the rows to this file", .commands = RUN | QUALIFY},
+        .help = "also append the rows to this file", .commands = RUN | QUALIFY | PREDICT},
     [OPTION_CSV_DIALECT] = {
         .name = "csv-dialect", .group = output, .not_in_profile = true,
         CHOICES("comma", "semicolon"),
         .help = "semicolon has decimal commas and a BOM, for spreadsheets that expect them",
         .default_help = "comma, or that of the existing file",
-        .commands = RUN | QUALIFY | REPORT | COMPARE},
+        .commands = RUN | QUALIFY | REPORT | COMPARE | PREDICT},
     [OPTION_INTERVALS] = {
         .name = "intervals", .group = output, .type = TYPE_PATH, .not_in_profile = true,
         .help = "a CSV file with a row for each second: to append to, or for report to chart",
@@ -699,7 +752,7 @@ const struct option_row options[OPTION_COUNT] = {
         .help = "a title for the table, the page and the workbook", .commands = REPORT | COMPARE},
     [OPTION_LABEL] = {
         .name = "label", .group = output, .type = TYPE_TEXT, .not_in_profile = true,
-        .help = "free text for the label column", .commands = RUN | QUALIFY},
+        .help = "free text for the label column", .commands = RUN | QUALIFY | PREDICT},
     [OPTION_QUIET] = {
         .name = "quiet", .group = output, .type = TYPE_SWITCH, .not_in_profile = true,
         .help = "print no notes or progress; warnings and errors stay", .commands = EVERY_COMMAND},

@@ -203,6 +203,8 @@ struct short_text option_exact_text(enum option_id id, int64_t amount)
 const char *option_display(enum option_id id, const struct settings *settings,
                            struct short_text *buffer)
 {
+    if (options[id].keeps_automatic && option_value(id, settings) == AUTOMATIC_VALUE)
+        return options[id].synonyms->word;
     if (!option_matters(id, settings) || lacks_value(id, settings))
         return "";
     switch (options[id].type) {

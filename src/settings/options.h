@@ -11,6 +11,7 @@ enum command_id {
     COMMAND_PREPARE,
     COMMAND_INFO,
     COMMAND_QUALIFY,
+    COMMAND_PREDICT,
     COMMAND_POWER_CUT,
     COMMAND_PROFILES,
     COMMAND_REPORT,
@@ -60,6 +61,7 @@ struct option_row {
      * that name too, where a bare number is in PostgreSQL's unit.
      */
     const char *setting;
+    bool keeps_automatic;    /* AUTOMATIC_VALUE is a value of its own, and no default is derived */
     bool where_version_does; /* --conf sets it only in cases where --postgres does */
     enum option_type type;
     const char *group; /* its heading in --help */

@@ -13,6 +13,7 @@ enum option_id {
     OPTION_PATTERN,
     OPTION_POSTGRES,
     OPTION_CONF,
+    OPTION_TABLE,
     OPTION_DRIVER,
     OPTION_IO_WORKERS,
     OPTION_DIRECT,
@@ -50,6 +51,8 @@ enum option_id {
     OPTION_COST_DELAY,
     OPTION_COST_LIMIT,
     OPTION_EXTEND,
+    OPTION_LAST_STEP,
+    OPTION_ROW_FIELDS,
     OPTION_DEAD,
     OPTION_DEAD_LAYOUT,
     OPTION_DEAD_STORE,
@@ -57,6 +60,12 @@ enum option_id {
     OPTION_ROWS_PER_PAGE,
     OPTION_INDEX_SIZE,
     OPTION_INDEX_ORDER,
+    OPTION_INDEXES,
+    OPTION_VISIBLE,
+    OPTION_VISIBLE_LAYOUT,
+    OPTION_HINTED,
+    OPTION_FREEZE,
+    OPTION_BETWEEN_PHASES,
     OPTION_SYNC_METHOD,
     OPTION_FLUSH,
     OPTION_WAL_INIT,
@@ -131,12 +140,18 @@ enum evict_flush { EVICT_FLUSH_LSN, EVICT_FLUSH_ALWAYS, EVICT_FLUSH_NEVER };
 enum extend { EXTEND_ZERO, EXTEND_FALLOCATE };
 enum dead_layout { DEAD_SPREAD, DEAD_TAIL };
 enum index_order { INDEX_ORDER_HEAP, INDEX_ORDER_RANDOM };
+enum visible_layout { VISIBLE_HEAD, VISIBLE_SPREAD };
+enum between_phases { BETWEEN_NOTHING, BETWEEN_CHECKPOINT, BETWEEN_EVICT };
+enum load_step { STEP_COPY, STEP_VACUUM, STEP_FREEZE };
 enum flush { FLUSH_BATCH, FLUSH_SEGMENT };
 enum transaction { TRANSACTION_COMMIT, TRANSACTION_SELECT_ONLY, TRANSACTION_SIMPLE_UPDATE,
                    TRANSACTION_TPCB_LIKE };
 enum output_format { FORMAT_TABLE, FORMAT_CSV, FORMAT_JSON, FORMAT_MARKDOWN };
 enum csv_dialect { DIALECT_COMMA, DIALECT_SEMICOLON };
 /* clang-format on */
+
+/* As think_ns: PostgreSQL's own CPU time. */
+#define THINK_AUTO (-1)
 
 /* Where a value came from. Each beats those before it. */
 enum origin {
@@ -162,7 +177,9 @@ struct settings {
     int64_t hot_set_pages, hot_rate_per_s, cost_delay_ns, cost_limit, extend;
 
     int64_t dead_ppm, dead_layout, dead_store, work_mem_bytes;
-    int64_t rows_per_page, index_pages, index_order;
+    int64_t rows_per_page, index_pages, index_order, indexes;
+    int64_t visible_ppm, visible_layout, hinted_ppm, freeze;
+    int64_t between_phases, last_step, row_fields;
 
     int64_t sync_method, flush, wal_init, wal_buffer_pages;
     int64_t full_page_writes, record_bytes, compression, batch_pages, clients, commit_rate_per_s;

@@ -145,5 +145,10 @@ static inline bool settings_have_bystanders(const struct settings *settings)
     return settings->clients > 0 && !has_trait(settings, TRAIT_CLIENTS);
 }
 
+static inline int64_t settings_all_index_pages(const struct settings *settings)
+{
+    return settings->index_pages * settings->indexes;
+}
+
 /* Whether each append of whole pages is written and synced by itself. */
 bool settings_append_exactly(const struct settings *settings);

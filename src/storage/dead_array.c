@@ -69,6 +69,16 @@ static int64_t array_next_page(const struct dead_store *store, int64_t page)
     return index < store->tuples ? (int64_t)(key_at(store, index) >> 16) : -1;
 }
 
+static int64_t array_fillings(int64_t limit_bytes, int64_t pages, int64_t rows,
+                              int64_t rows_per_page)
+{
+    int64_t capacity = smaller(limit_bytes, LARGEST_ARRAY_BYTES) / (int64_t)sizeof(struct tuple_id);
+
+    (void)pages;
+    (void)rows_per_page;
+    return divide_up(rows, capacity - MOST_ROWS_PER_PAGE);
+}
+
 const struct dead_store_methods dead_array_methods = {
-    array_memory_bytes, array_is_full, array_add, array_contains, array_next_page,
+    array_memory_bytes, array_is_full, array_add, array_contains, array_next_page, array_fillings,
 };

@@ -134,6 +134,13 @@ static int64_t radix_next_page(const struct dead_store *store, int64_t page)
     return -1;
 }
 
+static int64_t radix_fillings(int64_t limit_bytes, int64_t pages, int64_t rows,
+                              int64_t rows_per_page)
+{
+    int64_t bitmaps = clamp(rows - MOST_INLINE_ROWS * pages, 0, pages);
+    return divide_up((pages + bitmaps * bitmap_words(rows_per_page)) * WORD_BYTES, limit_bytes);
+}
+
 const struct dead_store_methods dead_radix_methods = {
-    radix_memory_bytes, radix_is_full, radix_add, radix_contains, radix_next_page,
+    radix_memory_bytes, radix_is_full, radix_add, radix_contains, radix_next_page, radix_fillings,
 };

@@ -31,6 +31,8 @@ struct dead_store_methods {
     bool (*contains)(const struct dead_store *store, uint32_t page, uint16_t row);
     /* The first page from `page` on that has dead rows, or -1. */
     int64_t (*next_page)(const struct dead_store *store, int64_t page);
+    /* How often so many dead rows, spread evenly over so many pages, would fill it. */
+    int64_t (*fillings)(int64_t limit_bytes, int64_t pages, int64_t rows, int64_t rows_per_page);
 };
 
 extern const struct dead_store_methods dead_array_methods, dead_radix_methods;

@@ -65,8 +65,9 @@ void index_furnish(void *context, void *page, int64_t page_number)
     struct index_body *body = (struct index_body *)page_body(page);
     /* The first pages take one more each, until the remainder is used up. */
     int64_t remainder = config->rows % config->pages;
-    int64_t first = page_number * (config->rows / config->pages) + smaller(page_number, remainder);
-    int64_t count = config->rows / config->pages + (page_number < remainder);
+    int64_t leaf = page_number % config->pages;
+    int64_t first = leaf * (config->rows / config->pages) + smaller(leaf, remainder);
+    int64_t count = config->rows / config->pages + (leaf < remainder);
 
     body->salt = random_mix(body->salt + (uint64_t)page_number);
     body->entry_count = (uint64_t)count;

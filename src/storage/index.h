@@ -21,7 +21,10 @@ int64_t index_fewest_pages(int64_t rows, int64_t page_bytes);
 
 void index_layout_init(struct index_layout *layout, struct index_config config);
 
-/* Puts its share of the entries into a fresh page. A `furnish` hook for heap_write. */
+/*
+ * Puts its share of the entries into a fresh page. A `furnish` hook for heap_write. Further pages
+ * are those of further indexes on the same rows.
+ */
 void index_furnish(void *layout, void *page, int64_t page_number);
 
 int64_t index_entry_count(void *page, int64_t page_bytes);

@@ -18,6 +18,7 @@ library_sources += files(
   'scan.c',
   'stamp.c',
   'stream.c',
+  'visibility_map.c',
   'wal.c',
   'wal_files.c',
   'wal_insert.c',

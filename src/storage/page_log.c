@@ -52,8 +52,8 @@ static struct wal_record take_images(struct page_log *log, const char *pages, in
 int page_log_images(struct page_log *log, const char *pages, int64_t first_page, int64_t page_count,
                     int64_t *lsn, struct error *error)
 {
-    struct wal_record record =
-        take_images(log, pages, first_page, page_count, log->wal->config.page_bytes);
+    struct wal_record record = take_images(log, pages, first_page, page_count,
+                                           log->wal->config.page_bytes - log->config.free_bytes);
     return wal_insert(log->wal, &record, lsn, error);
 }
 

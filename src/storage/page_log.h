@@ -15,6 +15,7 @@ struct page_log_config {
     enum compression compression;
     bool full_page_writes;
     int64_t most_pages; /* in one record */
+    int64_t free_bytes; /* of each page in page_log_images, which its image leaves out */
 };
 
 /* Start with {0}. */

@@ -1,0 +1,275 @@
+"""Measures the CPU time of PostgreSQL's work without I/O, for `--think auto`.
+
+Each job runs on a memory filesystem, in a server's backend and in iobench. What the backend takes
+beyond iobench is the cost. It is CPU time and not elapsed time, divided by the `cpu_scale` of the
+moment, so that another processor or a busy machine gives about the same table.
+Give every server's bin folder, oldest first; --write replaces src/postgres/cpu_cost_table.c.
+"""
+
+import argparse
+import math
+import os
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.build import MB, PAGE, SOURCE_ROOT
+from tests.support.cluster import Cluster, Session, installed_bin_folder, without_callers_settings
+from tests.support.mounts import system
+from tests.support.program import run, scratch_folder
+
+TABLE = SOURCE_ROOT / "src/postgres/cpu_cost_table.c"
+PAGES = 48 * MB // PAGE
+SPILLING_MEMORY = "8MB"
+TRANSACTIONS = {"commit": 5000, "select-only": 10000, "simple-update": 3000, "tpcb-like": 2000}
+
+# Nothing but the backend may do any of the work. Hints set before a checkpoint freeze nothing.
+SETTINGS = {
+    "autovacuum": "off",
+    "bgwriter_lru_maxpages": 0,
+    "jit": "off",
+    "max_parallel_maintenance_workers": 0,
+    "max_parallel_workers_per_gather": 0,
+    "maintenance_work_mem": "256MB",
+    "min_wal_size": "512MB",
+    "max_wal_size": "2GB",
+}
+
+
+@dataclass(frozen=True)
+class Shape:
+    rows_per_page: int
+    fields: int
+    filler: str  # the text of the fields after the third
+
+    @property
+    def rows(self) -> int:
+        return PAGES * self.rows_per_page
+
+    @property
+    def create(self) -> str:
+        kind = "int" if self.filler.isdigit() else "text"
+        more = "".join(f", f{number} {kind}" for number in range(self.fields - 3))
+        return f"CREATE TABLE job (id int, shuffled int, other int{more})"
+
+    def write_rows(self, path: Path) -> None:
+        rest = f"\t{self.filler}" * (self.fields - 3)
+        lines = (f"{n}\t{n * n * 2654435761 % 2147483647}\t0{rest}\n" for n in range(self.rows))
+        path.write_text("".join(lines))
+
+
+NARROW = Shape(185, 4, "12345")
+WIDE = Shape(7, 4, "x" * 1000)
+MANY_FIELDS = Shape(65, 24, "12345")
+
+Cost = tuple[float, float]  # ns for a page, and for a row
+
+
+def through(first: tuple[float, float], second: tuple[float, float]) -> Cost:
+    """The line through two points of (rows in a page, ns for it). Neither part can be negative."""
+    (few, few_ns), (many, many_ns) = sorted([first, second])
+    row_ns = max(0, min(many_ns / many, (many_ns - few_ns) / (many - few)))
+    return max(0, many_ns - row_ns * many), row_ns
+
+
+class Meter:
+    def __init__(self, session: Session, version: int, folder: Path, repeats: int) -> None:
+        self.session, self.version, self.folder, self.repeats = session, version, folder, repeats
+        self.shape = NARROW
+
+    def make_table(self, shape: Shape, *statements: str, loaded: bool = True) -> None:
+        self.shape = shape
+        shape.write_rows(self.folder / "rows")
+        self.session.execute("\\connect postgres", "DROP DATABASE IF EXISTS model")
+        self.session.execute("CREATE DATABASE model")
+        self.change(shape.create, *[self.copy] * loaded, *statements)
+
+    @property
+    def copy(self) -> str:
+        return f"COPY job FROM '{self.folder}/rows'"
+
+    def change(self, *statements: str) -> None:
+        self.session.execute("\\connect model", *statements)
+
+    def cpu_scale(self) -> float:
+        return float(run("--pattern forward --size 1page --think auto", self.folder).row.cpu_scale)
+
+    def backend_ns(self, statements: Sequence[str]) -> int:
+        """A copy of the database has none of its pages in the pool, and a checkpoint behind it."""
+        self.session.execute(
+            "\\connect postgres",
+            "DROP DATABASE IF EXISTS work",
+            "CREATE DATABASE work TEMPLATE model STRATEGY file_copy",
+            "\\connect work",
+            "CREATE TABLE warm AS SELECT 1 AS id",  # fills the backend's catalogue caches
+            "CREATE INDEX ON warm (id)",
+            "VACUUM warm",
+            "SELECT count(*) FROM warm",
+        )
+        counter = Path(f"/proc/{self.session.number('SELECT pg_backend_pid()')}/schedstat")
+        before = int(counter.read_text().split()[0])
+        self.session.execute(*statements)
+        return int(counter.read_text().split()[0]) - before
+
+    def our_ns(self, options: str) -> float:
+        common = f"--postgres {self.version} --driver sync --size {PAGES}pages --time 0"
+        phase = "copy" if "load" in options else "total"
+        (row,) = (one for one in run(f"{common} {options}", self.folder).rows if one.phase == phase)
+        return float(row.cpu_user_s + row.cpu_sys_s) * 1e9
+
+    def extra(self, options: str, *statements: str) -> float:
+        """The backend's ns for a heap page, beyond those of iobench with these options."""
+        rounds = [
+            (self.backend_ns(statements), self.cpu_scale(), self.our_ns(options))
+            for _ in range(self.repeats)
+        ]
+        return statistics.median((theirs - ours) / scale for theirs, scale, ours in rounds) / PAGES
+
+    def vacuum(self, options: str, *words: str) -> float:
+        ours = f"--pattern vacuum --rows-per-page {self.shape.rows_per_page} --work-mem 256MB"
+        how = ", ".join(["DISABLE_PAGE_SKIPPING", "INDEX_CLEANUP on", *words])
+        return self.extra(f"{ours} {options}", f"VACUUM ({how}) job")
+
+    def index(self, options: str, *statements: str) -> float:
+        ours = f"--pattern index-build --rows-per-page {self.shape.rows_per_page} --work-mem 256MB"
+        return self.extra(f"{ours} {options}", *statements)
+
+    def copying(self, shape: Shape) -> float:
+        self.make_table(shape, loaded=False)
+        return self.extra("--pattern load --last-step copy", self.copy)
+
+    def by_page(self, shape: Shape) -> dict[str, float]:
+        """The tasks whose cost depends on the rows in a page."""
+        count, no_entries = "SELECT count(*) FROM job", "CREATE INDEX ON job (id) WHERE id < 0"
+        found = {"COPY": self.copying(shape)}
+        self.make_table(shape)
+        first_scan = "--pattern ring --change hints --ring-policy reject --ring 256kB"
+        found["FIRST_SCAN"] = self.extra(first_scan, count)
+        found["FIRST_INDEX_SCAN"] = self.index("--index-size 1page --hinted 0", no_entries)
+        found["FIRST_VACUUM"] = self.vacuum("--indexes 0 --dead 0")
+        found["FIRST_FREEZE"] = self.vacuum("--indexes 0 --dead 0 --freeze", "FREEZE")
+        self.make_table(shape, "VACUUM job")
+        found["SCAN"] = self.extra("--pattern forward", count)
+        found["INDEX_SCAN"] = self.index("--index-size 1page", no_entries)
+        found["VACUUM"] = self.vacuum("--indexes 0 --dead 0 --hinted 100")
+        found["FREEZE"] = self.vacuum("--indexes 0 --dead 0 --hinted 100 --freeze", "FREEZE")
+        return found
+
+    def sorting(self, scan_ns: float) -> dict[str, Cost]:
+        """On the vacuumed narrow table."""
+        rows = NARROW.rows_per_page
+        ordered = self.index("", "CREATE INDEX ON job (id)")
+        shuffled = self.index("--index-order random", "CREATE INDEX ON job (shuffled)")
+        less_memory = f"SET maintenance_work_mem = '{SPILLING_MEMORY}'"
+        spilling = self.extra(
+            f"--pattern index-build --rows-per-page {rows} --work-mem {SPILLING_MEMORY}",
+            *(less_memory, "CREATE INDEX ON job (id)"),
+        )
+        return {
+            "INDEX_COMPARE": (0, max(0, shuffled - ordered) / rows / math.log2(NARROW.rows)),
+            "INDEX_SPILL": (0, max(0, spilling - ordered) / rows),
+            "INDEX_WRITE": (0, max(0, ordered - scan_ns) / rows),
+        }
+
+    def removing(self, vacuum_ns: float) -> dict[str, Cost]:
+        """With no index, one and three, the three phases of a vacuum can be told apart."""
+        leaves = NARROW.rows // 366
+        points: dict[str, list[tuple[float, float]]] = {}
+        for every in (NARROW.rows_per_page, 2):
+            dead = NARROW.rows_per_page / every
+            options = f"--dead {100 / every:.4f} --hinted 100 --index-size {leaves}pages --indexes"
+            index = "CREATE INDEX ON job (id)"
+            took = []
+            for count in (0, 1, 3):
+                delete = f"DELETE FROM job WHERE id % {every} = 0"
+                self.make_table(NARROW, *[index] * count, "VACUUM job", delete)
+                took.append(self.vacuum(f"{options} {count}"))
+            index_ns = (took[2] - took[1]) / 2
+            for task, point in {
+                "PRUNE": (dead, took[0] - vacuum_ns),
+                "INDEX_VACUUM": (dead * PAGES / leaves, index_ns * PAGES / leaves),
+                "HEAP_VACUUM": (dead, took[1] - took[0] - index_ns),
+            }.items():
+                points.setdefault(task, []).append(point)
+        return {task: through(*two) for task, two in points.items()}
+
+    def pgbench_ns(self, pgbench: Path, *options: object) -> float:
+        """The backend's time is added to the server's count for its children when it has ended."""
+        server = Path(f"/proc/{self.session.server_pid}")
+
+        def ended_ns() -> float:
+            ticks = (server / "stat").read_text().rpartition(")")[2].split()[13:15]
+            return sum(map(int, ticks)) * 1e9 / os.sysconf("SC_CLK_TCK")
+
+        before = ended_ns()
+        system(*without_callers_settings(pgbench, *self.session.address, *options, "postgres"))
+        self.session.execute("SELECT pg_sleep(0.1)")
+        return ended_ns() - before
+
+    def transactions(self, pgbench: Path) -> dict[str, Cost]:
+        """Prepared statements of one client, on tables that are cached and have settled."""
+        (self.folder / "commit").write_text("INSERT INTO pgbench_history (aid) VALUES (1)")
+        self.pgbench_ns(pgbench, "--initialize", "--quiet")
+        self.pgbench_ns(pgbench, "--builtin=simple-update", "--transactions=10000")
+        costs: dict[str, Cost] = {}
+        for name, count in TRANSACTIONS.items():
+            script = f"--file={self.folder}/commit" if name == "commit" else f"--builtin={name}"
+            common = f"--postgres {self.version} --transaction {name} --transactions {count}"
+            rounds = []
+            for _ in range(self.repeats):
+                theirs = self.pgbench_ns(pgbench, "-n", "-Mprepared", script, f"-t{count}")
+                ours = run(f"--pattern oltp {common} --scale 1 --clients 1", self.folder).row
+                extra_ns = theirs / count - (ours.cpu_user_s + ours.cpu_sys_s) * 1e9 / ours.ops
+                rounds.append(extra_ns / self.cpu_scale())
+            costs[name.upper().replace("-", "_")] = (max(0, statistics.median(rounds)), 0)
+        return costs
+
+    def job_costs(self) -> dict[str, Cost]:
+        wide, narrow = self.by_page(WIDE), self.by_page(NARROW)
+        costs = {
+            task: through((WIDE.rows_per_page, wide[task]), (NARROW.rows_per_page, narrow[task]))
+            for task in narrow
+        }
+        costs |= self.sorting(narrow["INDEX_SCAN"]) | self.removing(narrow["VACUUM"])
+        rows = MANY_FIELDS.rows_per_page
+        more_ns = self.copying(MANY_FIELDS) - costs["COPY"][0] - costs["COPY"][1] * rows
+        costs["COPY_FIELD"] = (0, max(0, more_ns) / rows / (MANY_FIELDS.fields - NARROW.fields))
+        return dict(sorted(costs.items()))
+
+
+def table_row(bin_folder: Path, repeats: int) -> str:
+    with scratch_folder(Path("/dev/shm")) as folder:
+        cluster = Cluster(bin_folder, folder)
+        settings = SETTINGS | ({"io_method": "sync"} if cluster.version >= 18 else {})
+        with cluster.running(settings) as session:
+            for _ in range(16):  # so that no job has to make a WAL segment
+                session.execute("SELECT pg_logical_emit_message(true, '', ''), pg_switch_wal()")
+            meter = Meter(session, cluster.version, folder, repeats)
+            costs = meter.transactions(bin_folder / "pgbench") | meter.job_costs()
+    lines = [f"        [CPU_{task}] = {{{p:.0f}, {r:.1f}}},\n" for task, (p, r) in costs.items()]
+    return f'    {{"{cluster.version}", {{ /* {cluster.release} */\n{"".join(lines)}    }}}},\n'
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench cpu_costs", description=__doc__)
+    parser.add_argument("--bin", type=Path, nargs="+", default=[installed_bin_folder()])
+    parser.add_argument("--repeat", type=int, default=5, help="take the median of so many")
+    parser.add_argument("--write", action="store_true")
+    options = parser.parse_args()
+    rows = ""
+    for bin_folder in options.bin:
+        row = table_row(bin_folder, options.repeat)
+        print(row, end="", flush=True)
+        rows += row
+    if options.write:
+        TABLE.write_text(
+            "/* Written by ./dev bench cpu_costs: nanoseconds for a page, and for a row in it. */\n"
+            '#include "src/postgres/cpu_costs.h"\n\n/* clang-format off */\n'
+            f"const struct cpu_costs cpu_cost_table[] = {{\n{rows}    {{0}},\n}};\n"
+            "/* clang-format on */\n"
+        )
+
+
+if __name__ == "__main__":
+    main()
