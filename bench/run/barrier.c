@@ -29,9 +29,16 @@ static void open_if_all_wait(struct barrier *barrier)
     pthread_cond_broadcast(&barrier->opened);
 }
 
+static _Thread_local bool goes_alone;
+
+void barrier_go_alone(bool alone)
+{
+    goes_alone = alone;
+}
+
 void barrier_pass(struct barrier *barrier)
 {
-    if (!barrier)
+    if (!barrier || goes_alone)
         return;
     pthread_mutex_lock(&barrier->lock);
     int64_t openings = barrier->openings;

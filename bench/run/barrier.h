@@ -10,6 +10,9 @@ struct barrier;
 /* Waits until every job that is still running waits here too. Returns at once for NULL. */
 void barrier_pass(struct barrier *barrier);
 
+/* While it is set, this thread's job does not wait at the barrier. The others still wait for it. */
+void barrier_go_alone(bool alone);
+
 /*
  * Calls job(context, index) for each index below `count`. With `parallel` each has its own thread,
  * and *barrier (a run_context's) is set while they run. Fails, having called none, only if the

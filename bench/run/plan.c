@@ -283,6 +283,20 @@ int session_plan(struct session *session, struct case_list *list, struct plan *p
     return status;
 }
 
+int session_plan_before(struct session *session, struct case_list *list, struct plan *plan,
+                        struct error *error)
+{
+    int64_t heap_end_bytes = session->heap_end_bytes;
+    struct plan own = {0};
+    int status = session_plan(session, list, &own, error);
+
+    session->heap_end_bytes = heap_end_bytes;
+    add_times(&plan->write_bytes, own.write_bytes, 1);
+    widen_region(plan, own.start_bytes, own.end_bytes);
+    plan->memory_bytes = larger(plan->memory_bytes, own.memory_bytes);
+    return status;
+}
+
 static bool share_filesystem(const struct target *first, const struct target *second)
 {
     struct stat one;

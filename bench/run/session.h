@@ -99,6 +99,13 @@ MUST_CHECK int session_plan(struct session *session, struct case_list *list, str
                             struct error *error);
 
 /*
+ * The same for cases that go over a device before all others, and keep nothing on it: they take no
+ * room from those others. What they write is added to `plan`.
+ */
+MUST_CHECK int session_plan_before(struct session *session, struct case_list *list,
+                                   struct plan *plan, struct error *error);
+
+/*
  * Refuses targets that overlap. Call it before planning the second, which would otherwise take the
  * first one's claim for that of another run.
  */

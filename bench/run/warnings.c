@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <math.h>
+#include <string.h>
 
 #include "bench/run/cache.h"
 #include "bench/run/other_users.h"
@@ -24,11 +25,16 @@ static unsigned when(bool condition, enum warning warning)
     return condition ? WARNING_BIT(warning) : 0;
 }
 
-static unsigned warnings_of_filesystem(const struct filesystem_identity *filesystem, bool writes)
+static unsigned warnings_of_filesystem(const struct filesystem_identity *filesystem, bool writes,
+                                       bool protected_cache)
 {
+    /* Without barriers the data still reaches the cache; other such options keep it in memory. */
+    bool drops_syncs = filesystem->not_durable &&
+                       !(protected_cache && strstr(filesystem->mount_options, "barrier"));
+
     return when(filesystem->in_memory, WARNING_MEMORY_FS) |
            when(filesystem->hidden_cache, WARNING_CACHE_UNVERIFIED) |
-           when(writes && (filesystem->not_durable || filesystem->in_memory), WARNING_NOT_DURABLE) |
+           when(writes && (drops_syncs || filesystem->in_memory), WARNING_NOT_DURABLE) |
            when(writes && filesystem->copy_on_write, WARNING_COPY_ON_WRITE);
 }
 
@@ -39,7 +45,8 @@ void warnings_add_dropped_flushes(struct result *row)
         row->wal_hardware};
 
     for (size_t index = 0; index < COUNT_OF(written) && settings_write(&row->settings); index++) {
-        if (written[index] && written[index]->device.drops_flushes)
+        if (written[index] && written[index]->device.drops_flushes &&
+            !row->settings.protected_cache)
             result_warn(row, WARNING_NOT_DURABLE, DROPPED_FLUSHES_FORMAT,
                         written[index]->device.flush_dropper);
     }
@@ -68,9 +75,11 @@ unsigned warnings_of_target(const struct session *session, const struct trial *t
     unsigned warnings = 0;
 
     if (settings_use_pages(settings) || !wal_folder)
-        warnings |= warnings_of_filesystem(&session->hardware.filesystem, settings_write(settings));
+        warnings |= warnings_of_filesystem(&session->hardware.filesystem, settings_write(settings),
+                                           settings->protected_cache);
     if (wal_folder)
-        warnings |= warnings_of_filesystem(&wal_folder->hardware.filesystem, true);
+        warnings |= warnings_of_filesystem(&wal_folder->hardware.filesystem, true,
+                                           settings->protected_cache);
     if (session->target.kind == TARGET_FILE && has_trait(settings, TRAIT_HEAP))
         warnings |= when(extents_have_holes(session->target.fd,
                                             settings->offset_pages * settings->page_bytes,

@@ -187,3 +187,10 @@ def test_a_blank_drive_is_doubted_only_if_it_answers_too_fast(byte, profile, mak
 def test_a_point_that_may_mean_thousands_is_refused(profile, tmp_path):
     result = run("qualify", profile(READ.replace("= 1\n", "= 400.000\n")), tmp_path, status=2)
     assert "thousands" in result.stderr
+
+
+def test_a_protected_cache_needs_no_barriers(make_filesystem):
+    folder = make_filesystem("ext4", options="nobarrier")
+    options = "--pattern wal --wal-init append --size 8kB"
+    assert "not-durable" in run(options, folder).row.warning_codes
+    assert "not-durable" not in run(options, "--protected-cache", folder).row.warning_codes

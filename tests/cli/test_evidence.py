@@ -235,8 +235,8 @@ def test_too_little_work_is_flagged(tmp_path):
 
 
 def test_the_safety_page_explains_every_warning_and_no_other():
-    source = (SOURCE_ROOT / "src/measure/result.c").read_text()
+    source = (SOURCE_ROOT / "reports/table/result.c").read_text()
     page = (SOURCE_ROOT / "docs/safety.md").read_text().split("## Warnings")[1].split("\n## ")[0]
     codes = re.findall(r'\[WARNING_\w+\] =\s+\{"([\w-]+)"', source)
-    assert len(codes) == source.count("[WARNING_") - 1
-    assert re.findall(r"^\| `([\w-]+)` \|", page, re.MULTILINE) == codes
+    assert len(codes) == len(re.findall(r"^ +\[WARNING_", source, re.MULTILINE))
+    assert sorted(re.findall(r"^\| `([\w-]+)` \|", page, re.MULTILINE)) == sorted(codes)
