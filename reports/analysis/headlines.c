@@ -17,12 +17,12 @@
 
 const char *headline_of_verdicts(struct digest *digest)
 {
-    static const char *const verbs[OUTCOME_COUNT][2] = {
-        [OUTCOME_FAIL] = {"fails", "fail"},
-        [OUTCOME_SUSPECT] = {"is suspect", "are suspect"},
-        [OUTCOME_UNKNOWN] = {"has no verdict", "have no verdict"},
-        [OUTCOME_ADVISORY] = {"misses only advisory limits", "miss only advisory limits"},
-        [OUTCOME_PASS] = {"passes", "pass"},
+    static const char *const verbs[GRADE_COUNT][2] = {
+        [GRADE_FAIL] = {"fails", "fail"},
+        [GRADE_SUSPECT] = {"is suspect", "are suspect"},
+        [GRADE_UNKNOWN] = {"has no verdict", "have no verdict"},
+        [GRADE_ADVISORY] = {"misses only advisory limits", "miss only advisory limits"},
+        [GRADE_PASS] = {"passes", "pass"},
     };
     const struct verdicts *verdicts = &digest->verdicts;
     struct arena *arena = &digest->cases.arena;
@@ -30,15 +30,15 @@ const char *headline_of_verdicts(struct digest *digest)
     int left = verdicts->count;
 
     if (verdicts->count == 1)
-        return arena_format(arena, "The drive %s", verbs[verdicts->drives->outcome][0]);
-    for (enum outcome outcome = 0; left > 0 && outcome < OUTCOME_COUNT; outcome++) {
-        int count = verdicts->outcome_counts[outcome];
+        return arena_format(arena, "The drive %s", verbs[verdicts->drives->grade][0]);
+    for (enum grade grade = 0; left > 0 && grade < GRADE_COUNT; grade++) {
+        int count = verdicts->grade_counts[grade];
         if (count == verdicts->count)
-            return arena_format(arena, "All %d drives %s", count, verbs[outcome][1]);
+            return arena_format(arena, "All %d drives %s", count, verbs[grade][1]);
         left -= count;
         if (count > 0)
             text_append(text, sizeof text, "%s %d %s", left == 0 ? " and" : ",", count,
-                        verbs[outcome][count > 1]);
+                        verbs[grade][count > 1]);
     }
     return *text ? arena_format(arena, "Of %d drives%s", verdicts->count, text) : "";
 }
@@ -63,7 +63,7 @@ static void add_verdicts(struct sentences *headlines, struct digest *digest)
     sentences_add(headlines, arena_format(arena, "%s.", headline_of_verdicts(digest)), arena);
     for (int index = 0; index < digest->verdicts.count; index++) {
         const struct drive_verdicts *drive = &digest->verdicts.drives[index];
-        if (drive->outcome <= OUTCOME_SUSPECT)
+        if (drive->grade <= GRADE_SUSPECT)
             sentences_add(&misses,
                           arena_format(arena, "%s, %s: %s", row_verdict_word(drive->overall),
                                        verdicts_name(drive, "host target serial", arena),
@@ -137,7 +137,7 @@ static void search_sweep(struct contrast_search *search, struct case_selection s
             struct contrast found = counting ? best : contrast_within(search, *line);
             best = found.ratio > best.ratio ? found : best;
         }
-        if (best.ratio < SMALLEST_EFFECT)
+        if (!best.fastest || best.ratio < SMALLEST_EFFECT)
             continue;
         column_list_add_all(&others, context);
         best.axis = naming.columns[position];
@@ -286,12 +286,28 @@ static void add_rates(struct sentences *headlines, struct summary *summary)
     }
 }
 
+static void add_failures(struct sentences *headlines, struct summary *summary)
+{
+    struct arena *arena = &summary->arena;
+    struct sentences all = {0};
+    struct column_list naming = {0};
+
+    column_list_add_names(&naming, "pattern host target serial");
+    for (int index = 0; index < summary->all.count; index++)
+        if (summary->all.cases[index]->failure)
+            sentences_add(&all,
+                          variation_describe(&naming, summary->all.cases[index]->failure, arena),
+                          arena);
+    add_first_few(headlines, all, "A run FAILED: ", "More cases with failed runs", arena);
+}
+
 struct sentences headlines_find(struct digest *digest)
 {
     struct arena *arena = &digest->cases.arena;
     struct sentences headlines = {0};
 
     add_verdicts(&headlines, digest);
+    add_failures(&headlines, &digest->cases);
     add_first_few(&headlines, digest->slow_batches, "The batch with ", "More slow batches", arena);
     add_first_few(&headlines, digest->outliers, "Outlier, ", "More outliers", arena);
     if (digest->drive_count <= MOST_SINGLE_DRIVES) {

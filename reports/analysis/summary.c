@@ -100,7 +100,10 @@ static void gather_phase(struct summary *summary, const struct row_set *set,
             gathered->warnings |= row_warnings(row);
             gathered->capped |= row_is(row, "capped", "1");
         }
-        gathered->failed += strcmp(status, "failed") == 0;
+        if (strcmp(status, "failed") == 0) {
+            gathered->failed++;
+            gathered->failure = row;
+        }
         gathered->interrupted += strcmp(status, "interrupted") == 0;
     }
     gathered->rate = case_figure(summary, gathered, gathered->traits->table->rate_column);

@@ -10,7 +10,8 @@ struct case_summary {
     struct case_summary **drives; /* what a batch has in their place (batches.h) */
     int count;                    /* of either */
     int failed, interrupted;
-    unsigned warnings; /* of any repeat */
+    const struct row *failure; /* the last repeat that failed, or NULL */
+    unsigned warnings;         /* of any repeat */
     bool capped;
     const struct traits *traits;
     struct sample_summary rate; /* in the pattern's rate column */

@@ -7,20 +7,20 @@
 
 #define ADVISORY_MARK "advisory: "
 
-enum outcome row_outcome(const struct row *row)
+enum grade row_grade(const struct row *row)
 {
     bool advisory = strncmp(row_text(row, "reason"), ADVISORY_MARK, strlen(ADVISORY_MARK)) == 0;
 
     if (row_is(row, "verdict", "PASS"))
-        return OUTCOME_PASS;
+        return GRADE_PASS;
     if (row_is(row, "verdict", "FAIL"))
-        return advisory ? OUTCOME_ADVISORY : OUTCOME_FAIL;
-    return row_is(row, "verdict", "SUSPECT") ? OUTCOME_SUSPECT : OUTCOME_UNKNOWN;
+        return advisory ? GRADE_ADVISORY : GRADE_FAIL;
+    return row_is(row, "verdict", "SUSPECT") ? GRADE_SUSPECT : GRADE_UNKNOWN;
 }
 
 const char *row_verdict_word(const struct row *row)
 {
-    return row_outcome(row) == OUTCOME_ADVISORY ? "advisory" : row_text(row, "verdict");
+    return row_grade(row) == GRADE_ADVISORY ? "advisory" : row_text(row, "verdict");
 }
 
 const struct row *verdicts_find(const struct drive_verdicts *drive, const char *check)
@@ -31,7 +31,7 @@ const struct row *verdicts_find(const struct drive_verdicts *drive, const char *
     for (int index = 0; index < drive->count; index++) {
         const struct row *row = drive->rows[index];
         if (strcmp(row_cell(row, checks), check) == 0 && *row_text(row, "verdict") &&
-            (!worst || row_outcome(row) < row_outcome(worst)))
+            (!worst || row_grade(row) < row_grade(worst)))
             worst = row;
     }
     return worst;
@@ -41,8 +41,8 @@ static int compare_drives(const void *left_pointer, const void *right_pointer)
 {
     const struct drive_verdicts *left = left_pointer, *right = right_pointer;
 
-    if (left->outcome != right->outcome)
-        return (int)left->outcome - (int)right->outcome;
+    if (left->grade != right->grade)
+        return (int)left->grade - (int)right->grade;
     if (left->miss_count != right->miss_count)
         return right->miss_count - left->miss_count;
     return (left->rows[0] > right->rows[0]) - (left->rows[0] < right->rows[0]);
@@ -53,12 +53,12 @@ static void conclude(struct verdicts *verdicts)
     for (struct drive_verdicts *drive = verdicts->drives;
          drive < verdicts->drives + verdicts->count; drive++) {
         drive->overall = verdicts_find(drive, "overall");
-        drive->outcome = drive->overall ? row_outcome(drive->overall) : OUTCOME_UNKNOWN;
+        drive->grade = drive->overall ? row_grade(drive->overall) : GRADE_UNKNOWN;
         for (int index = 0; index < drive->count; index++) {
-            enum outcome outcome = row_outcome(drive->rows[index]);
-            drive->miss_count += outcome != OUTCOME_PASS && outcome != OUTCOME_UNKNOWN;
+            enum grade grade = row_grade(drive->rows[index]);
+            drive->miss_count += grade != GRADE_PASS && grade != GRADE_UNKNOWN;
         }
-        verdicts->outcome_counts[drive->outcome]++;
+        verdicts->grade_counts[drive->grade]++;
     }
     qsort(verdicts->drives, (size_t)verdicts->count, sizeof *verdicts->drives, compare_drives);
 }

@@ -4,13 +4,13 @@
 #include "reports/table/row_set.h"
 
 /* From the worst on. */
-enum outcome {
-    OUTCOME_FAIL,
-    OUTCOME_SUSPECT,
-    OUTCOME_UNKNOWN, /* skipped, cut short, or a word that we do not know */
-    OUTCOME_ADVISORY,
-    OUTCOME_PASS,
-    OUTCOME_COUNT,
+enum grade {
+    GRADE_FAIL,
+    GRADE_SUSPECT,
+    GRADE_UNKNOWN, /* skipped, cut short, or a word that we do not know */
+    GRADE_ADVISORY,
+    GRADE_PASS,
+    GRADE_COUNT,
 };
 
 /* One target in one run. */
@@ -18,20 +18,20 @@ struct drive_verdicts {
     const struct row **rows; /* one for each different verdict or advice, in their order */
     int count;
     const struct row *overall; /* NULL if the run ended before it */
-    enum outcome outcome;
+    enum grade grade;
     int miss_count; /* of the statements that did not pass */
 };
 
 struct verdicts {
     struct drive_verdicts *drives; /* the worst first */
     int count;
-    int outcome_counts[OUTCOME_COUNT];
+    int grade_counts[GRADE_COUNT];
 };
 
 struct verdicts verdicts_gather(const struct row_set *set, struct arena *arena);
 
 /* Of a row that has a verdict. A miss of an advisory limit is ADVISORY, and no FAIL. */
-enum outcome row_outcome(const struct row *row);
+enum grade row_grade(const struct row *row);
 const char *row_verdict_word(const struct row *row);
 
 /* The row with the drive's worst verdict on that check, or NULL. */

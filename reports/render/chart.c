@@ -270,9 +270,11 @@ static void write_point_ticks(struct text_buffer *out, const struct line_chart *
 static void write_axes(struct text_buffer *out, const struct line_chart *chart,
                        const struct axis *x_axis, const struct axis *y_axis)
 {
-    char y_title[128];
+    char x_title[128], y_title[128];
 
-    if (chart->x_scale == X_DOUBLING)
+    text_format(x_title, sizeof x_title, "%s%s", chart->x_title,
+                chart->x_scale == X_DOUBLING ? ", log scale" : "");
+    if (chart->x_scale != X_LINEAR)
         write_point_ticks(out, chart, x_axis);
     for (int tick = 0; tick < x_axis->tick_count; tick++)
         write_x_tick(out, place(x_axis, x_axis->ticks[tick]), PLOT_TOP, PLOT_BOTTOM,
@@ -286,7 +288,7 @@ static void write_axes(struct text_buffer *out, const struct line_chart *chart,
     write_rule(out, PLOT_LEFT, PLOT_BOTTOM, PLOT_RIGHT, PLOT_BOTTOM, "#777");
     write_rule(out, PLOT_LEFT, PLOT_TOP, PLOT_LEFT, PLOT_BOTTOM, "#777");
     write_text(out, (PLOT_LEFT + PLOT_RIGHT) / 2.0, PLOT_BOTTOM + 36, CENTRED " class=\"axis\"",
-               chart->x_title);
+               x_title);
     text_format(y_title, sizeof y_title, "%s%s", chart->y_title,
                 y_axis->logarithmic ? ", log scale" : "");
     write_text(out, -(PLOT_TOP + PLOT_BOTTOM) / 2.0, 15,

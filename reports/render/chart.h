@@ -25,6 +25,7 @@ struct chart_series {
 enum x_scale {
     X_LINEAR,   /* from 0, with round ticks, and no markers on the lines */
     X_DOUBLING, /* logarithmic, with 0 left of the rest, and ticks at the points */
+    X_NAMED,    /* placed in the same way, but x only orders the points */
 };
 
 /* A stretch of the x axis that is shaded, such as the seconds of a checkpoint. */

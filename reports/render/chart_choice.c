@@ -83,7 +83,7 @@ static void add_percentiles(struct chart_set *charts, struct summary *summary,
     }
     struct line_chart chart = {arena_format(charts->arena, "Latency percentiles of %s",
                                             row_text(pattern.cases[0]->first, "pattern")),
-                               "percentile", "latency (ms)", .x_scale = X_DOUBLING};
+                               "percentile", "latency (ms)", .x_scale = X_NAMED};
     chart_set_spread(charts, chart, &lines, summary, NULL);
 }
 
@@ -97,7 +97,8 @@ static struct chart_series ranked_drives(struct summary *batches, const struct c
     for (int64_t index = 0; index < series.count; index++) {
         int64_t rank = index * (count - 1) / larger(1, series.count - 1);
         double rate = batches->scratch[rank];
-        series.points[index] = (struct chart_point){(double)rank + 1, rate, rate, rate, NULL};
+        series.points[index] =
+            (struct chart_point){100 * ((double)rank + 0.5) / count, rate, rate, rate, NULL};
     }
     return series;
 }
@@ -119,7 +120,7 @@ static void add_batches(struct chart_set *charts, struct summary *batches)
             continue;
         }
         struct line_chart chart = {
-            "Rate of each drive", "drives, slowest first",
+            "Rate of each drive", "share of the drives, slowest first (%)",
             arena_format(charts->arena, "rate (%s)", alike.cases[0]->traits->table->rate_unit),
             X_LINEAR, .caption = variation_describe(&case_naming, first, charts->arena)};
         for (; chart.series_count < smaller(alike.count, MOST_SERIES); chart.series_count++) {

@@ -181,7 +181,7 @@ void grid_write_html(struct text_buffer *out, const struct grid *grid, int most_
         shown[index] = column_width(grid, &grid->columns[index]) > 0;
     text_buffer_add(out, "<div class=\"scroll\"><table>\n");
     for (int row = -1; row < smaller(grid->row_count, most_rows); row++) {
-        text_buffer_add(out, "<tr>");
+        text_buffer_add(out, row < 0 ? "<thead><tr>" : "<tr>");
         for (int index = 0; index < grid->column_count; index++) {
             const struct grid_column *column = &grid->columns[index];
             const char *text = row < 0 ? column->title : column->cells[row];
@@ -192,7 +192,7 @@ void grid_write_html(struct text_buffer *out, const struct grid *grid, int most_
             text_buffer_add_markup(out, text ? text : "");
             text_buffer_add(out, row < 0 ? "</th>" : "</td>");
         }
-        text_buffer_add(out, "</tr>\n");
+        text_buffer_add(out, row < 0 ? "</tr></thead>\n" : "</tr>\n");
     }
     text_buffer_add(out, "</table></div>\n");
     if (grid->row_count > most_rows)

@@ -101,6 +101,22 @@ static struct short_text shown_text(double value, enum figure_kind kind)
     }
 }
 
+/* A failed run has no figures in the table, but these are why it failed. */
+static void add_damage(char *note, size_t size, const struct row *failure)
+{
+    static const char *const kinds[][2] = {{"unreadable_bytes", "unreadable"},
+                                           {"wrong_bytes", "wrong"}};
+
+    for (size_t index = 0; index < COUNT_OF(kinds); index++) {
+        double bytes = row_number(failure, kinds[index][0]);
+        if (bytes > 0)
+            text_append(note, size, ", %s %s", shown_text(bytes, FIGURE_BYTES).text,
+                        kinds[index][1]);
+    }
+    if (row_number(failure, "lost_transactions") > 0)
+        text_append(note, size, ", %s transactions lost", row_text(failure, "lost_transactions"));
+}
+
 const char *case_notes(const struct case_summary *summarised, struct arena *arena)
 {
     char note[640] = "";
@@ -114,6 +130,8 @@ const char *case_notes(const struct case_summary *summarised, struct arena *aren
         text_append(note, sizeof note, "OUTLIER");
     if (summarised->failed > 0)
         text_append(note, sizeof note, "%s%d FAILED", note[0] ? ", " : "", summarised->failed);
+    if (summarised->failure)
+        add_damage(note, sizeof note, summarised->failure);
     if (summarised->interrupted > 0)
         text_append(note, sizeof note, "%s%d interrupted", note[0] ? ", " : "",
                     summarised->interrupted);
@@ -145,15 +163,14 @@ const struct shown_figure *summary_figures(const struct table_layout *layout, st
 
 /* All but the columns that name the cases. */
 static void add_outcomes(struct grid *grid, struct summary *summary, struct case_selection lines,
-                         enum table_depth depth)
+                         const struct table_layout *layout, enum table_depth depth)
 {
     if (depth == TABLE_WITH_PHASES)
         add_phases(grid, lines);
     add_rates(grid, lines);
     add_ratios(grid, lines);
-    for (const struct shown_figure *figure =
-             summary_figures(lines.cases[0]->traits->table, grid->arena);
-         figure->column; figure++) {
+    for (const struct shown_figure *figure = summary_figures(layout, grid->arena); figure->column;
+         figure++) {
         grid_add_column(grid, figure->title, figure->optional ? GRID_OPTIONAL_NUMBER : GRID_NUMBER);
         for (int index = 0; index < lines.count; index++)
             grid_set(grid, index,
@@ -202,26 +219,38 @@ static void tighten(struct grid *grid)
     }
 }
 
+static const struct table_layout *layout_of(struct case_selection cases)
+{
+    for (int index = 0; index < cases.count; index++) {
+        const struct case_summary *one = cases.cases[index];
+        if (one->traits->writing_table && row_number(one->first, "write_pct") > 0)
+            return one->traits->writing_table;
+    }
+    return cases.cases[0]->traits->table;
+}
+
 static void write_table(struct prose *prose, struct summary *summary, struct case_selection cases,
                         enum table_depth depth)
 {
     struct arena arena = {0};
     struct case_selection lines = depth == TABLE_WITH_PHASES ? with_phases(cases, &arena) : cases;
     struct grid grid = {.arena = &arena, .row_count = lines.count};
+    const struct table_layout *layout = layout_of(cases);
     struct column_list varying, shown = {0};
 
     variation_find(&varying, summary, cases);
     if (summary->by)
         column_list_add(&shown, summary->by);
-    column_list_add_names(&shown, "pattern");
+    column_list_add_names(&shown, layout == cases.cases[0]->traits->table ? "pattern"
+                                                                          : "pattern write_pct");
     column_list_add_all(&shown, &varying);
     add_case_columns(&grid, &shown, lines);
-    add_outcomes(&grid, summary, lines, depth);
+    add_outcomes(&grid, summary, lines, layout, depth);
 
     const char *footnote = is_too_wide(&grid) ? narrow(&grid, &shown, cases) : "";
     if (is_too_wide(&grid))
         tighten(&grid);
-    prose_heading(prose, 3, cases.cases[0]->traits->table->title);
+    prose_heading(prose, 3, layout->title);
     prose_grid(prose, &grid);
     prose_note(prose, footnote);
     arena_free(&arena);

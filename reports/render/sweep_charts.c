@@ -138,9 +138,9 @@ static void add_sweep(struct chart_set *charts, struct summary *summary,
         for (int index = 0; index < points.count; index++)
             chart_lines_add(&lines, points.series[index], points.cases[index]);
 
-    struct line_chart chart = {
-        sweep->title, arena_format(charts->arena, "%s, log scale", sweep->x_title),
-        per_gib ? sweep->y_title_per_gib : sweep->y_title, .x_scale = X_DOUBLING};
+    struct line_chart chart = {sweep->title, sweep->x_title,
+                               per_gib ? sweep->y_title_per_gib : sweep->y_title,
+                               .x_scale = X_DOUBLING};
     chart_set_spread(charts, chart, &lines, summary, column_find(sweep->x_column));
 }
 

@@ -94,7 +94,7 @@ static void write_drive(struct prose *prose, const struct drive_verdicts *drive,
 
     for (int index = 0; index < drive->count; index++) {
         const struct row *row = drive->rows[index];
-        bool passed = row_outcome(row) == OUTCOME_PASS;
+        bool passed = row_grade(row) == GRADE_PASS;
         bool with_reason = prose->medium != MEDIUM_TERMINAL && !passed;
         if (*row_text(row, "verdict") &&
             (!passed || (whole && row_is(row, "phase", PHASE_VERDICT))))
@@ -122,7 +122,7 @@ static void write_verdicts(struct prose *prose, struct digest *digest)
     bool of_batches = digest->asked.by;
 
     for (int index = 0; index < verdicts->count; index++)
-        if (!of_batches || verdicts->drives[index].outcome != OUTCOME_PASS)
+        if (!of_batches || verdicts->drives[index].grade != GRADE_PASS)
             write_drive(prose, &verdicts->drives[index], !of_batches, &digest->cases.arena);
     if (prose->medium == MEDIUM_TERMINAL && verdicts->count > (of_batches ? 0 : 1))
         prose_paragraph(prose,

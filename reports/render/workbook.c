@@ -110,7 +110,7 @@ static int list_verdicts(struct derived_rows *rows, const struct verdicts *verdi
     int status = 0;
 
     column_list_add_names(list,
-                          "label host target model serial firmware check verdict reason advice");
+                          "label host target model serial firmware check verdict advice reason");
     for (int number = 0; number < verdicts->count; number++)
         for (int index = 0; status == 0 && index < verdicts->drives[number].count; index++) {
             const struct row *row = verdicts->drives[number].rows[index];

@@ -41,6 +41,11 @@ static lxw_chart_series *add_series(lxw_chart *chart, const struct data_block *b
     return series;
 }
 
+static const struct chart_point *point_at(const struct chart_series *series, int index)
+{
+    return index < series->count ? &series->points[index] : NULL;
+}
+
 /* The series' points are in the order of x, so the rows are a merge of them. */
 static void write_points(struct data_block *block, const struct line_chart *lines)
 {
@@ -49,8 +54,8 @@ static void write_points(struct data_block *block, const struct line_chart *line
     for (;;) {
         const struct chart_point *least = NULL;
         for (int series = 0; series < lines->series_count; series++) {
-            const struct chart_point *next = &lines->series[series].points[taken[series]];
-            if (taken[series] < lines->series[series].count && (!least || next->x < least->x))
+            const struct chart_point *next = point_at(&lines->series[series], taken[series]);
+            if (next && (!least || next->x < least->x))
                 least = next;
         }
         if (!least)
@@ -62,8 +67,8 @@ static void write_points(struct data_block *block, const struct line_chart *line
         else
             write_number(block, 0, least->x);
         for (int series = 0; series < lines->series_count; series++) {
-            const struct chart_point *next = &lines->series[series].points[taken[series]];
-            if (taken[series] < lines->series[series].count && next->x == least->x) {
+            const struct chart_point *next = point_at(&lines->series[series], taken[series]);
+            if (next && next->x == least->x) {
                 write_number(block, series + 1, next->y);
                 taken[series]++;
             }

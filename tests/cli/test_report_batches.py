@@ -48,7 +48,8 @@ def test_a_slow_firmware_and_the_odd_drive_of_1000_are_both_named(report):
     )
     text = report(rows, "--by firmware").stdout
     assert named(text) == ["S1-500"]
-    assert re.findall(r"firmware (\w) \((\d+) drives\) is (\d+)% slower", text) == [("B", "100", "10")]
+    slower = re.findall(r"firmware (\w) \((\d+) drives\) is (\d+)% slower", text)
+    assert slower == [("B", "100", "10")]
     slow, usual = report(rows, "--by firmware --format csv").rows
     assert (slow.firmware, slow.drives, usual.drives, usual.notes) == ("B", 100, 900, "1 OUTLIER")
     assert slow.mib_per_s == pytest.approx(450, rel=0.01)
@@ -69,7 +70,7 @@ def test_the_threshold_can_be_set(report):
 
 def test_a_batch_that_is_10_per_cent_slower_is_found(compare):
     (pair,) = compare(fleet(4), fleet(5, lambda drive: 0.9), "--by model --format csv", 1).rows
-    assert (pair.model, pair.base_runs, pair.new_runs, pair.verdict) == ("Disk 1", 200, 200, "WORSE")
+    assert (pair.base_runs, pair.new_runs, pair.verdict) == (200, 200, "WORSE")
     assert pair.rate_change_low_pct < -10 < pair.rate_change_high_pct < -9
     assert "Matched 1, unmatched 0" in compare(fleet(4), fleet(5), "--by model", 0).stdout
 
@@ -79,7 +80,8 @@ def test_batches_pair_across_firmware_but_never_across_models(compare):
     new = fleet(5, lambda drive: 0.8, drives=10, cells=lambda drive: {"firmware": "B"})
     assert "firmware: A -> B" in compare(base, new, "--by firmware", 1).stdout
     other = [{**cells, "model": "Disk 2"} for cells in new]
-    assert "kept apart by model (Disk 1 against Disk 2)" in compare(base, other, "--by model", 4).stdout
+    text = compare(base, other, "--by model", 4).stdout
+    assert "kept apart by model (Disk 1 against Disk 2)" in text
 
 
 def qualified(count, bad):

@@ -70,7 +70,8 @@ def test_no_number_has_three_decimals(report, number):
 
 def test_compare_names_the_column_that_kept_cases_apart(tmp_path):
     for name, labels in (("base", ["3/4", "12:30"]), ("new", ["03/04/26", "12:30:00"])):
-        write_rows(tmp_path / name, [one for text in labels for one in repeats([9, 10], label=text)])
+        rows = [one for text in labels for one in repeats([9, 10], label=text)]
+        write_rows(tmp_path / name, rows)
     text = run("compare base new", cwd=tmp_path, status=4).stdout
     assert "backward, 3/4; kept apart by label (3/4 against 03/04/26)" in text
 
@@ -158,7 +159,7 @@ def test_a_row_from_a_newer_iobench_is_read(report):
         for hops, rate in ((1, 10), (2, 30))
     ]
     result = report(rows + [row(status="postponed")], "--summary --format json")
-    found = [(cells["pattern"], cells["hops"], cells["runs"]) for cells in json.loads(result.stdout)]
+    found = [(one["pattern"], one["hops"], one["runs"]) for one in json.loads(result.stdout)]
     assert found == [("teleport", "1", 1), ("teleport", "2", 1), ("backward", None, 0)]
     assert '"warp" is no driver that this iobench knows' in result.stderr
     assert re.search(r"teleport +2 +30\.0 +3\.00x", report(rows).stdout)
@@ -217,7 +218,8 @@ def test_the_table_shows_on_a_terminal_while_csv_goes_down_a_pipe(tmp_path, opti
         seen += os.read(terminal, 65536)
     os.close(terminal)
     assert len(parse_rows(result.stdout)) == 2
-    assert bool(re.search(rb"pattern +prefetch +MiB/s.*\nforward +0 .*\nforward +4 ", seen)) == shown
+    table = re.search(rb"pattern +prefetch +MiB/s.*\nforward +0 .*\nforward +4 ", seen)
+    assert bool(table) == shown
 
 
 def test_the_command_column_holds_only_what_repeats_the_cases(tmp_path):

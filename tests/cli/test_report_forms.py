@@ -76,7 +76,8 @@ def test_markdown_keeps_text_as_text(report):
 
 
 def test_a_run_can_print_markdown(tmp_path):
-    assert "\n| forward | " in run("--pattern forward --size 64kB --format markdown", tmp_path).stdout
+    text = run("--pattern forward --size 64kB --format markdown", tmp_path).stdout
+    assert "\n| forward | " in text
 
 
 def test_the_page_opens_with_its_findings(page):
@@ -124,6 +125,17 @@ def test_checkpoints_are_shaded_and_their_cost_is_a_finding(page):
         bands = re.findall(r'class="band" x="([\d.]+)" y="42.0" width="([\d.]+)"', chart)
         seconds = [((float(x) - 58) * 60 / 320, float(width) * 60 / 320) for x, width in bands]
         assert [(round(start), round(length)) for start, length in seconds] == [(20, 15), (35, 5)]
+
+
+def test_a_failed_run_shows_its_damage(report, page):
+    rows = [row(pattern="surface", status="failed", unreadable_bytes=4096, wrong_bytes=0)]
+    assert report(rows).stdout.endswith("  1 FAILED, 4 kB unreadable\n")
+    assert findings(page(rows)) == ["A run FAILED: surface, host db1, target /mnt/data, serial S1."]
+
+
+def test_a_scan_that_writes_is_not_shown_as_reads(report):
+    header, line = report([row(pattern="random", write_pct=30, ops_per_s=5)]).stdout.splitlines()
+    assert header.split()[:4] == ["pattern", "write", "MiB/s", "ops/s"] and line.split()[1] == "30"
 
 
 def test_each_chart_can_be_saved(page):

@@ -78,7 +78,7 @@ def main() -> int:
         write_fleet(large, sample, arguments.rows * arguments.times)
         print(f"{arguments.rows} rows, {small.stat().st_size / MB:.0f} MB; medians.")
         print(f"Growth is for each row, with {arguments.times} times as many.")
-        print(f"{'':24}{'seconds':>8}{'MB':>6}{'of parsing':>12}{'time growth':>13}{'MB growth':>11}")
+        print(f"{'':24} seconds    MB  of parsing  time growth  MB growth")
         jobs: dict[str, list[object]] = {
             "report": ["report"],
             "report --summary, CSV": ["report", "--summary", "--format=csv"],
@@ -94,9 +94,11 @@ def main() -> int:
                 small_s, small_mb = measure([IOBENCH, *words, *[small] * files])
                 large_s, large_mb = measure([IOBENCH, *words, *[large] * files])
                 parsing_s, _ = measure([sys.executable, "-c", PARSE, small])
-                growth = (large_s / small_s / arguments.times, large_mb / small_mb / arguments.times)
+                times = arguments.times
+                growth = (large_s / small_s / times, large_mb / small_mb / times)
                 rounds.append((small_s, small_mb, small_s / parsing_s, *growth))
-            seconds, peak_mb, ratio, slower, larger = map(statistics.median, zip(*rounds))
+            medians = [float(statistics.median(figures)) for figures in zip(*rounds)]
+            seconds, peak_mb, ratio, slower, larger = medians
             summarises = number < 3 and arguments.rows <= STATED_ROWS
             miss = summarises and (seconds > MOST_SECONDS or peak_mb > MOST_MB)
             miss = miss or max(slower, larger) > MOST_GROWTH

@@ -32,5 +32,5 @@ def fleet(
 
 def conclusion(check: str, **cells: object) -> Cells:
     """A row of `qualify`'s that holds no measurement."""
-    blank = dict.fromkeys(["pattern", "repeat", "seconds", "mib_per_s"], "")
+    blank: dict[str, object] = dict.fromkeys(["pattern", "repeat", "seconds", "mib_per_s"], "")
     return row(phase="verdict", profile="nvme", check=check, **{**blank, **cells})
