@@ -54,7 +54,10 @@ take_in(struct scanner *scanner, const struct page_run *run, struct error *error
     scanner->pages += run->pages;
     if (settings->think_ns == 0)
         return 0;
-    return io_queue_spin(&scanner->scan.queue, settings->think_ns * run->pages, error);
+    int64_t page_ns = settings->think_ns == THINK_AUTO
+                          ? trial_work_ns(scanner->trial, CPU_SCAN, 1, settings->rows_per_page)
+                          : settings->think_ns;
+    return io_queue_spin(&scanner->scan.queue, page_ns * run->pages, error);
 }
 
 /* A batch that --max-rate would pay for only after the time cap would raise the rate above it. */
@@ -81,7 +84,7 @@ static int run_flat_out(struct scanner *scanner, struct error *error)
 {
     struct trial *trial = scanner->trial;
     struct scan *scan = &scanner->scan;
-    bool thinks = trial->settings->think_ns > 0;
+    bool thinks = trial->settings->think_ns != 0;
     struct page_run run;
     int status = 0;
 
@@ -111,7 +114,7 @@ static int run_plain(struct scanner *scanner, struct error *error)
 {
     struct trial *trial = scanner->trial;
     const struct settings *settings = trial->settings;
-    bool dwells = settings->think_ns > 0 || settings->verify || settings->combine_pages > 1;
+    bool dwells = settings->think_ns != 0 || settings->verify || settings->combine_pages > 1;
     struct page_run run = {0};
     int64_t now_ns = clock_now_ns();
 

@@ -14,6 +14,11 @@
 /* An index that follows the heap at least this closely is taken to be in its order. */
 #define ORDERED_CORRELATION 0.9
 
+/* A scan prunes only a page with less free space than this. A row takes a header and a pointer. */
+#define PRUNING_FREE_PCT 10
+#define ROW_OVERHEAD_BYTES 28
+#define ROW_ALIGNMENT_BYTES 8
+
 /* Just enough of the heap has dead rows that vacuum does not leave the indexes alone. */
 #define INDEX_PASS_PCT (INDEX_BYPASS_PCT + 1)
 
@@ -95,10 +100,21 @@ static void leave_out_vacuum_settings(struct draft *draft)
     draft->request.entries[OPTION_COST_DELAY].count = 0;
 }
 
+static bool pages_are_full(const struct draft *draft)
+{
+    int64_t page_bytes = request_value(&draft->request, OPTION_PAGE_SIZE);
+    int64_t row_bytes = draft->subject->table->row_bytes;
+    int64_t used_bytes = draft->state.rows_per_page *
+                         (round_up(row_bytes, ROW_ALIGNMENT_BYTES) + ROW_OVERHEAD_BYTES);
+
+    return row_bytes == UNKNOWN_COUNT ||
+           (page_bytes - used_bytes) * 100 < page_bytes * PRUNING_FREE_PCT;
+}
+
 static int draft_scan(struct draft *draft, struct error *error)
 {
     double dirty = share_to_hint(draft);
-    bool prunes = draft->state.with_dead_rows > draft->state.unhinted;
+    bool prunes = draft->state.with_dead_rows > draft->state.unhinted && pages_are_full(draft);
 
     leave_out_vacuum_settings(draft);
     ASSUME(draft, "count(*)");

@@ -42,6 +42,7 @@ static const struct count_field table_fields[] = {
     TABLE_FIELD(vacuums, LARGEST_COUNT),
     TABLE_FIELD(seq_scans, LARGEST_COUNT),
     TABLE_FIELD(columns, INT16_MAX),
+    TABLE_FIELD(row_bytes, INT32_MAX),
     TABLE_FIELD(unlogged, 1),
     {NULL, 0, 0},
 };

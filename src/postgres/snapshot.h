@@ -23,6 +23,7 @@ struct server_table {
     int64_t pages, toast_pages, visible_pages, frozen_pages;
     int64_t rows, dead_rows, inserted_rows; /* the last: since its last vacuum */
     int64_t vacuums, seq_scans, columns;
+    int64_t row_bytes; /* the mean, without its header */
     int64_t unlogged;
     int index_count;
     struct server_index indexes[MOST_TABLE_INDEXES];

@@ -63,6 +63,8 @@ static const char after_names[] =
     "        'dead_rows', n_dead_tup, 'inserted_rows', n_ins_since_vacuum,\n"
     "        'vacuums', vacuum_count + autovacuum_count, 'seq_scans', seq_scan,\n"
     "        'unlogged', (relpersistence = 'u')::int,\n"
+    "        'row_bytes', (SELECT sum(avg_width) FROM pg_stats\n"
+    "                      WHERE (schemaname, tablename, inherited) = (nspname, t.relname, false)),\n"
     "        'columns', (SELECT count(*) FROM pg_attribute\n"
     "                    WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped)))\n"
     "    UNION ALL\n"

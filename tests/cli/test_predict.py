@@ -79,6 +79,9 @@ def test_the_statistics_shape_the_sample(snapshot, tmp_path):
     assert (freeze.visible_pct, freeze.freeze) == (0, "on")
     assert (build.index_pages, build.index_order) == (125, "random")
 
+    roomy = snapshot(dead_rows=512, row_bytes=80, **history)
+    assert run(QUICK, "--only=scan", roomy, tmp_path).row.change == "hints"
+
     grown = snapshot(version=18, **history | {"visible_pages": 3072, "frozen_pages": 2048})
     scan, vacuum, freeze = run(QUICK, "--only=scan,vacuum,freeze", grown, tmp_path).rows
     assert scan.pattern == "forward"

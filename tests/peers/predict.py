@@ -53,7 +53,7 @@ TABLES = {
             "DELETE FROM job WHERE id % 400 = 0",
         ),
     ),
-    "wide": Table(7, 1000, ("DELETE FROM job WHERE id % 10 = 0",)),
+    "wide": Table(7, 1000, ("ANALYZE job", "DELETE FROM job WHERE id % 10 = 0")),
 }
 OPERATIONS = {
     "scan": "SELECT count(*) FROM job",
