@@ -1,5 +1,10 @@
 library_sources += files(
+  'advice.c',
+  'advice_derived.c',
+  'choice.c',
+  'consultation.c',
   'predict.c',
   'predict_plan.c',
   'predict_scale.c',
+  'topics.c',
 )

@@ -1,7 +1,11 @@
-/* iobench qualify: guards every target, says what will happen, runs the drives and reports. */
+/*
+ * iobench qualify: guards every target, says what will happen, runs the drives and reports.
+ * iobench advise is the same with a profile that has no check, and all the topics of advice.
+ */
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "bench/cli/advice_output.h"
 #include "bench/cli/announce.h"
 #include "bench/cli/console.h"
 #include "bench/cli/output_stream.h"
@@ -12,33 +16,23 @@
 #include "bench/qualify/catalog.h"
 #include "bench/qualify/conclusion.h"
 #include "bench/qualify/fleet.h"
-#include "reports/csv/output_file.h"
 #include "src/base/clock.h"
 #include "src/base/text.h"
+
+#define ADVISE_TIME_NS (500 * NS_PER_MS)
 
 struct qualification {
     const struct invocation *invocation;
     const struct request *request;
-    bool parallel;
+    bool parallel, only_advises;
     struct profile profile; /* of --profile */
     struct run_context context;
     struct drive *drives;
+    struct consultation *consultations; /* one for each drive */
     int drive_count;
     struct output *output;
     struct error error; /* of the command itself; each drive has its own */
 };
-
-static int check_advice_file(struct qualification *work)
-{
-    const char *path = request_text(work->request, OPTION_ADVICE);
-
-    if (!path)
-        return 0;
-    if (work->drive_count > 1)
-        return error_usage(&work->error, "--advice takes one target, as a setting has one value; "
-                                         "without it, each drive's advice is printed");
-    return output_file_check("advice", path, ADVICE_SIGNATURE, &work->error);
-}
 
 static int check_drives_together(struct qualification *work)
 {
@@ -78,7 +72,7 @@ static int pass_guards(struct qualification *work)
 
     warn_of_doubts(&work->profile);
     if (status == 0)
-        status = check_advice_file(work);
+        status = advice_check_file(work->invocation, &work->error);
     for (int index = 0; status == 0 && index < work->drive_count; index++) {
         struct drive *drive = &work->drives[index];
         status = drive_open(drive, work->invocation->operands[index], &work->context, &work->error);
@@ -86,7 +80,11 @@ static int pass_guards(struct qualification *work)
             status =
                 sessions_check_apart(work->drives[earlier].session, drive->session, &work->error);
         if (status == 0)
-            status = drive_plan(drive, profile_name ? &work->profile : NULL, &work->error);
+            status = consultation_open(&work->consultations[index], drive,
+                                       &work->invocation->server, work->only_advises, &work->error);
+        if (status == 0)
+            status = drive_plan(drive, profile_name || work->only_advises ? &work->profile : NULL,
+                                &work->error);
     }
     return status ? status : check_drives_together(work);
 }
@@ -139,7 +137,9 @@ static void announce(const struct qualification *work)
         if (drive->lacks_direct_io)
             console_warn("%s has no direct I/O, so the checks read it through a cold page cache",
                          drive->path);
-        if (!drive->may_write && !request_value(request, OPTION_READS_ONLY))
+        if (!drive->may_write && work->only_advises)
+            console_warn("%s gets advice on reads alone: %s", drive->path, drive->read_only_reason);
+        else if (!drive->may_write && !request_value(request, OPTION_READS_ONLY))
             console_warn("%s gets the read checks alone and cannot pass: %s. With --reads-only "
                          "they decide",
                          drive->path, drive->read_only_reason);
@@ -186,6 +186,8 @@ static int show_report(struct qualification *work, struct text_buffer *text)
 
 static void report_drive(struct qualification *work, struct drive *drive)
 {
+    struct consultation *consultation = &work->consultations[drive - work->drives];
+    const char *run_id = work->context.run_id.text;
     bool was_sound = drive->error.kind == ERROR_NONE;
     struct text_buffer text = {0};
     struct error error = {0};
@@ -194,9 +196,14 @@ static void report_drive(struct qualification *work, struct drive *drive)
         console_fail(&drive->error);
     /* A failure of either is kept in work->error, and must not cost the other its output. */
     error_adopt(&work->error, &drive->row_error);
-    qualify_print_drive(&text, drive);
+    consultation_conclude(consultation);
+    if (!work->only_advises)
+        qualify_print_drive(&text, drive);
+    if (was_sound)
+        advice_print(&text, consultation);
     show_report(work, &text);
-    if (qualify_rows_of_drive(work->output, drive, work->context.run_id.text, &error))
+    if ((!work->only_advises && qualify_rows_of_drive(work->output, drive, run_id, &error)) ||
+        (was_sound && advice_add_rows(work->output, consultation, run_id, &error)))
         error_adopt(&work->error, &error);
     drive_close(drive);
     if (was_sound && drive->error.kind != ERROR_NONE)
@@ -227,19 +234,9 @@ static void run_drive(void *context, int index)
 
 static int write_advice_file(struct qualification *work)
 {
-    const char *path = request_text(work->request, OPTION_ADVICE);
-    struct text_buffer text = {0};
-
-    if (!path || work->drives->error.kind != ERROR_NONE)
-        return 0;
-    qualify_print_advice(&text, work->drives);
-
-    int status = text_buffer_check(&text, &work->error);
-    if (status == 0)
-        status = output_file_write("advice", path, ADVICE_SIGNATURE, text.bytes, text.length,
-                                   &work->error);
-    text_buffer_free(&text);
-    return status;
+    return work->drives->error.kind == ERROR_NONE
+               ? advice_write_file(work->consultations, &work->error)
+               : 0;
 }
 
 static int print_dry_run(struct qualification *work)
@@ -269,6 +266,8 @@ static int measure(struct qualification *work)
 
     for (int index = 0; index < work->drive_count; index++)
         conclude_overall(&work->drives[index]);
+    if (work->only_advises)
+        return write_advice_file(work);
     qualify_print_summary(&text, work->drives, work->drive_count);
     status = show_report(work, &text);
     for (int index = 0; status == 0 && index < work->drive_count; index++)
@@ -321,13 +320,20 @@ int command_qualify(const struct invocation *invocation)
         .request = &invocation->request,
         .parallel = request_value(&invocation->request, OPTION_PARALLEL),
         .drives = calloc((size_t)invocation->operand_count, sizeof(struct drive)),
+        .consultations = calloc((size_t)invocation->operand_count, sizeof(struct consultation)),
         .drive_count = invocation->operand_count,
+        .only_advises = invocation->command == COMMAND_ADVISE,
     };
 
-    if (!work.drives) {
+    if (!work.drives || !work.consultations) {
+        free(work.drives);
+        free(work.consultations);
         error_record(&work.error, ERROR_IO, ENOMEM, "out of memory for the targets");
         return console_fail(&work.error);
     }
+    if (work.only_advises)
+        work.profile =
+            (struct profile){.name = "advise", .advice = true, .advice_time_ns = ADVISE_TIME_NS};
     run_context_init(&work.context, work.request);
 
     int status = qualify(&work);
@@ -336,6 +342,7 @@ int command_qualify(const struct invocation *invocation)
     for (int index = 0; index < work.drive_count; index++)
         drive_free(&work.drives[index]);
     free(work.drives);
+    free(work.consultations);
     profile_free(&work.profile);
     return code;
 }

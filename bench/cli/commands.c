@@ -28,7 +28,7 @@ const struct command commands[COMMAND_COUNT] = {
         .name = "qualify", .operands = "TARGET...",
         .fewest_operands = 1, .most_operands = MOST_TARGETS,
         .summary = "judge drives against their class, and advise PostgreSQL settings",
-        .examples = "  iobench qualify --advice iobench.conf /mnt/new\n"
+        .examples = "  iobench qualify --postgres 17 --advice iobench.conf /mnt/new\n"
                     "  iobench qualify --reads-only --parallel /dev/sdb /dev/sdc\n",
         .stops_gently = true, .run = command_qualify},
     [COMMAND_PREDICT] = {
@@ -66,5 +66,11 @@ const struct command commands[COMMAND_COUNT] = {
         .summary = "print read-only SQL that describes a server and its tables, for --conf",
         .examples = "  iobench snapshot | psql -X shop > shop.conf\n",
         .run = command_snapshot},
+    [COMMAND_ADVISE] = {
+        .name = "advise", .operands = "TARGET", .fewest_operands = 1, .most_operands = 1,
+        .summary = "measure which settings would help a server on this storage",
+        .examples = "  iobench advise --conf shop.conf --advice iobench.conf /mnt/new\n"
+                    "  iobench advise --postgres 17 --only commit_delay --clients 64 /mnt/new\n",
+        .stops_gently = true, .run = command_qualify},
 };
 /* clang-format on */

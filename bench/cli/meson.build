@@ -1,4 +1,5 @@
 program_sources += files(
+  'advice_output.c',
   'announce.c',
   'arguments.c',
   'command_compare.c',

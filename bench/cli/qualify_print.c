@@ -26,10 +26,8 @@ static struct safe_text safe(const char *text)
     return result;
 }
 
-/* Breaks lines at spaces. The first starts with `lead`, and the others with `indent`. */
-PRINTF_LIKE(4)
-static void print_wrapped(struct text_buffer *out, const char *lead, const char *indent,
-                          const char *format, ...)
+void print_wrapped(struct text_buffer *out, const char *lead, const char *indent,
+                   const char *format, ...)
 {
     char raw[TEXT_BYTES];
     va_list arguments;
@@ -79,8 +77,9 @@ static void print_heading(struct text_buffer *out, const struct drive *drive)
             text_append(text, sizeof text, "%s%s%s", text[0] ? ", " : "", facts[index][0],
                         facts[index][1]);
     print_wrapped(out, "", "  ", "%s (%s)", drive->path, text);
-    print_wrapped(out, "", "  ", "Profile %s: %s", drive->profile->name,
-                  drive->class.profile ? drive->class.why : "chosen with --profile");
+    if (drive->profile->check_count > 0)
+        print_wrapped(out, "", "  ", "Profile %s: %s", drive->profile->name,
+                      drive->class.profile ? drive->class.why : "chosen with --profile");
 }
 
 static int title_width(const struct drive *drive, bool checks_only)
@@ -105,9 +104,8 @@ void qualify_print_agenda(struct text_buffer *out, const struct drive *drive)
         const struct settings *settings = &experiment->bench_case.settings;
         text_buffer_format(out, "  %-*s  %s", width, safe(experiment->title).text,
                            option_choice(OPTION_PATTERN, settings->pattern));
-        if (experiment->topic)
-            text_buffer_format(out, ", %s %s", options[experiment->topic->option].name,
-                               experiment->value->argument);
+        if (experiment->variant.text[0])
+            text_buffer_format(out, ", %s", experiment->variant.text);
         if (experiment_is_skipped(experiment)) {
             text_buffer_format(out, ", skipped: %s\n", safe(experiment->bench_case.skipped).text);
             continue;
@@ -179,36 +177,6 @@ static void print_finding(struct text_buffer *out, const char *title, const stru
                   verdict_text(finding->verdict, finding->advisory).text, finding->reason);
 }
 
-/* A comment for each part of a reason. */
-static void print_parts(struct text_buffer *out, const char *reason)
-{
-    while (*reason) {
-        const char *end = strchrnul(reason, ';');
-        print_wrapped(out, "# ", "#   ", "%.*s", (int)(end - reason), reason);
-        reason = end + strspn(end, "; ");
-    }
-}
-
-void qualify_print_advice(struct text_buffer *out, const struct drive *drive)
-{
-    char assumptions[REASON_BYTES];
-
-    advice_assumptions(assumptions, drive->command);
-    print_wrapped(out, ADVICE_SIGNATURE " ", "# ", "for %s", drive->path);
-    print_wrapped(out, "# ", "# ", "It assumes: %s.", assumptions);
-    for (int index = 0; index < drive->advice_count; index++) {
-        const struct advice *advice = &drive->advice[index];
-        text_buffer_add(out, "\n");
-        if (advice->lines[0]) {
-            print_parts(out, advice->reason);
-            text_buffer_format(out, "%s\n", advice->lines);
-        } else {
-            print_wrapped(out, "# ", "# ", "No advice on %s: %s", advice->setting->name,
-                          advice->reason);
-        }
-    }
-}
-
 void qualify_print_drive(struct text_buffer *out, const struct drive *drive)
 {
     int width = title_width(drive, true);
@@ -233,10 +201,6 @@ void qualify_print_drive(struct text_buffer *out, const struct drive *drive)
     for (enum aspect aspect = 0; aspect < ASPECT_PEERS; aspect++)
         if (drive->findings[aspect].reason[0])
             print_finding(out, aspect_titles[aspect], &drive->findings[aspect]);
-    if (drive->advice_count > 0 && drive->error.kind == ERROR_NONE) {
-        text_buffer_add(out, "\n");
-        qualify_print_advice(out, drive);
-    }
 }
 
 static void print_totals(struct text_buffer *out, const struct drive *drives, int count)

@@ -5,9 +5,8 @@
 #include "src/base/clock.h"
 #include "src/base/text.h"
 
-/* A row with no measurement. */
-static struct result conclusion_row(const struct drive *drive, const char *run_id,
-                                    const char *title)
+struct result qualify_conclusion_row(const struct drive *drive, const char *run_id,
+                                     const char *title)
 {
     struct result row;
 
@@ -40,28 +39,8 @@ static int add_aspect(struct output *output, const struct drive *drive, const ch
 {
     if (!drive->findings[aspect].reason[0])
         return 0;
-    return add_judged(output, conclusion_row(drive, run_id, aspect_titles[aspect]),
+    return add_judged(output, qualify_conclusion_row(drive, run_id, aspect_titles[aspect]),
                       &drive->findings[aspect], error);
-}
-
-static int add_advice(struct output *output, const struct drive *drive, const char *run_id,
-                      struct error *error)
-{
-    struct result row = conclusion_row(drive, run_id, TITLE_ASSUMPTIONS);
-    char assumptions[REASON_BYTES];
-
-    advice_assumptions(assumptions, drive->command);
-    row.reason = assumptions;
-
-    int status = output_add(output, &row, error);
-    for (int index = 0; status == 0 && index < drive->advice_count; index++) {
-        const struct advice *advice = &drive->advice[index];
-        row.check = advice->setting->name;
-        row.reason = advice->reason;
-        row.advice = advice->lines;
-        status = output_add(output, &row, error);
-    }
-    return status;
 }
 
 /* After a failure it goes on: a row that --csv cannot take still reaches standard output. */
@@ -72,19 +51,17 @@ int qualify_rows_of_drive(struct output *output, const struct drive *drive, cons
 
     for (int index = 0; index < drive->list.count; index++) {
         const struct experiment *experiment = &drive->list.items[index];
-        struct result row = conclusion_row(drive, run_id, experiment->title);
+        struct result row = qualify_conclusion_row(drive, run_id, experiment->title);
         if (experiment->check)
             status = first_failure(status,
                                    add_judged(output, row, &experiment->judgement.finding, error));
     }
     for (int question = 0; question < QUESTION_COUNT; question++) {
-        struct result row = conclusion_row(drive, run_id, question_titles[question]);
+        struct result row = qualify_conclusion_row(drive, run_id, question_titles[question]);
         status = first_failure(status, add_judged(output, row, &drive->answers[question], error));
     }
     for (enum aspect aspect = 0; aspect < ASPECT_PEERS; aspect++)
         status = first_failure(status, add_aspect(output, drive, run_id, aspect, error));
-    if (status == 0 && drive->advice_count > 0 && drive->error.kind == ERROR_NONE)
-        status = add_advice(output, drive, run_id, error);
     return status;
 }
 
@@ -94,7 +71,7 @@ int qualify_rows_closing(struct output *output, const struct drive *drive, const
     int status = add_aspect(output, drive, run_id, ASPECT_PEERS, error);
 
     if (status == 0)
-        status = add_judged(output, conclusion_row(drive, run_id, TITLE_OVERALL), &drive->overall,
-                            error);
+        status = add_judged(output, qualify_conclusion_row(drive, run_id, TITLE_OVERALL),
+                            &drive->overall, error);
     return status;
 }

@@ -4,6 +4,10 @@
 #include "bench/cli/output.h"
 #include "bench/qualify/drive.h"
 
+/* A row with no measurement. */
+struct result qualify_conclusion_row(const struct drive *drive, const char *run_id,
+                                     const char *title);
+
 /* All of one drive's but its last word. Call it after drive_run and before drive_close. */
 MUST_CHECK int qualify_rows_of_drive(struct output *output, const struct drive *drive,
                                      const char *run_id, struct error *error);

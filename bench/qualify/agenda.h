@@ -3,16 +3,12 @@
 
 #include "bench/qualify/experiment.h"
 
-/* --postgres, or the newest version. */
-int64_t agenda_postgres(const struct request *command);
+/* Whether --only has that name. */
+bool agenda_only_names(const struct request *command, const char *name);
 
-/* Refuses options that contradict each other, and names in --only that the profile lacks. */
-MUST_CHECK int agenda_check(const struct profile *profile, const struct request *command,
-                            struct error *error);
-
-/* Whether the command asks for advice on this setting, and the chosen version has it. */
-bool agenda_advises(const struct profile *profile, const struct request *command,
-                    const struct postgres_setting *setting);
+/* Refuses names in --only that neither the profile nor the sweeps have. */
+MUST_CHECK int agenda_check(const struct profile *profile, const struct sweeps *sweeps,
+                            const struct request *command, struct error *error);
 
 static inline bool agenda_wants_steady(const struct request *command)
 {
@@ -20,8 +16,17 @@ static inline bool agenda_wants_steady(const struct request *command)
 }
 
 /*
- * Appends the class probe (unless --profile is given), the checks, then the candidates for advice.
- * The experiments borrow from the profile and the command.
+ * Appends the class probe if there is to be one, the checks, then the sweeps. The experiments
+ * borrow from the profile and the command.
  */
 MUST_CHECK int agenda_build(struct experiment_list *list, const struct profile *profile,
-                            const struct request *command, struct error *error);
+                            bool probes, const struct sweeps *sweeps, const struct request *command,
+                            struct error *error);
+
+/* The command line wins over a request. Unless it `may_grow`, a size of its own only shrinks. */
+void agenda_apply_command(struct request *request, const struct request *command, bool may_grow);
+
+/* Appends a copy of `model` for each case of a check, or for the first case of anything else. */
+MUST_CHECK int agenda_add(struct experiment_list *list, const struct experiment *model,
+                          const struct request *request, const struct request *command,
+                          struct error *error);

@@ -215,22 +215,14 @@ void conclude_drive(struct drive *drive)
         answer_question(drive, question);
     if (agenda_wants_steady(drive->command))
         assess_steadiness(drive);
-    for (int index = 0; index < SETTING_COUNT; index++)
-        if (agenda_advises(drive->profile, drive->command, &postgres_settings[index]))
-            advice_derive(&drive->advice[drive->advice_count++], &postgres_settings[index],
-                          agenda_postgres(drive->command), &drive->list);
 }
 
 /* When --only names no check, the advice is all that can succeed. */
 static void conclude_advice_alone(struct drive *drive)
 {
-    int given = 0;
-
-    for (int index = 0; index < drive->advice_count; index++)
-        given += drive->advice[index].lines[0] != '\0';
-    drive->overall.advisory = given > 0;
+    drive->overall.advisory = drive->advice_given > 0;
     reason_add(drive->overall.reason, "no check was chosen, and %d of %d settings got advice",
-               given, drive->advice_count);
+               drive->advice_given, drive->advice_asked);
 }
 
 static void add_aspect(struct finding *overall, const struct finding *finding)

@@ -6,7 +6,7 @@
 extern const char *const question_titles[QUESTION_COUNT];
 extern const char *const aspect_titles[ASPECT_COUNT];
 
-/* Gives a reason to each check that has no verdict, then fills in answers, findings and advice.
+/* Gives a reason to each check that has no verdict, then fills in answers and findings.
  */
 void conclude_drive(struct drive *drive);
 

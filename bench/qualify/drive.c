@@ -80,7 +80,7 @@ static int estimate_if_rotating(struct drive *drive, struct error *error)
 /* A sweep's own size is a wish, which a smaller device or file may cut. */
 static void let_size_shrink(const struct drive *drive, struct experiment *experiment)
 {
-    if (experiment->topic && !request_has(drive->command, OPTION_SIZE))
+    if (experiment->kind == EXPERIMENT_ADVICE && !request_has(drive->command, OPTION_SIZE))
         experiment->bench_case.settings.origins[OPTION_SIZE] = ORIGIN_DEFAULT;
 }
 
@@ -99,7 +99,8 @@ static void avoid_direct_io(struct drive *drive, struct settings *settings)
 
 static int plan_experiments(struct drive *drive, struct error *error)
 {
-    int status = agenda_build(&drive->list, drive->profile, drive->command, error);
+    int status = agenda_build(&drive->list, drive->profile, drive->class.profile != NULL,
+                              &drive->sweeps, drive->command, error);
 
     if (status)
         return status;
@@ -147,7 +148,7 @@ int drive_plan(struct drive *drive, const struct profile *profile, struct error 
         drive->profile = &drive->own_profile;
         status = catalog_load(&drive->own_profile, drive->class.profile, error);
     }
-    if (status || (status = agenda_check(drive->profile, drive->command, error)) ||
+    if (status || (status = agenda_check(drive->profile, &drive->sweeps, drive->command, error)) ||
         (status = plan_experiments(drive, error)))
         return status;
     estimate_time(drive);
@@ -162,7 +163,7 @@ int drive_change_class(struct drive *drive, struct error *error)
 
     if (status)
         return status;
-    status = agenda_build(&list, &profile, drive->command, error);
+    status = agenda_build(&list, &profile, true, &drive->sweeps, drive->command, error);
     for (int index = 0; status == 0 && index < list.count; index++) {
         struct experiment *planned = &drive->list.items[index];
         const struct experiment *wanted = &list.items[index];

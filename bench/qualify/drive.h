@@ -3,14 +3,14 @@
  *
  *   drive_open    looks at the target
  *   drive_plan    chooses a profile, plans its experiments and passes every guard; writes nothing
- *   drive_run     probes, runs the checks, then the candidates for advice, and concludes
+ *   drive_run     probes, runs the checks, then the sweeps for advice, and concludes
  *   drive_close   removes the scratch; the findings stay, and the rows may no longer be used
  *   drive_free
  */
 #pragma once
 
-#include "bench/qualify/advice.h"
 #include "bench/qualify/device_class.h"
+#include "bench/qualify/experiment.h"
 #include "bench/run/session.h"
 
 struct drive;
@@ -49,6 +49,7 @@ struct drive {
     struct device_class class;     /* its profile is NULL under --profile */
     const struct profile *profile; /* the user's, or own_profile */
     struct profile own_profile;
+    struct sweeps sweeps; /* may be set before drive_plan */
     struct experiment_list list;
     struct plan plan;
     struct estimate estimate;
@@ -60,8 +61,7 @@ struct drive {
     struct finding answers[QUESTION_COUNT];
     struct finding findings[ASPECT_COUNT]; /* one without a reason was not looked at */
     struct finding overall;
-    struct advice advice[SETTING_COUNT];
-    int advice_count;
+    int advice_asked, advice_given; /* settings; whoever judges the sweeps counts them */
 };
 
 /* The drive must be zeroed, and freed in any case. */

@@ -13,8 +13,8 @@ struct stage {
     struct drive *drive;
     const struct drive_hooks *hooks;
     enum experiment_kind kind;
-    const struct topic *topic; /* of EXPERIMENT_ADVICE */
-    int64_t began_ns;          /* 0 until the first run has prepared its files */
+    int sweep;        /* of EXPERIMENT_ADVICE */
+    int64_t began_ns; /* 0 until the first run has prepared its files */
 };
 
 static bool has_stopped(const struct drive *drive)
@@ -143,7 +143,7 @@ static bool run_round(struct stage *stage)
 
     for (int index = 0; index < drive->list.count && !has_stopped(drive); index++) {
         struct experiment *experiment = &drive->list.items[index];
-        if (experiment->kind != stage->kind || experiment->topic != stage->topic ||
+        if (experiment->kind != stage->kind || experiment->sweep != stage->sweep ||
             !needs_another_run(drive, experiment))
             continue;
 
@@ -162,9 +162,9 @@ static bool run_round(struct stage *stage)
 }
 
 static void run_stage(struct drive *drive, const struct drive_hooks *hooks,
-                      enum experiment_kind kind, const struct topic *topic)
+                      enum experiment_kind kind, int sweep)
 {
-    struct stage stage = {drive, hooks, kind, topic, 0};
+    struct stage stage = {drive, hooks, kind, sweep, 0};
 
     while (run_round(&stage))
         continue;
@@ -172,7 +172,7 @@ static void run_stage(struct drive *drive, const struct drive_hooks *hooks,
     /* The plan allowed for runs that were not needed. */
     for (int index = 0; index < drive->list.count; index++) {
         const struct experiment *experiment = &drive->list.items[index];
-        if (experiment->kind == kind && experiment->topic == topic && experiment->run_count > 0)
+        if (experiment->kind == kind && experiment->sweep == sweep && experiment->run_count > 0)
             drive->step_count -= experiment->bench_case.runs -
                                  experiment->bench_case.settings.warmup - experiment->run_count -
                                  experiment->paused_count;
@@ -230,11 +230,13 @@ static void skip_advice_in_doubt(struct drive *drive)
 
 void drive_run(struct drive *drive, const struct drive_hooks *hooks)
 {
-    run_stage(drive, hooks, EXPERIMENT_PROBE, NULL);
-    run_stage(drive, hooks, EXPERIMENT_CHECK, NULL);
+    run_stage(drive, hooks, EXPERIMENT_PROBE, 0);
+    run_stage(drive, hooks, EXPERIMENT_CHECK, 0);
     judge_checks(drive);
     skip_advice_in_doubt(drive);
-    for (int index = 0; index < TOPIC_COUNT; index++)
-        run_stage(drive, hooks, EXPERIMENT_ADVICE, &topics[index]);
+    for (int sweep = 1; sweep <= drive->sweeps.count; sweep++) {
+        drive->sweeps.prepare(drive->sweeps.context, sweep);
+        run_stage(drive, hooks, EXPERIMENT_ADVICE, sweep);
+    }
     conclude_drive(drive);
 }

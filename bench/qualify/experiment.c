@@ -27,12 +27,7 @@ const char *experiment_rate_column(const struct experiment *experiment)
 
 static double rate_of(const struct experiment *experiment, const struct result *total)
 {
-    if (experiment->kind != EXPERIMENT_ADVICE)
-        return column_number(column_find(experiment_rate_column(experiment)), total);
-    /* Candidates differ in the size of an operation and in the bytes that a page becomes. */
-    if (experiment->topic->unit_pages > 0)
-        return total->figures.pages / experiment->topic->unit_pages / total->figures.seconds;
-    return total->figures.ops_per_s;
+    return column_number(column_find(experiment_rate_column(experiment)), total);
 }
 
 int experiment_record(struct experiment *experiment, const struct result *total, double began_s,

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "bench/qualify/steady.h"
-#include "bench/qualify/topics.h"
 #include "bench/qualify/verdict.h"
 #include "src/measure/statistics.h"
 #include "src/settings/cases.h"
@@ -18,12 +17,12 @@ enum experiment_kind {
 
 struct experiment {
     enum experiment_kind kind;
-    char title[TITLE_BYTES];         /* what the `check` column holds */
-    const struct check *check;       /* of EXPERIMENT_CHECK */
-    const struct topic *topic;       /* of EXPERIMENT_ADVICE */
-    const struct topic_value *value; /* of EXPERIMENT_ADVICE */
-    struct bench_case bench_case;    /* `skipped` says why it did not run, or did not finish */
-    bool unwanted;                   /* skipped because of --reads-only */
+    char title[TITLE_BYTES];      /* what the `check` column holds */
+    const struct check *check;    /* of EXPERIMENT_CHECK */
+    int sweep;                    /* of EXPERIMENT_ADVICE, from 1: those of one sweep take turns */
+    struct short_text variant;    /* what tells it from the others of its title, or empty */
+    struct bench_case bench_case; /* `skipped` says why it did not run, or did not finish */
+    bool unwanted;                /* skipped because of --reads-only */
     int64_t repeats;
 
     int run_count;
@@ -37,6 +36,18 @@ struct experiment {
 struct experiment_list {
     struct experiment *items;
     int count;
+};
+
+/* Experiments that a higher layer adds to a drive's, and judges itself. They run after the checks.
+ */
+struct sweeps {
+    void *context;
+    const char *const *names; /* that --only takes for them; ends with NULL */
+    int count;
+    int (*add)(void *context, struct experiment_list *list, const struct profile *profile,
+               struct error *error);
+    /* Before a sweep. It may skip cases, or change them in ways that write no more. */
+    void (*prepare)(void *context, int sweep);
 };
 
 static inline bool experiment_is_skipped(const struct experiment *experiment)

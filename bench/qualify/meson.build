@@ -1,8 +1,6 @@
 library_sources += files(
-  'advice.c',
   'agenda.c',
   'catalog.c',
-  'choice.c',
   'conclusion.c',
   'device_class.c',
   'drive.c',
@@ -13,7 +11,6 @@ library_sources += files(
   'profile.c',
   'profile_text.c',
   'steady.c',
-  'topics.c',
   'verdict.c',
 )
 

@@ -2,6 +2,7 @@
 #include "src/postgres/server.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct server server_with_defaults(int64_t version)
 {
@@ -33,9 +34,11 @@ const struct server_value *server_find(const struct server *server, const char *
 {
     const struct parameter *parameter = own_parameter(server, name);
 
-    if (!parameter || !server->values || !server->values[parameter - parameters].is_set)
-        return NULL;
-    return &server->values[parameter - parameters];
+    /* The files may have been read for another version, which has its own row. */
+    for (int index = 0; parameter && server->values && index < parameter_count; index++)
+        if (server->values[index].is_set && strcmp(parameters[index].name, parameter->name) == 0)
+            return &server->values[index];
+    return NULL;
 }
 
 static struct parameter_value default_value(const struct parameter *parameter)

@@ -22,6 +22,7 @@
 #define QUALIFY COMMAND_BIT(COMMAND_QUALIFY)
 #define POWER_CUT COMMAND_BIT(COMMAND_POWER_CUT)
 #define PREDICT COMMAND_BIT(COMMAND_PREDICT)
+#define ADVISE COMMAND_BIT(COMMAND_ADVISE)
 #define REPORT COMMAND_BIT(COMMAND_REPORT)
 #define COMPARE COMMAND_BIT(COMMAND_COMPARE)
 #define EVERY_COMMAND (COMMAND_BIT(COMMAND_COUNT) - 1)
@@ -111,13 +112,13 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "postgres", .group = workload, .list = true,
         .type = TYPE_CHOICE, .choice_at = version_name,
         .help = "take the defaults and behaviour of this PostgreSQL version",
-        .default_help = "none; 18 in qualify",
-        .commands = RUN | QUALIFY | PREDICT,
+        .default_help = "that of --conf, or none; for advice, 18",
+        .commands = RUN | QUALIFY | PREDICT | ADVISE,
         .traits = EVERY_PATTERN, COLUMN("postgres", postgres)},
     [OPTION_CONF] = {
         .name = "conf", .group = workload, .type = TYPE_PATH, .not_in_profile = true,
         .help = "take a server's settings from its postgresql.conf, data directory or snapshot",
-        .commands = RUN | QUALIFY | PREDICT},
+        .commands = RUN | QUALIFY | PREDICT | ADVISE},
 
     [OPTION_TABLE] = {
         .name = "table", .group = workload, .type = TYPE_TEXT, .not_in_profile = true,
@@ -135,7 +136,7 @@ const struct option_row options[OPTION_COUNT] = {
         .group = reading, .list = true,
         .type = TYPE_NUMBER, .initial = 3, .minimum = 1, .maximum = 256,
         .help = "threads of the worker driver",
-        .commands = RUN | QUALIFY | PREDICT, .traits = TRAIT_HEAP,
+        .commands = RUN | QUALIFY | PREDICT | ADVISE, .traits = TRAIT_HEAP,
         .condition = &has_workers, COLUMN("io_workers", io_workers)},
     [OPTION_DIRECT] = {
         .name = "direct", .group = reading, .list = true, .type = TYPE_SWITCH,
@@ -230,12 +231,12 @@ const struct option_row options[OPTION_COUNT] = {
         .type = TYPE_REGION, .initial = GIB, .minimum = 1, .maximum = LARGEST_SIZE_BYTES,
         .help = "the region to work on, also all or a per cent; for wal and commit, what to append",
         .default_help = "1 GB, or the whole target if smaller; all for surface",
-        .commands = RUN | PREPARE | QUALIFY | POWER_CUT | PREDICT, .traits = EVERY_PATTERN,
+        .commands = RUN | PREPARE | QUALIFY | POWER_CUT | PREDICT | ADVISE, .traits = EVERY_PATTERN,
         .unless = TRAIT_SERVER, COLUMN("size_pages", size_pages)},
     [OPTION_OFFSET] = {
         .name = "offset", .group = heap, .type = TYPE_REGION, .maximum = LARGEST_SIZE_BYTES,
         .help = "where the region starts, rounded up to a whole page",
-        .commands = RUN | QUALIFY | POWER_CUT, .traits = EVERY_PATTERN,
+        .commands = RUN | QUALIFY | POWER_CUT | ADVISE, .traits = EVERY_PATTERN,
         .unless = TRAIT_GROWS_HEAP,
         .condition = &has_region, COLUMN("offset_pages", offset_pages)},
     [OPTION_PAGE_SIZE] = {
@@ -253,21 +254,21 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "seed", .group = heap,
         .type = TYPE_NUMBER, .initial = 1, .maximum = UINT32_MAX,
         .help = "decides the random order, and which pages and rows change",
-        .commands = RUN | QUALIFY, .traits = EVERY_PATTERN, COLUMN("seed", seed)},
+        .commands = RUN | QUALIFY | ADVISE, .traits = EVERY_PATTERN, COLUMN("seed", seed)},
     [OPTION_THINK] = {
         .name = "think", .group = heap, .list = true,
         .type = TYPE_MICROS, .maximum = NS_PER_SECOND,
         SYNONYMS({"auto", AUTOMATIC_WORD}), .keeps_automatic = true,
         .help = "CPU time spent on each page or commit; auto is PostgreSQL's, on this processor",
-        .default_help = "0; auto in predict",
-        .commands = RUN | PREDICT, .traits = EVERY_PATTERN, .unless = TRAIT_SURFACE,
+        .default_help = "0; auto in predict and advise",
+        .commands = RUN | PREDICT | ADVISE, .traits = EVERY_PATTERN, .unless = TRAIT_SURFACE,
         COLUMN("think_us", think_ns)},
 
     [OPTION_POOL] = {
         .name = "pool", .setting = "shared_buffers", .group = pool, .list = true,
         .type = TYPE_PAGES, .initial = 128 * MIB, .minimum = 1, .maximum = 512 * GIB,
         .help = "the buffer pool", .default_help = "128 MB, or the largest ring",
-        .commands = RUN | PREDICT, .traits = TRAIT_POOL, .steers = EVERY_PATTERN,
+        .commands = RUN | PREDICT | ADVISE, .traits = TRAIT_POOL, .steers = EVERY_PATTERN,
         COLUMN("pool_pages", pool_pages)},
     [OPTION_RING_POLICY] = {
         .name = "ring-policy", .group = pool, .list = true,
@@ -440,7 +441,7 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "wal-dir", .group = wal, .list = true, .type = TYPE_PATH, .not_in_profile = true,
         .help = "put the WAL in this directory, on another device; the target may be in a list",
         .default_help = "the target",
-        .commands = RUN | QUALIFY | PREDICT, .traits = TRAIT_LOGS,
+        .commands = RUN | QUALIFY | PREDICT | ADVISE, .traits = TRAIT_LOGS,
         .condition = &uses_wal, COLUMN("wal_dir", wal_directory)},
     [OPTION_FULL_PAGE_WRITES] = {
         .name = "full-page-writes", .setting = "full_page_writes",
@@ -473,7 +474,7 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "clients", .group = wal, .list = true, .type = TYPE_NUMBER, .maximum = 256,
         .help = "sessions: the work of commit and oltp, bystanders in other writing patterns",
         .default_help = "1 for commit, oltp or a --transaction, else 0",
-        .commands = RUN, .traits = TRAIT_LOGS, COLUMN("clients", clients)},
+        .commands = RUN | ADVISE, .traits = TRAIT_LOGS, COLUMN("clients", clients)},
     [OPTION_COMMIT_RATE] = {
         .name = "commit-rate", .group = wal, .list = true,
         .type = TYPE_NUMBER, .maximum = 10000000,
@@ -524,7 +525,7 @@ const struct option_row options[OPTION_COUNT] = {
         .group = server, .list = true,
         .type = TYPE_NUMBER, .initial = 10, .minimum = 1, .maximum = 1000000,
         .help = "the size of the clients' tables, as in pgbench: 15 MB for each",
-        .commands = RUN, .traits = TRAIT_BUSY,
+        .commands = RUN | ADVISE, .traits = TRAIT_BUSY,
         .condition = &has_tables, COLUMN("scale", scale)},
     [OPTION_SKEW] = {
         .name = "skew",
@@ -615,7 +616,7 @@ const struct option_row options[OPTION_COUNT] = {
         .type = TYPE_SECONDS, .initial = 10 * NS_PER_SECOND, .maximum = LONGEST_NS,
         .help = "end each case after this long; 0 for never",
         .default_help = "10 s; none for load, vacuum and power-cut",
-        .commands = RUN | QUALIFY | POWER_CUT, .traits = EVERY_PATTERN, COLUMN("time_s", time_ns)},
+        .commands = RUN | QUALIFY | POWER_CUT | ADVISE, .traits = EVERY_PATTERN, COLUMN("time_s", time_ns)},
     [OPTION_MIN_TIME] = {
         .name = "min-time", .group = running, .type = TYPE_SECONDS, .maximum = LONGEST_NS,
         .help = "go round again, cold each time, until this much is timed", .default_help = "none",
@@ -629,7 +630,7 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "repeat", .group = running,
         .type = TYPE_NUMBER, .initial = 1, .minimum = 1, .maximum = 100000,
         .help = "recorded runs of each case, interleaved", .default_help = "1; 3 in qualify and predict",
-        .commands = RUN | QUALIFY | PREDICT},
+        .commands = RUN | QUALIFY | PREDICT | ADVISE},
     [OPTION_WARMUP] = {
         .name = "warmup", .group = running, .type = TYPE_NUMBER, .maximum = 1000,
         .help = "unrecorded runs of each case before them",
@@ -642,13 +643,13 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "cpu", .group = running, .type = TYPE_TEXT,
         .help = "where to run: auto (the device's NUMA node), none, or a CPU list such as 0-3,8",
         .default_help = "auto",
-        .commands = RUN | QUALIFY | PREDICT, .traits = EVERY_PATTERN, COLUMN("cpu", cpu)},
+        .commands = RUN | QUALIFY | PREDICT | ADVISE, .traits = EVERY_PATTERN, COLUMN("cpu", cpu)},
 
     [OPTION_MAX_WRITE] = {
         .name = "max-write", .group = safety, .not_in_profile = true,
         .type = TYPE_BYTES, .minimum = 1, .maximum = LARGEST_SIZE_BYTES,
         .help = "never write more than this in all", .default_help = "none",
-        .commands = RUN | PREPARE | QUALIFY | POWER_CUT | PREDICT, .traits = EVERY_PATTERN,
+        .commands = RUN | PREPARE | QUALIFY | POWER_CUT | PREDICT | ADVISE, .traits = EVERY_PATTERN,
         COLUMN("max_write_bytes", max_write_bytes)},
     [OPTION_MAX_RATE] = {
         .name = "max-rate", .group = safety, .not_in_profile = true,
@@ -658,17 +659,17 @@ const struct option_row options[OPTION_COUNT] = {
         COLUMN("max_rate_bytes_per_s", max_rate_bytes_per_s)},
     [OPTION_DESTROY_DATA] = {
         .name = "destroy-data", .group = safety, .type = TYPE_SWITCH, .not_in_profile = true,
-        .help = "consent to overwrite a block device", .commands = RUN | QUALIFY | POWER_CUT},
+        .help = "consent to overwrite a block device", .commands = RUN | QUALIFY | POWER_CUT | ADVISE},
     [OPTION_DRY_RUN] = {
         .name = "dry-run", .group = safety, .type = TYPE_SWITCH, .not_in_profile = true,
         .help = "print the cases, the space needed and the bytes to be written, and stop",
-        .commands = RUN | PREPARE | QUALIFY | POWER_CUT | PREDICT},
+        .commands = RUN | PREPARE | QUALIFY | POWER_CUT | PREDICT | ADVISE},
 
     [OPTION_PROTECTED_CACHE] = {
         .name = "protected-cache", .group = qualification, .not_in_profile = true,
         .type = TYPE_SWITCH,
         .help = "declare that the write cache survives a power cut, so that fast syncs are believed",
-        .commands = RUN | QUALIFY, .traits = EVERY_PATTERN,
+        .commands = RUN | QUALIFY | ADVISE, .traits = EVERY_PATTERN,
         COLUMN("protected_cache", protected_cache)},
     [OPTION_PROFILE] = {
         .name = "profile", .group = qualification, .type = TYPE_PATH, .not_in_profile = true,
@@ -676,7 +677,7 @@ const struct option_row options[OPTION_COUNT] = {
         .default_help = "that of the detected class", .commands = QUALIFY},
     [OPTION_ONLY] = {
         .name = "only", .group = qualification, .type = TYPE_TEXT, .not_in_profile = true,
-        .help = "run only these checks, separated by commas; also advice, a setting's name, or predict's operations", .commands = QUALIFY | PREDICT},
+        .help = "run only these checks, separated by commas; also advice, a setting's name, or predict's operations", .commands = QUALIFY | PREDICT | ADVISE},
     [OPTION_READS_ONLY] = {
         .name = "reads-only", .group = qualification, .type = TYPE_SWITCH, .not_in_profile = true,
         .help = "run only the read checks, and let them decide", .commands = QUALIFY},
@@ -692,11 +693,11 @@ const struct option_row options[OPTION_COUNT] = {
     [OPTION_ADVICE] = {
         .name = "advice", .group = qualification, .type = TYPE_PATH, .not_in_profile = true,
         .help = "also write the advice to this file, for postgresql.conf to include",
-        .commands = QUALIFY},
+        .commands = QUALIFY | ADVISE},
     [OPTION_IO_METHOD] = {
         .name = "io-method", .group = qualification, .not_in_profile = true,
         CHOICES("worker", "io_uring", "sync"),
-        .help = "the io_method of PostgreSQL 18 that the advice is for", .commands = QUALIFY},
+        .help = "the io_method that the advice is for, where the version has one", .commands = QUALIFY | ADVISE},
     [OPTION_WITNESS] = {
         .name = "witness", .group = qualification, .type = TYPE_PATH, .not_in_profile = true,
         .help = "the record of acknowledged writes: a file on another drive, or - for a pipe",
@@ -712,16 +713,16 @@ const struct option_row options[OPTION_COUNT] = {
         CHOICES("table", "csv", "json", "markdown"),
         .help = "what goes to standard output",
         .default_help = "table; csv if run or qualify is not on a terminal",
-        .commands = RUN | QUALIFY | REPORT | COMPARE | PREDICT},
+        .commands = RUN | QUALIFY | REPORT | COMPARE | PREDICT | ADVISE},
     [OPTION_CSV] = {
         .name = "csv", .group = output, .type = TYPE_PATH, .not_in_profile = true,
-        .help = "also append the rows to this file", .commands = RUN | QUALIFY | PREDICT},
+        .help = "also append the rows to this file", .commands = RUN | QUALIFY | PREDICT | ADVISE},
     [OPTION_CSV_DIALECT] = {
         .name = "csv-dialect", .group = output, .not_in_profile = true,
         CHOICES("comma", "semicolon"),
         .help = "semicolon has decimal commas and a BOM, for spreadsheets that expect them",
         .default_help = "comma, or that of the existing file",
-        .commands = RUN | QUALIFY | REPORT | COMPARE | PREDICT},
+        .commands = RUN | QUALIFY | REPORT | COMPARE | PREDICT | ADVISE},
     [OPTION_INTERVALS] = {
         .name = "intervals", .group = output, .type = TYPE_PATH, .not_in_profile = true,
         .help = "a CSV file with a row for each second: to append to, or for report to chart",
@@ -752,7 +753,7 @@ const struct option_row options[OPTION_COUNT] = {
         .help = "a title for the table, the page and the workbook", .commands = REPORT | COMPARE},
     [OPTION_LABEL] = {
         .name = "label", .group = output, .type = TYPE_TEXT, .not_in_profile = true,
-        .help = "free text for the label column", .commands = RUN | QUALIFY | PREDICT},
+        .help = "free text for the label column", .commands = RUN | QUALIFY | PREDICT | ADVISE},
     [OPTION_QUIET] = {
         .name = "quiet", .group = output, .type = TYPE_SWITCH, .not_in_profile = true,
         .help = "print no notes or progress; warnings and errors stay", .commands = EVERY_COMMAND},

@@ -17,6 +17,7 @@ enum command_id {
     COMMAND_REPORT,
     COMMAND_COMPARE,
     COMMAND_SNAPSHOT,
+    COMMAND_ADVISE,
     COMMAND_COUNT,
 };
 #define COMMAND_BIT(command) (1U << (command))

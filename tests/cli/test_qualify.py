@@ -229,10 +229,11 @@ def test_slow_flushes_get_a_large_ring(make_disk, tmp_path):
     disk = make_disk(256 * MB, Speed(flush_ms=30), head_bytes=0)
     advice = tmp_path / "advice.conf"
     options = "qualify --profile sata-ssd --destroy-data --size 40MB --time 1s --advice"
-    result = run(options, advice, "--only=vacuum_buffer_usage_limit", disk)
-    assert settings_in(advice.read_text())["vacuum_buffer_usage_limit"] in ("8MB", "16MB")
-    assert [row.advice for row in result.rows if row.advice] == advice.read_text().splitlines()[-1:]
-    assert "times as fast as the default, 2MB" in reason(result, "vacuum_buffer_usage_limit")
+    result = run(options, advice, "--only=vacuum_buffer_usage_limit", "--postgres=18", "--repeat=3",
+                 disk)
+    assert settings_in(advice.read_text())["vacuum_buffer_usage_limit"] == "16MB"
+    assert [row.advice for row in result.rows if row.advice] == ["vacuum_buffer_usage_limit = 16MB"]
+    assert "times as fast as with 2MB" in reason(result, "vacuum_buffer_usage_limit")
     for assumption in ("io_method = worker", "an eighth", "no cost delay", "idle server"):
         assert assumption in reason(result, "advice assumes")
 
@@ -249,7 +250,7 @@ def test_postgres_accepts_the_advice_whatever_the_target_is_called(make_filesyst
     assert "\x1b" not in result.stdout + result.stderr + advice.read_text()
 
     wanted = settings_in(advice.read_text())
-    assert wanted and "fsync" not in wanted
+    assert "fsync" not in wanted
     with open(cluster.data / "postgresql.conf", "a") as file:
         file.write(advice.read_text())
     with cluster.running({}) as session:

@@ -1,82 +1,197 @@
-"""Checks qualify's advice against a real PostgreSQL: does VACUUM get faster with the --advice file?
+"""Holds iobench advise to its word, on a real PostgreSQL and the emulated test disk. Needs root.
 
-iobench qualifies ext4 on the emulated test disk, so this needs root. Then the server vacuums there,
-in turn with its defaults and with the file included. The goal is twice the speed at 8 ms a flush.
+A snapshot of the server goes to advise. The server must start with the advice included. Then each
+change alone is set against the defaults: it may slow neither pgbench nor VACUUM, and of a gain that
+was stated above 15%, at least half must be there.
 """
 
 import argparse
 import os
+import re
 import statistics
+import subprocess
 import sys
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
-from tests.peers.postgres_jobs import Bench, Job, open_bench, vacuum
+from tests.peers.postgres_jobs import Bench, Job, evict, open_bench, vacuum
 from tests.support.build import KB, MB
-from tests.support.disk import Speed
+from tests.support.cluster import Session, installed_bin_folder, without_callers_settings
+from tests.support.disk import ROTATING, Speed
 from tests.support.program import run
 
-GOAL = 2
+DISKS = {"flush-only": Speed(flush_ms=8), "rotating": ROTATING}
+STATED_GAIN = 1.15
+SLOWED = 0.9  # what is left of a rate; less is beyond the noise of a few runs
+PGBENCH_SECONDS = 3
+Settings = Mapping[str, object]
 
 
-def take_advice(bench: Bench, speed: Speed) -> Path:
-    advice = bench.folder / "advice.conf"
-    options = f"qualify --profile sata-ssd --only advice --postgres {bench.version} --advice"
-    with bench.at_speed(speed):
-        run(options, advice, bench.folder, timeout=600)
-    advice.chmod(0o644)
-    return advice
+@dataclass(frozen=True)
+class Change:
+    settings: dict[str, str]
+    work: str  # that is said to gain, or empty
+    gain: float
 
 
-def compare(bench: Bench, options: argparse.Namespace) -> bool:
-    speed = Speed(flush_ms=options.flush_ms)
-    advice = take_advice(bench, speed)
-    print(advice.read_text(), flush=True)
+class Server:
+    """Each measurement starts it afresh, just after a checkpoint, and gives a rate."""
 
+    def __init__(self, bench: Bench, table_mb: int) -> None:
+        self.bench = bench
+        self.speed = Speed()
+        job = vacuum(bench.version, table_mb * MB, 128 * MB, 256 * KB)
+        # The statement names no ring, so the server's configuration chooses it.
+        self.job = Job(job.setup, ("VACUUM job",), job.relation, job.pool_bytes, job.options)
+        with bench.cluster.running(bench.settings) as session:
+            self.client(session, "pgbench", "--initialize", "--scale=10", "postgres")
+            # Until each page has had an update, few of them are HOT.
+            self.pgbench(session, "--transactions=4000")
+
+    def client(self, session: Session, program: str, *words: str, text: str = "") -> str:
+        command = [self.bench.cluster.bin_folder / program, *session.address, *words]
+        return subprocess.run(without_callers_settings(*command), input=text, text=True,
+                              capture_output=True, check=True).stdout
+
+    def pgbench(self, session: Session, length: str) -> float:
+        report = self.client(session, "pgbench", "--no-vacuum", "--builtin=simple-update",
+                             "--protocol=prepared", "--client=16", length, "postgres")
+        return float(re.findall(r"tps = ([\d.]+)", report)[0])
+
+    def transactions(self, settings: Settings) -> float:
+        with self.bench.cluster.running({**self.bench.settings, **settings}) as session:
+            session.execute("SELECT sum(abalance) FROM pgbench_accounts",
+                            "SELECT count(*) FROM pgbench_accounts WHERE aid > 0")
+            with self.bench.at_speed(self.speed):
+                return self.pgbench(session, f"--time={PGBENCH_SECONDS}")
+
+    def vacuum(self, settings: Settings) -> float:
+        usual = self.bench.settings
+        self.bench.settings = {**usual, **settings}
+        try:
+            return 1 / self.bench.postgres(self.job, self.speed).seconds
+        finally:
+            self.bench.settings = usual
+
+    def cold_query(self, settings: Settings, *statements: str) -> float:
+        with self.bench.cluster.running({**self.bench.settings, **settings}) as session:
+            path = session.execute("SELECT pg_relation_filepath('pgbench_accounts')")
+            os.sync()
+            evict(self.bench.cluster.data / path)
+            with self.bench.at_speed(self.speed):
+                start = time.monotonic()
+                session.execute("SET max_parallel_workers_per_gather = 0", *statements)
+                return 1 / (time.monotonic() - start)
+
+    def scan(self, settings: Settings) -> float:
+        return self.cold_query(settings, "SELECT sum(abalance) FROM pgbench_accounts")
+
+    def scattered(self, settings: Settings) -> float:
+        if "maintenance_io_concurrency" in settings:
+            return self.cold_query(settings, "SET default_statistics_target = 1",
+                                   "ANALYZE pgbench_accounts")
+        return self.cold_query(
+            settings, "SET enable_seqscan = off", "SET enable_indexscan = off",
+            "SELECT sum(abalance) FROM pgbench_accounts"
+            " WHERE aid = ANY (ARRAY(SELECT generate_series(1, 1000000, 3001)))")
+
+    def workloads(self) -> dict[str, Callable[[Settings], float]]:
+        """By the words with which advise names them."""
+        return {"transactions": self.transactions, "VACUUM": self.vacuum, "scans": self.scan,
+                "scattered": self.scattered}
+
+
+def take_advice(server: Server, more: str) -> dict[str, Change]:
+    bench = server.bench
+    snapshot, advice = bench.folder / "snapshot.conf", bench.folder / "advice.conf"
+    advice.unlink(missing_ok=True)
+    with bench.cluster.running({}) as session:
+        script = run("snapshot").stdout
+        snapshot.write_text(server.client(session, "psql", "--no-psqlrc", text=script))
+    start = time.monotonic()
+    with bench.at_speed(server.speed):
+        result = run(f"advise {more} --conf", snapshot, "--advice", advice, bench.folder,
+                     timeout=1800)
+    print(result.stderr, f"advise took {time.monotonic() - start:.0f} s\n", sep="\n", flush=True)
+
+    changes = {}
+    for row in (row for row in result.rows if row["advice"]):
+        stated = re.match(r"change: (\w+)[^:;]*: ([\d.]+) times as fast", row["reason"])
+        lines = dict(re.findall(r"^(\w+) = (.*)", row["advice"], re.M))
+        changes[row["check"]] = Change(lines, *((stated[1], float(stated[2])) if stated
+                                                else ("", 1.0)))
     configuration = bench.cluster.data / "postgresql.conf"
     defaults = configuration.read_text()
-    texts = {"defaults": defaults, "advice": f"{defaults}\ninclude '{advice}'\n"}
-    reached = True
-    for pool_mb in options.pool_mb:
-        job = vacuum(bench.version, options.table_mb * MB, pool_mb * MB, 256 * KB)
-        # The statement names no ring, so the server's configuration chooses it.
-        job = Job(job.setup, ("VACUUM job",), job.relation, job.pool_bytes, job.options)
-        seconds: dict[str, list[float]] = {name: [] for name in texts}
-        for _ in range(options.repeat):
-            for name, text in texts.items():
-                configuration.write_text(text)
-                seconds[name].append(bench.postgres(job, speed).seconds)
-        before, after = (statistics.median(seconds[name]) for name in texts)
-        reached &= before / after >= GOAL
-        print(
-            f"shared_buffers {pool_mb} MB: VACUUM takes {before:.2f} s with the defaults and"
-            f" {after:.2f} s with the advice, {before / after:.2f} times as fast",
-            flush=True,
-        )
-    return reached
+    advice.chmod(0o644)
+    configuration.write_text(f"{defaults}\ninclude '{advice}'\n")
+    with bench.cluster.running({}) as session:
+        for change in changes.values():
+            for name, value in change.settings.items():
+                if session.execute(f"SHOW {name}") != value:
+                    raise RuntimeError(f"the server did not take {name} = {value}")
+    configuration.write_text(defaults)
+    return changes
+
+
+def holds(server: Server, name: str, change: Change, repeat: int) -> bool:
+    with server.bench.cluster.running(server.bench.settings) as session:
+        defaults = {setting: session.execute(f"SHOW {setting}") for setting in change.settings}
+    all_held = True
+    for work, measure in server.workloads().items():
+        if work not in ("transactions", "VACUUM", change.work):
+            continue
+        gain = statistics.median(measure(change.settings) / measure(defaults)
+                                 for _ in range(repeat))
+        is_stated = work == change.work and change.gain > STATED_GAIN
+        held = gain >= (1 + (change.gain - 1) / 2 if is_stated else SLOWED)
+        stated = f", stated {change.gain:.2f}" if work == change.work else ""
+        print(f"{name} = {change.settings[name]}: {work} {gain:.2f} times as fast{stated}"
+              f"{'' if held else ': MISSED'}", flush=True)
+        all_held &= held
+    return all_held
+
+
+def check_disk(server: Server, options: argparse.Namespace) -> bool:
+    tries = [take_advice(server, options.advise) for _ in range(options.tries)]
+    all_held = True
+    for name in sorted(set().union(*tries)):
+        changes = [one[name] for one in tries if name in one]
+        values = {change.settings[name] for change in changes}
+        print(f"{name}: {' or '.join(values)} in {len(changes)} of {len(tries)} tries")
+        all_held &= holds(server, name, changes[0], options.repeat) and len(values) == 1
+    return all_held
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench advice", description=__doc__)
     add = parser.add_argument
-    add("--bin", type=Path, required=True, help="the bin folder of PostgreSQL 16 or later")
-    add("--flush-ms", type=float, default=8, help="default: 8")
-    add("--table-mb", type=int, default=128, help="default: 128")
-    add("--pool-mb", nargs="+", type=int, default=[128, 1024], help="default: 128 1024")
-    add("--repeat", type=int, default=3, help="print the medians of this many runs; default: 3")
+    add("--bin", type=Path, default=installed_bin_folder(), help="the bin folder of PostgreSQL")
+    add("--disk", nargs="+", choices=DISKS, default=list(DISKS), help="default: both")
+    add("--table-mb", type=int, default=128, help="of the VACUUM; default: 128")
+    add("--repeat", type=int, default=3, help="take the medians of this many runs; default: 3")
+    add("--tries", type=int, default=1, help="advise this often, and compare the advice")
+    add("--advise", default="", metavar="OPTIONS", help="more options for advise")
     options = parser.parse_args()
-    if not (options.bin / "postgres").exists():
+    if not options.bin or not (options.bin / "postgres").exists():
         parser.error("--bin must be the folder that holds `postgres`")
-    if min(options.table_mb, options.repeat, *options.pool_mb) < 1:
-        parser.error("--table-mb, --pool-mb and --repeat must be at least 1")
+    if min(options.table_mb, options.repeat, options.tries) < 1:
+        parser.error("--table-mb, --repeat and --tries must be at least 1")
     if os.geteuid() != 0:
         parser.error("the test disk needs root")
+    all_held = True
     try:
-        with open_bench(options.bin, options.table_mb * MB * 9 // 8) as bench:
-            print(f"PostgreSQL {bench.cluster.release} on an emulated disk\n")
-            if not compare(bench, options):
-                sys.exit(f"The goal of {GOAL} times was missed.")
+        with open_bench(options.bin, max(options.table_mb * 9 // 8, 400) * MB) as bench:
+            server = Server(bench, options.table_mb)
+            for name in options.disk:
+                print(f"\nPostgreSQL {bench.cluster.release} on the emulated {name} disk\n")
+                server.speed = DISKS[name]
+                all_held &= check_disk(server, options)
     except (RuntimeError, ValueError) as error:
         sys.exit(str(error))
+    if not all_held:
+        sys.exit("Some of the advice did not hold.")
 
 
 if __name__ == "__main__":

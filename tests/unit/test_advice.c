@@ -1,11 +1,14 @@
 /* The choice of settings and the comparison of drives, on made-up figures. */
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <cmocka.h>
 
+#include "bench/advise/advice.h"
 #include "bench/qualify/agenda.h"
 #include "bench/qualify/fleet.h"
 #include "src/base/text.h"
@@ -24,6 +27,7 @@ static void pretend_runs(struct experiment *experiment, double rate, double spre
     total.hardware = &plain_hardware;
     total.warnings = warnings;
     total.figures.pages = total.figures.ops = 100000;
+    total.figures.lat_p50_us = 1e6 / rate;
     for (int side = -1; side <= 1; side++) {
         total.figures.mib_per_s = total.figures.ops_per_s = rate * (1 + side * spread);
         total.figures.seconds = total.figures.ops / total.figures.ops_per_s;
@@ -33,10 +37,10 @@ static void pretend_runs(struct experiment *experiment, double rate, double spre
 
 struct scene {
     const char *setting, *version;
-    double rates[MOST_CANDIDATES];
+    double rates[2 * MOST_CANDIDATES]; /* of its experiments, in the order of the topic's parts */
     double spread;
-    int warned_from; /* the first candidate with the warnings */
-    unsigned warnings;
+    unsigned warnings; /* of the last one */
+    const char *pool;
     const char *lines, *reason;
 };
 
@@ -44,83 +48,145 @@ struct scene {
 
 /* clang-format off */
 static const struct scene scenes[] = {
-    {RING, "18", {10, 40, 70, 89, 91, 100}, 0.02, .lines = RING " = 16MB", .reason = "2.27 times"},
-    {RING, "18", {10, 40, 50, 60, 70, 100}, 0.02, .lines = RING " = 32MB", .reason = "256 MB"},
-    {RING, "18", {99, 95, 99, 99, 99, 100}, 0.02, .lines = RING " = 2MB", .reason = "default"},
-    {RING, "18", {50, 80, 85, 99, 99, 100}, 0.30, .lines = RING " = 2MB", .reason = "the noise"},
-    {RING, "18", {100, 80, 80, 80, 80, 80}, 0.01, .lines = RING " = 256kB", .reason = "1.25"},
-    {RING, "18", {10, 85, 91, 95, 95, 100}, 0.03, .lines = RING " = 4MB", .reason = "1.07"},
-    {RING, "16", {99, 95, 99, 99, 99, 100}, 0.02, .lines = RING " = 256kB", .reason = "default"},
-    {RING, "18", {10, 40, 70, 99, 100, 900}, 0.02, 5, WARNING_BIT(WARNING_NO_EVICTION),
-     .lines = RING " = 8MB", .reason = "too few laps with 32MB"},
-    {RING, "18", {10, 40, 900, 900, 900, 900}, 0.02, 2, WARNING_BIT(WARNING_NO_EVICTION),
-     .lines = "", .reason = "--size"},
-    {RING, "18", {10, 40, 70, 89, 91, 100}, 0.02, 4, WARNING_BIT(WARNING_CACHED),
-     .lines = "", .reason = "cached"},
-    {RING, "18", {10, 40, 70, 89, 91, 100}, 0.02, 4, WARNING_BIT(WARNING_BUSY_DEVICE),
-     .lines = "", .reason = "busy-device"},
-    {"io_combine_limit", "18", {10, 20, 30, 40, 40}, 0.02,
-     .lines = "io_combine_limit = 512kB\nio_max_combine_limit = 512kB", .reason = "restart"},
-    {"io_combine_limit", "17", {10, 20, 30}, 0.02,
+    {RING, "18", {40, 91}, 0.02, .lines = RING " = 16MB", .reason = "2.27 times"},
+    {RING, "18", {40, 91}, 0.02, .pool = "64MB", .lines = RING " = 8MB", .reason = "with 2MB"},
+    {RING, "18", {0}, .pool = "16MB", .lines = "", .reason = "no further value"},
+    {RING, NULL, {40, 91}, 0.02, .lines = "#" RING " = 16MB", .reason = "older versions lack it"},
+    {RING, "18", {95, 100}, 0.02, .lines = "", .reason = "no other value gains"},
+    {RING, "18", {80, 100}, 0.30, .lines = "", .reason = "the noise is too large"},
+    {RING, "16", {10, 95, 100}, 0.02, .lines = RING " = 2MB", .reason = "as with 256kB"},
+    {RING, "16", {10, 60, 100}, 0.02, .lines = RING " = 16MB", .reason = "10.00 times"},
+    {RING, "16", {10, 80, 100}, 0.02, .lines = "", .reason = "hides whether 2MB is enough"},
+    {RING, "18", {40, 91}, 0.02, WARNING_BIT(WARNING_CACHED), .lines = "", .reason = "cached"},
+    {RING, "18", {40, 91}, 0.02, WARNING_BIT(WARNING_BUSY_DEVICE), .lines = "", .reason = "busy"},
+    {RING, "18", {40, 91}, 0.02, WARNING_BIT(WARNING_HOST_LIMIT), .lines = "", .reason = "host"},
+    {"io_combine_limit", "18", {10, 20, 40}, 0.02,
+     .lines = "io_combine_limit = 1MB\nio_max_combine_limit = 1MB", .reason = "restart"},
+    {"io_combine_limit", "17", {10, 20}, 0.02,
      .lines = "io_combine_limit = 256kB", .reason = "with 128kB"},
-    {"effective_io_concurrency", "15", {10, 95, 99, 99, 99, 100}, 0.02,
-     .lines = "effective_io_concurrency = 4", .reason = "the default, 1,"},
-    {"maintenance_io_concurrency", "15", {10, 95, 99, 99, 99, 100}, 0.02,
-     .lines = "maintenance_io_concurrency = 10", .reason = "default"},
-    {"wal_sync_method", "18", {100, 130, 50, 135}, 0.02,
+    {"effective_io_concurrency", "15", {10, 95, 99}, 0.02,
+     .lines = "effective_io_concurrency = 16", .reason = "as with 1;"},
+    {"wal_sync_method", "18", {100, 130, 50, 50}, 0.02,
      .lines = "wal_sync_method = open_datasync", .reason = "commits/s"},
-    {"wal_compression", "16", {100, 150, 160}, 0.02,
+    {"wal_sync_method", "18", {100, 130, 50, 20}, 0.02, .lines = "", .reason = "slow VACUUM by 60%"},
+    {"wal_compression", "16", {100, 150, 160, 50, 50, 50}, 0.02,
      .lines = "#wal_compression = lz4", .reason = "remove the #"},
-    {"wal_compression", "18", {100, 60, 20}, 0.02,
-     .lines = "wal_compression = off", .reason = "default"},
+    {"wal_compression", "18", {100, 60, 20, 50, 50, 50}, 0.02, .lines = "", .reason = "no other"},
+    {"random_page_cost", "15", {9000, 100}, 0.02, .lines = "random_page_cost = 8", .reason = "90%"},
+    {"random_page_cost", "15", {800, 100}, 0.02, .lines = "random_page_cost = 1.1", .reason = "8.00"},
+    {"random_page_cost", "15", {4000, 100}, 0.02, .lines = "", .reason = "about 4 "},
+    {"random_page_cost", "15", {1500, 100}, 0.05, .lines = "", .reason = "from 1.1 to 2"},
+    {"commit_delay", "15", {1000, 1500, 120}, 0.02, .lines = "commit_delay = 2000", .reason = "1.50"},
+    {"commit_delay", "15", {1000, 1500, 9000}, 0.02, .lines = "", .reason = "nothing to wait for"},
 };
 /* clang-format on */
 
-static void play(const struct scene *scene)
+static struct request command;
+static struct drive drive;
+static struct consultation consultation;
+
+/* Plans the experiments for one setting, on no target. */
+static struct advice *open_scene(const char *setting, const char *version, const char *pool)
 {
-    static struct request command;
-    const struct postgres_setting *setting = postgres_settings;
-    struct profile profile = {.advice_time_ns = NS_PER_SECOND};
-    struct experiment_list list = {0};
+    static const struct profile profile = {.advice_time_ns = NS_PER_SECOND};
+    struct server server = server_with_defaults(postgres_usual_version());
+    struct advice *advice = consultation.advice;
     struct error error = {0};
-    struct advice advice;
 
-    while (strcmp(setting->name, scene->setting) != 0)
-        setting++;
-    assert_int_equal(request_set(&command, OPTION_PROFILE, "none", &error), 0);
-    assert_int_equal(request_set(&command, OPTION_ONLY, scene->setting, &error), 0);
-    assert_int_equal(request_set(&command, OPTION_POSTGRES, scene->version, &error), 0);
-    assert_int_equal(agenda_build(&list, &profile, &command, &error), 0);
-    assert_true(scene->rates[list.count - 1] > 0 && scene->rates[list.count] == 0);
-    for (int index = 0; index < list.count; index++)
-        pretend_runs(&list.items[index], scene->rates[index], scene->spread,
-                     index >= scene->warned_from ? scene->warnings : 0);
-    advice_derive(&advice, setting, agenda_postgres(&command), &list);
-    experiments_free(&list);
-    if (strcmp(advice.lines, scene->lines) != 0 || !strstr(advice.reason, scene->reason))
-        fail_msg("scene %td: %s: %s", scene - scenes, advice.lines, advice.reason);
+    experiments_free(&drive.list);
+    memset(&command, 0, sizeof command);
+    drive.command = &command;
+    assert_int_equal(request_set(&command, OPTION_ONLY, setting, &error), 0);
+    assert_true(!version || request_set(&command, OPTION_POSTGRES, version, &error) == 0);
+    assert_true(!pool || request_set(&command, OPTION_POOL, pool, &error) == 0);
+    assert_int_equal(consultation_open(&consultation, &drive, &server, false, &error), 0);
+    assert_int_equal(agenda_build(&drive.list, &profile, false, &drive.sweeps, &command, &error),
+                     0);
+    while (!advice->topic)
+        advice++;
+    return advice;
 }
 
-static void advice_is_the_smallest_clear_gain(void **state)
+static void conclude_scene(void)
 {
-    (void)state;
-    for (size_t index = 0; index < COUNT_OF(scenes); index++)
-        play(&scenes[index]);
+    for (int sweep = 1; sweep <= drive.sweeps.count; sweep++)
+        drive.sweeps.prepare(drive.sweeps.context, sweep);
+    consultation_conclude(&consultation);
 }
 
-static void every_default_is_a_candidate(void **state)
+static void advice_is_the_cheapest_clear_gain(void **state)
 {
     (void)state;
-    for (int index = 0; index < SETTING_COUNT; index++)
-        for (int version = POSTGRES_15; version <= POSTGRES_18; version++) {
-            const char *wanted = postgres_settings[index].defaults[version];
-            const struct topic_value *value = topics[postgres_settings[index].topic].values;
-            int found = 0;
-            for (; wanted && value->argument; value++)
-                found += topic_value_exists(value, version) &&
-                         strcmp(topic_conf_value(value), wanted) == 0;
-            assert_int_equal(found, wanted != NULL);
+    for (const struct scene *scene = scenes; scene < scenes + COUNT_OF(scenes); scene++) {
+        const struct advice *advice = open_scene(scene->setting, scene->version, scene->pool);
+        int count = drive.list.count;
+        assert_true((count == 0 || scene->rates[count - 1] > 0) && scene->rates[count] == 0);
+        for (int index = 0; index < count; index++)
+            pretend_runs(&drive.list.items[index], scene->rates[index], scene->spread,
+                         index == count - 1 ? scene->warnings : 0);
+        conclude_scene();
+        if (strcmp(advice->lines, scene->lines) != 0 || !strstr(advice->reason, scene->reason))
+            fail_msg("scene %td: %s: %s", scene - scenes, advice->lines, advice->reason);
+    }
+}
+
+static const struct advice *advise_wal_size(const char *pool, double recovery_bytes_per_s)
+{
+    const struct advice *advice = open_scene("max_wal_size", "18", pool);
+
+    pretend_runs(&drive.list.items[0], 5000, 0.01, 0);
+    pretend_runs(&drive.list.items[1], 20000, 0.01, 0);
+    for (int run = 0; run < 3; run++) {
+        struct figures *imaging = &drive.list.items[0].runs[run].figures;
+        imaging->wal_images = imaging->ops;
+        imaging->wal_bytes = 8448 * imaging->ops;
+        imaging->recovery_seconds = imaging->wal_bytes / recovery_bytes_per_s;
+        drive.list.items[1].runs[run].figures.wal_bytes = 256 * imaging->ops;
+    }
+    conclude_scene();
+    return advice;
+}
+
+static void wal_grows_only_while_it_pays_and_recovery_stays_short(void **state)
+{
+    (void)state;
+    /* 128 MB of images are a small part of any cycle, and 2 GB fill the first two. */
+    assert_string_equal(advise_wal_size("128MB", GIB)->lines, "");
+    const struct advice *advice = advise_wal_size("2GB", GIB);
+    assert_string_equal(advice->lines, "max_wal_size = 16GB");
+    assert_non_null(strstr(advice->price, "not 1 s"));
+    advice = advise_wal_size("2GB", 20 * MIB);
+    assert_string_equal(advice->lines, "max_wal_size = 4GB");
+    assert_non_null(strstr(advice->reason, "too long to advise"));
+}
+
+/* Of five equal drives under noise, hardly ever do two get different changes. */
+static void noise_leads_to_the_same_advice_or_none(void **state)
+{
+    unsigned short seed[3] = {1, 2, 3};
+    int disagreements = 0;
+    int changes = 0;
+
+    (void)state;
+    for (int fleet = 0; fleet < 200; fleet++) {
+        double rates[] = {100, 100 + 100 * erand48(seed), 100 + 150 * erand48(seed)};
+        double noise = 0.3 * erand48(seed);
+        unsigned advised = 0;
+        for (int copy = 0; copy < 5; copy++) {
+            static struct candidate candidates[COUNT_OF(rates)];
+            for (size_t index = 0; index < COUNT_OF(rates); index++) {
+                for (int run = 0; run < 5; run++)
+                    candidates[index].rates[run] =
+                        rates[index] * exp(noise * (2 * erand48(seed) - 1));
+                candidates[index].summary = statistics_summarise(candidates[index].rates, 5);
+            }
+            struct choice choice = choice_make(candidates, COUNT_OF(rates));
+            advised |= choice.kind == CHOICE_GAIN ? 1U << choice.chosen : 0;
         }
+        disagreements += __builtin_popcount(advised) > 1;
+        changes += advised != 0;
+    }
+    assert_true(changes > 100 && disagreements <= 2);
 }
 
 static void only_a_drive_far_behind_its_own_model_fails(void **state)
@@ -142,10 +208,10 @@ static void only_a_drive_far_behind_its_own_model_fails(void **state)
         {"h", "noisy", 100, 0.4, false, VERDICT_PASS},
     };
     static struct drive drives[COUNT_OF(rows)];
-    static const struct request command;
     struct error error = {0};
 
     (void)state;
+    memset(&command, 0, sizeof command);
     for (size_t index = 0; index < COUNT_OF(rows); index++) {
         struct device_identity *device = &drives[index].hardware.device;
         struct experiment *experiment = experiments_add(&drives[index].list);
@@ -172,8 +238,9 @@ static void only_a_drive_far_behind_its_own_model_fails(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(advice_is_the_smallest_clear_gain),
-        cmocka_unit_test(every_default_is_a_candidate),
+        cmocka_unit_test(advice_is_the_cheapest_clear_gain),
+        cmocka_unit_test(wal_grows_only_while_it_pays_and_recovery_stays_short),
+        cmocka_unit_test(noise_leads_to_the_same_advice_or_none),
         cmocka_unit_test(only_a_drive_far_behind_its_own_model_fails),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

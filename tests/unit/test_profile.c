@@ -163,11 +163,13 @@ static void builtin_profiles_run_the_same_cases_and_explain_their_limits(void **
 
     (void)state;
     assert_int_equal(catalog_load(&profiles[0], "NVMe", &error), 0);
-    assert_int_equal(agenda_build(&lists[0], &profiles[0], &command, &error), 0);
+    assert_int_equal(
+        agenda_build(&lists[0], &profiles[0], true, &(struct sweeps){0}, &command, &error), 0);
     for (const struct builtin_profile *builtin = builtin_profiles; builtin->name; builtin++) {
         assert_int_equal(catalog_load(&profiles[1], builtin->name, &error), 0);
         assert_string_equal(profiles[1].name, builtin->name);
-        assert_int_equal(agenda_build(&lists[1], &profiles[1], &command, &error), 0);
+        assert_int_equal(
+            agenda_build(&lists[1], &profiles[1], true, &(struct sweeps){0}, &command, &error), 0);
         assert_int_equal(lists[1].count, lists[0].count);
         for (int index = 0; index < lists[0].count; index++) {
             const struct experiment *own = &lists[1].items[index];
