@@ -76,6 +76,11 @@ static void enter_counted(struct trial *trial, const char *name)
                 time_ns > 0 ? time_ns - trial->timed_ns : NEVER_NS);
 }
 
+static int64_t ramp_left_ns(const struct trial *trial)
+{
+    return trial->began_ns + trial->settings->ramp_ns - clock_now_ns();
+}
+
 void trial_enter(struct trial *trial, const char *name)
 {
     struct pool_stats of_set_up = {0};
@@ -83,8 +88,10 @@ void trial_enter(struct trial *trial, const char *name)
     if (!trial->round_begun && trial->pool)
         pool_take_stats(trial->pool, &of_set_up);
     trial->round_begun = true;
+    if (trial->began_ns == 0)
+        trial->began_ns = clock_now_ns();
     if (trial->ramping)
-        start_clock(trial, &trial->ramp, trial->ramp_left_ns);
+        start_clock(trial, &trial->ramp, ramp_left_ns(trial));
     else
         enter_counted(trial, name);
 }
@@ -124,7 +131,6 @@ void trial_leave(struct trial *trial)
     trial->current = NULL;
     pthread_mutex_unlock(&trial->lock);
 
-    trial->ramp_left_ns -= elapsed_ns;
     if (trial->wal && phase != &trial->epilogue)
         wal_take_stats(trial->wal, &phase->wal);
     if (trial->pool)
@@ -142,6 +148,7 @@ bool trial_pass_deadline(struct trial *trial, int64_t now_ns)
     if (trial->ramping && has_trait(trial->settings, TRAIT_CLIENTS)) {
         trial_leave(trial);
         enter_counted(trial, NULL);
+        trial->began_ns = trial->entered_ns;
         trial->ramping = false;
     }
     bool goes_on = now_ns < trial->deadline_ns;
@@ -151,14 +158,23 @@ bool trial_pass_deadline(struct trial *trial, int64_t now_ns)
     return goes_on;
 }
 
-bool trial_discard_ramp(struct trial *trial)
+bool trial_goes_round_again(struct trial *trial)
 {
-    if (!trial->ramping)
+    const struct settings *settings = trial->settings;
+
+    if (trial->ramping) {
+        trial->ramping = ramp_left_ns(trial) > 0;
+        trial->began_ns = trial->ramping ? trial->began_ns : 0;
+        trial->capped = trial->throttled = trial->behind_schedule = false;
+        trial->findings = NO_FINDINGS;
+        return true;
+    }
+    if (trial->capped || trial->timed_ns >= settings->min_time_ns)
         return false;
-    trial->ramping = !trial->capped && trial->ramp_left_ns > 0;
-    trial->capped = trial->throttled = trial->behind_schedule = false;
-    trial->findings = NO_FINDINGS;
-    return true;
+    /* A short pass can take far longer to set up than to run. */
+    int64_t untimed_ns = clock_now_ns() - trial->began_ns - trial->timed_ns;
+    trial->capped = settings->time_ns > 0 && untimed_ns >= settings->time_ns;
+    return !trial->capped;
 }
 
 int64_t trial_timed_ns(struct trial *trial, const char **phase)
@@ -176,8 +192,7 @@ void trial_init(struct trial *trial)
 {
     trial->findings = NO_FINDINGS;
     trial->ramp.name = "ramp";
-    trial->ramp_left_ns = trial->settings->ramp_ns;
-    trial->ramping = trial->ramp_left_ns > 0;
+    trial->ramping = trial->settings->ramp_ns > 0;
     pthread_mutex_init(&trial->ramp_lock, NULL);
     pthread_mutex_init(&trial->lock, NULL);
 }

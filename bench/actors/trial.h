@@ -78,13 +78,14 @@ struct trial {
 
     /* While it ramps, the clock runs on a phase that is thrown away. */
     atomic_bool ramping;
-    int64_t ramp_left_ns;
+
     pthread_mutex_t ramp_lock;
 
     _Atomic int64_t deadline_ns;
     atomic_bool halted; /* a thread failed, so the others should end too */
     atomic_bool capped, throttled;
     bool round_begun, behind_schedule;
+    int64_t began_ns; /* when the clock first started: on the ramp, and then again after it */
 
     struct phase phases[MOST_PHASES];
     int phase_count;
@@ -114,8 +115,8 @@ void trial_read_meters(const struct trial *trial, struct meter_reading *reading)
 /* Takes an earlier reading out of a later one. */
 void meter_reading_subtract(struct meter_reading *later, const struct meter_reading *earlier);
 
-/* After a round: whether it belonged to the ramp, and so counts for nothing. */
-bool trial_discard_ramp(struct trial *trial);
+/* After a round: whether --ramp or --min-time call for another. */
+bool trial_goes_round_again(struct trial *trial);
 
 /* At the deadline: false if that is the end, and not only the ramp's. For trial_goes_on. */
 bool trial_pass_deadline(struct trial *trial, int64_t now_ns);

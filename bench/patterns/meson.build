@@ -12,12 +12,3 @@ library_sources += files(
   'vacuum.c',
   'wal_append.c',
 )
-library_sources += files(
-  '../actors/audit.c',
-  '../actors/background_writer.c',
-  '../actors/bank.c',
-  '../actors/checkpoint.c',
-  '../actors/checkpointer.c',
-  '../actors/recovery.c',
-  '../actors/transaction.c',
-)

@@ -62,9 +62,8 @@ const struct pattern oltp_pattern = {
             .summary = "a busy server: pgbench's transactions, checkpoints and crash recovery",
             .table = &oltp_table,
             .flags = TRAIT_LOGS | TRAIT_CLIENTS | TRAIT_SERVER,
-            .options =
-                OWN_OPTIONS(OPTION_CACHE, OPTION_READAHEAD, OPTION_VERIFY, OPTION_FILL, OPTION_POOL,
-                            OPTION_CHECKSUMS, OPTION_FULL_PAGE_WRITES, OPTION_COMPRESSION),
+            .options = OWN_OPTIONS(OPTION_CACHE, OPTION_READAHEAD, OPTION_VERIFY, OPTION_FILL,
+                                   OPTION_CHECKSUMS, OPTION_FULL_PAGE_WRITES, OPTION_COMPRESSION),
             .suggest = oltp_suggest,
             .check = oltp_check,
         },

@@ -198,8 +198,7 @@ static int run_rounds(struct case_run *run, struct error *error)
     if (status == 0)
         do
             status = run_round(run, error);
-        while (status == 0 && (trial_discard_ramp(trial) ||
-                               (!trial->capped && trial->timed_ns < settings->min_time_ns)));
+        while (status == 0 && trial_goes_round_again(trial));
     monitor_stop(&run->monitor);
 
     /* The budget ends a case as the time cap does, if it got to do anything. */

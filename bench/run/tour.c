@@ -4,6 +4,7 @@
 
 #define TOUR_SIZE_BYTES (256 * MIB)
 #define TOUR_SCALE 4
+#define BYTES_PER_SCALE (16 * MIB)
 #define TOUR_TIME_NS (2 * NS_PER_SECOND)
 
 static const struct stop {
@@ -32,15 +33,28 @@ static bool is_server(const struct request *request)
     return traits_at(request_value(request, OPTION_PATTERN))->flags & TRAIT_SERVER;
 }
 
+/* Small tables are quick to write. A --size keeps them smaller still, and 0 leaves them out. */
+static int64_t scale_of_tour(const struct request *request)
+{
+    struct quantity size = request->entries[OPTION_SIZE].values[0];
+    int64_t unit_bytes = size.unit == UNIT_PAGES ? request_value(request, OPTION_PAGE_SIZE) : 1;
+
+    if (!request_has(request, OPTION_SIZE) || size.unit == UNIT_PPM)
+        return TOUR_SCALE;
+    return smaller(TOUR_SCALE, bounded_product(size.value, unit_bytes) / BYTES_PER_SCALE);
+}
+
 static int add_stop(struct case_list *list, const struct stop *stop, const struct session *session,
                     struct request *request, struct error *error)
 {
     int first = list->count;
 
     suggest(request, OPTION_TIME, TOUR_TIME_NS, UNIT_NS);
-    /* Tables that are quick to write, and checkpoints that come round in so short a time. */
+    /* Its checkpoints must come round in so short a time. */
     if (is_server(request)) {
-        suggest(request, OPTION_SCALE, TOUR_SCALE, UNIT_NONE);
+        suggest(request, OPTION_SCALE, scale_of_tour(request), UNIT_NONE);
+        suggest(request, OPTION_MAX_WAL_SIZE, 2 * scale_of_tour(request) * BYTES_PER_SCALE,
+                UNIT_BYTES);
         suggest(request, OPTION_CHECKPOINT_TIMEOUT, TOUR_TIME_NS / 3, UNIT_NS);
     }
     /* Advice cannot serve direct reads, so these go through threads, which work everywhere. */
@@ -74,7 +88,8 @@ int tour_expand(struct case_list *list, const struct session *session,
         *copy = *request;
         status = request_set(copy, OPTION_PATTERN, stops[index].pattern, error);
         bool writes = traits_at(request_value(copy, OPTION_PATTERN))->flags & TRAIT_LOGS;
-        bool lacks_files = is_server(copy) && session_kind(session) == SESSION_DEVICE;
+        bool lacks_files = is_server(copy) &&
+                           (session_kind(session) == SESSION_DEVICE || scale_of_tour(copy) == 0);
         if (status == 0 && !lacks_files && (!writes || !session_read_only_reason(session)))
             status = add_stop(list, &stops[index], session, copy, error);
     }

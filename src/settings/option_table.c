@@ -91,6 +91,7 @@ CONDITION(delays_commits,
           "a --commit-delay");
 CONDITION(has_tables, settings_use_tables(settings),
           "--clients, and a --transaction other than commit");
+CONDITION(uses_pool, settings_use_pool(settings), "a --transaction on tables, or --postgres");
 CONDITION(has_writers, settings->has_writers, "a logged table or --clients");
 CONDITION(has_pool_writers, settings->has_writers &&settings_use_pool(settings),
           "logged pages in the pool");
@@ -268,8 +269,8 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "pool", .setting = "shared_buffers", .group = pool, .list = true,
         .type = TYPE_PAGES, .initial = 128 * MIB, .minimum = 1, .maximum = 512 * GIB,
         .help = "the buffer pool", .default_help = "128 MB, or the largest ring",
-        .commands = RUN | PREDICT | ADVISE, .traits = TRAIT_POOL, .steers = EVERY_PATTERN,
-        COLUMN("pool_pages", pool_pages)},
+        .commands = RUN | PREDICT | ADVISE, .traits = TRAIT_BUSY, .steers = EVERY_PATTERN,
+        .condition = &uses_pool, COLUMN("pool_pages", pool_pages)},
     [OPTION_RING_POLICY] = {
         .name = "ring-policy", .group = pool, .list = true,
         CHOICES("reuse", "reject", "free-first", "cold-first", "handoff"),
