@@ -1,5 +1,7 @@
 #include "bench/actors/transaction.h"
 
+#include <sched.h>
+
 #include "bench/actors/bank.h"
 #include "src/base/random.h"
 #include "src/storage/redo.h"
@@ -22,10 +24,11 @@
 /* --skew is about this part of the accounts. */
 #define HOT_DIVISOR 5
 
+/* With BEGIN and END. */
 static const int statements[] = {
     [TRANSACTION_SELECT_ONLY] = 1,
-    [TRANSACTION_SIMPLE_UPDATE] = 3,
-    [TRANSACTION_TPCB_LIKE] = 5,
+    [TRANSACTION_SIMPLE_UPDATE] = 5,
+    [TRANSACTION_TPCB_LIKE] = 7,
 };
 
 static uint64_t subject_of(const struct client *client)
@@ -33,11 +36,27 @@ static uint64_t subject_of(const struct client *client)
     return (uint64_t)client->number << 48 | (uint64_t)client->commits;
 }
 
-/* The database's own work is spread over the statements, as some of it is done under row locks. */
+/*
+ * The database's own work is spread over the statements, as some of it is done under row locks.
+ * Before each, a backend gives up the processor to wait for its client. One that kept it would
+ * overtake those that its last flush woke, and slip its next commit into their flush.
+ */
 static void begin_statement(const struct client *client)
 {
-    if (client->think_ns > 0)
-        clock_spin(client->think_ns / statements[client->trial->settings->transaction]);
+    if (client->think_ns == 0)
+        return;
+    sched_yield();
+    clock_spin(client->think_ns / statements[client->trial->settings->transaction]);
+}
+
+/*
+ * commit_delay's siblings are the transactions that have changed something, and are not waiting for
+ * a row.
+ */
+static void count_as_sibling(struct client *client, bool is_sibling)
+{
+    client->trial->wal->open_transactions += is_sibling - client->is_sibling;
+    client->is_sibling = is_sibling;
 }
 
 static int pin(struct client *client, enum bank_table table, int64_t page_number,
@@ -135,20 +154,16 @@ static int prune_and_update(struct client *client, struct buffer *buffer, struct
     return status;
 }
 
+/* PostgreSQL pins the page twice, but a pin on top of one's own does not raise its usage count. */
 static int update_account(struct client *client, int64_t key, struct error *error)
 {
-    struct buffer *scanned;
     struct buffer *buffer;
 
     begin_statement(client);
-    int status = find_account(client, key, &scanned, error);
+    int status = find_account(client, key, &buffer, error);
     if (status < 0)
         return status;
-    /* The update pins the page again, which keeps it for one more turn of the clock. */
-    status = pin(client, TABLE_ACCOUNTS, scanned->page_number, &buffer, error);
-    pool_release(client->user.pool, scanned);
-    if (status < 0)
-        return status;
+    count_as_sibling(client, true);
     buffer_lock_to_change(buffer);
     status = prune_and_update(client, buffer, error);
     buffer_unlock(buffer);
@@ -172,8 +187,11 @@ static int update_hot_row(struct client *client, enum bank_table table, pthread_
     *held =
         &(table == TABLE_TELLERS ? bank->teller_locks : bank->branch_locks)[row % MOST_ROW_LOCKS];
     bool waited = pthread_mutex_trylock(*held) != 0;
-    if (waited)
+    if (waited) {
+        count_as_sibling(client, false);
         pthread_mutex_lock(*held);
+        count_as_sibling(client, true);
+    }
     int status = pin(client, table, row / bank->shape.rows_per_page[table], &buffer, error);
     if (status < 0)
         return status;
@@ -278,6 +296,7 @@ static int update(struct client *client, struct error *error)
     int64_t key = choose_account(client);
     pthread_mutex_t *held[2] = {NULL, NULL};
 
+    begin_statement(client);
     int status = update_account(client, key, error);
     if (status == 0)
         status = select_account(client, key, error);
@@ -287,8 +306,10 @@ static int update(struct client *client, struct error *error)
         status = update_hot_row(client, TABLE_BRANCHES, &held[1], error);
     if (status == 0)
         status = insert_history(client, error);
-    if (status == 0)
+    if (status == 0) {
+        begin_statement(client);
         status = commit(client, COMMIT_RECORD_BYTES, error);
+    }
     for (size_t index = 0; index < COUNT_OF(held); index++)
         if (held[index])
             pthread_mutex_unlock(held[index]);
@@ -298,15 +319,14 @@ static int update(struct client *client, struct error *error)
 int transaction_run(struct client *client, struct error *error)
 {
     const struct settings *settings = client->trial->settings;
-    struct wal *wal = client->trial->wal;
 
     if (settings->transaction == TRANSACTION_SELECT_ONLY)
         return select_account(client, choose_account(client), error);
-    wal->open_transactions++;
+    count_as_sibling(client, settings->transaction == TRANSACTION_COMMIT);
     int status = settings->transaction == TRANSACTION_COMMIT
                      ? commit(client, settings->record_bytes, error)
                      : update(client, error);
-    wal->open_transactions--;
+    count_as_sibling(client, false);
     return status;
 }
 

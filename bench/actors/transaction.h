@@ -14,6 +14,7 @@ struct client {
     uint64_t key_state;    /* follows --seed */
     uint64_t random_state; /* for what is written, which must never repeat */
 
+    bool is_sibling; /* of those that commit_delay waits for */
     int64_t commits;
     int64_t history_page,
         history_room; /* the page that it is filling, and the rows that still fit */

@@ -107,7 +107,11 @@ static int read_ahead(struct replay *replay, struct error *error)
     struct relation *relation = &replay->config.relations[content_of(record)->note.relation];
     int64_t page_number = (int64_t)record->subject;
     int64_t page_bytes = relation->format.page_bytes;
-    if (!is_new(replay, relation, record->subject) || !needs_old_page(record) ||
+    /*
+     * As in PostgreSQL, an image is skipped without being remembered. So the next record for that
+     * page has it read after all, as the image is not in the pool yet.
+     */
+    if (!needs_old_page(record) || !is_new(replay, relation, record->subject) ||
         pool_holds(replay->config.pool, relation, page_number))
         return 0;
     return file_advise(&relation->file, page_bytes, page_number * page_bytes, error);
