@@ -1,8 +1,9 @@
-"""Runs maintenance jobs on a real PostgreSQL, and prints them beside iobench's prediction.
+"""Runs maintenance jobs and pgbench on a real PostgreSQL, and prints them beside iobench.
 
 Both run on ext4 on the emulated test disk, so this needs root. The server gets a scratch cluster
 and a Unix socket of its own. Differences outside the goals are marked with !: 5% (or 3 syncs) for
 counts, and where PostgreSQL mostly waits for the disk, 15% for time (10% for the truncation).
+The job pgbench prints Markdown, and names its own goals.
 """
 
 import argparse
@@ -13,6 +14,8 @@ from collections.abc import Sequence
 from dataclasses import astuple
 from pathlib import Path
 
+from tests.peers.pgbench_cases import CASES
+from tests.peers.pgbench_tables import compare_with_pgbench
 from tests.peers.postgres_jobs import (
     Bench,
     Job,
@@ -29,7 +32,7 @@ from tests.support.build import KB, MB
 from tests.support.cluster import installed_bin_folder
 from tests.support.disk import ROTATING, UNLIMITED, Speed
 
-JOBS = ("vacuum", "truncation", "index", "load", "passes")
+JOBS = ("vacuum", "truncation", "index", "load", "passes", "pgbench")
 INDEX_ROWS_PER_MB = 14_000  # 900,000 rows beside the default table
 PASSES_ROWS = 5_000_000
 PASSES_WORK_MEM_KB = 3277
@@ -161,6 +164,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--table-mb", type=int, default=64, help="default: 64")
     add("--pool-mb", type=int, default=512, help="shared_buffers; default: 512")
     add("--repeat", type=int, default=1, help="print the medians of this many runs")
+    add = parser.add_argument_group("the job pgbench").add_argument
+    add("--cases", nargs="+", choices=CASES, default=CASES, metavar="CASE", help=", ".join(CASES))
+    add("--saved", type=Path, help="keep the server's figures in this file, and reuse those in it")
     options = parser.parse_args()
     if options.bin is None or not (options.bin / "postgres").exists():
         parser.error("found no PostgreSQL server: give --bin, the folder that holds `postgres`")
@@ -174,12 +180,17 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     options = parse_arguments()
     wal_mb = max(options.table_mb * 5 // 4, PASSES_WAL_MB * ("passes" in options.jobs))
+    maintenance = [name for name in options.jobs if name != "pgbench"]
     try:
-        with open_bench(options.bin, wal_mb * MB) as bench:
-            print(f"PostgreSQL {bench.cluster.release} and iobench on an emulated disk")
-            comparison = Comparison(bench, options)
-            for name in options.jobs:
-                getattr(comparison, name)()
+        if maintenance:
+            with open_bench(options.bin, wal_mb * MB) as bench:
+                print(f"PostgreSQL {bench.cluster.release} and iobench on an emulated disk")
+                comparison = Comparison(bench, options)
+                for name in maintenance:
+                    getattr(comparison, name)()
+            print()
+        if "pgbench" in options.jobs:
+            compare_with_pgbench(options.bin, options.cases, options.repeat, options.saved)
     except (RuntimeError, ValueError) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
