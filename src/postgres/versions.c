@@ -24,6 +24,10 @@ static const struct postgres_version versions[] = {
      .io_concurrency = 16, .maintenance_io_concurrency = 16, .has_io_method = true, .io_workers = 3,
      .checksums = true, .extends_in_bulk = true, .has_radix_store = true, .index_batch_pages = 32,
      .sort_overhead_bytes = 24},
+    {SERVER(19), .vacuum_ring_bytes = 2 * MIB, .combine_bytes = 128 * KIB,
+     .io_concurrency = 16, .maintenance_io_concurrency = 16, .has_io_method = true, .io_workers = 8,
+     .checksums = true, .extends_in_bulk = true, .has_radix_store = true, .index_batch_pages = 32,
+     .sort_overhead_bytes = 24, .keeps_distance_on_hits = true, .lacks_free_list = true},
 };
 /* clang-format on */
 
