@@ -110,8 +110,9 @@ static int print_results(const struct digest *digest, const struct request *requ
     struct column_list all;
     int unfinished = 0;
 
-    for (const struct row *row = results->rows; row < results->rows + results->count; row++)
-        unfinished += row_is(row, "phase", "total") && !row_is(row, "status", "ok");
+    for (int index = 0; index < results->count; index++)
+        unfinished += row_is(&results->rows[index], "phase", "total") &&
+                      !row_is(&results->rows[index], "status", "ok");
     if (unfinished > 0)
         console_note("Left out, as they failed or were interrupted: %d", unfinished);
     row_set_list_columns(results, &all);

@@ -286,6 +286,36 @@ static void add_rates(struct sentences *headlines, struct summary *summary)
     }
 }
 
+/* Returns whether the rows are predictions, whose own rates are only those of samples. */
+static bool add_predictions(struct sentences *headlines, struct summary *summary)
+{
+    struct arena *arena = &summary->arena;
+    struct sentences all = {0};
+    struct column_list naming;
+
+    variation_find_naming(&naming, summary, summary->all);
+    column_list_remove(&naming, column_find("pattern"));
+    column_list_remove(&naming, column_find("operation"));
+    column_list_add_names(&naming, "table");
+    for (int index = 0; index < summary->all.count; index++) {
+        const struct case_summary *one = summary->all.cases[index];
+        double seconds = case_figure(summary, one, "predicted_s").median;
+        if (isnan(seconds))
+            continue;
+        double low = case_figure(summary, one, "predicted_low_s").median;
+        double high = case_figure(summary, one, "predicted_high_s").median;
+        const char *name = variation_describe(&naming, one->first, arena);
+        sentences_add(&all,
+                      arena_format(arena, "%s%s%s would take %s (%s to %s)%s",
+                                   row_text(one->first, "operation"), *name ? " on " : "", name,
+                                   latency_text(1e6 * seconds).text, latency_text(1e6 * low).text,
+                                   latency_text(1e6 * high).text, caveat(one->warnings, arena)),
+                      arena);
+    }
+    add_first_few(headlines, all, "Predicted: ", "More predictions", arena);
+    return all.count > 0;
+}
+
 static void add_failures(struct sentences *headlines, struct summary *summary)
 {
     struct arena *arena = &summary->arena;
@@ -311,7 +341,7 @@ struct sentences headlines_find(struct digest *digest)
     add_first_few(&headlines, digest->slow_batches, "The batch with ", "More slow batches", arena);
     add_first_few(&headlines, digest->outliers, "Outlier, ", "More outliers", arena);
     if (digest->drive_count <= MOST_SINGLE_DRIVES) {
-        if (digest->verdicts.count == 0)
+        if (!add_predictions(&headlines, &digest->cases) && digest->verdicts.count == 0)
             add_rates(&headlines, &digest->cases);
         add_contrasts(&headlines, &digest->cases);
         add_checkpoints(&headlines, &digest->intervals);

@@ -197,7 +197,7 @@ void summary_build(struct summary *summary, const struct row_set *set, const str
     arena_free(&passing);
     qsort(summary->all.cases, (size_t)summary->all.count, sizeof(struct case_summary *),
           compare_case_pointers);
-    column_list_add_names(&sweep, "run_id host label pattern check");
+    column_list_add_names(&sweep, "run_id host label pattern check operation");
     summary_finish(summary, &sweep);
 }
 

@@ -176,8 +176,8 @@ static void write_commands(struct text_buffer *out, const struct row_set *result
     bool on_device[MOST_COMMANDS + 1] = {0};
     int count = 0;
 
-    for (const struct row *row = results->rows;
-         count <= MOST_COMMANDS && row < results->rows + results->count; row++) {
+    for (int index = 0; count <= MOST_COMMANDS && index < results->count; index++) {
+        const struct row *row = &results->rows[index];
         int match = count;
         commands[count] = row_text(row, "command");
         if (!*commands[count])

@@ -53,6 +53,8 @@ static void list_naming(struct column_list *naming, struct summary *summary)
 
     if (summary->by)
         column_list_add(naming, summary->by);
+    if (summary->all.count > 0 && *row_text(summary->all.cases[0]->first, "operation"))
+        column_list_add_names(naming, "operation table");
     column_list_add_names(naming, "pattern");
     for (int index = 0; index < summary->patterns.count; index++) {
         variation_find(&varying, summary, summary->patterns.groups[index]);

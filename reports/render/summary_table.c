@@ -154,8 +154,7 @@ const struct shown_figure *summary_figures(const struct table_layout *layout, st
     int count = 0;
 
     for (size_t index = 0; index < COUNT_OF(of_commands); index++)
-        if (column_find(of_commands[index].column))
-            figures[count++] = of_commands[index];
+        figures[count++] = of_commands[index];
     for (int index = 0; index < MOST_SHOWN_FIGURES; index++)
         figures[count++] = layout->figures[index];
     return figures;
@@ -241,6 +240,8 @@ static void write_table(struct prose *prose, struct summary *summary, struct cas
     variation_find(&varying, summary, cases);
     if (summary->by)
         column_list_add(&shown, summary->by);
+    if (*row_text(cases.cases[0]->first, "operation"))
+        column_list_add_names(&shown, "operation table");
     column_list_add_names(&shown, layout == cases.cases[0]->traits->table ? "pattern"
                                                                           : "pattern write_pct");
     column_list_add_all(&shown, &varying);

@@ -138,6 +138,18 @@ def test_a_scan_that_writes_is_not_shown_as_reads(report):
     assert header.split()[:4] == ["pattern", "write", "MiB/s", "ops/s"] and line.split()[1] == "30"
 
 
+def test_predictions_lead_their_table_and_page(report, page):
+    times = {"predicted_s": 90, "predicted_low_s": 70, "predicted_high_s": 120}
+    jobs = ("vacuum", "freeze")
+    rows = [row(pattern="vacuum", operation=job, table="t", **times) for job in jobs]
+    assert report(rows).stdout.splitlines()[:2] == [
+        "operation  table  pattern  MiB/s  predicted  at least  at most    time",
+        "vacuum     t      vacuum     125     90.0 s    70.0 s    120 s  8.19 s",
+    ]
+    _, second = findings(page(rows))
+    assert second == "Predicted: freeze on table t would take 90.0 s (70.0 s to 120 s)."
+
+
 def test_each_chart_can_be_saved(page):
     text = page([{**cells, "label": "50% #1 \"ü\""} for cells in SWEEP])
     saved = re.findall(r'download="[\w-]+\.svg" href="data:image/svg\+xml,([^"#]*)"', text)
