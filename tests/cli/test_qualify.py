@@ -333,6 +333,7 @@ def test_the_playbook_gathers_rows_from_passing_and_failing_hosts(profile, tmp_p
         "ansible_pipelining": True,
         "ansible_remote_tmp": str(tmp_path / "remote"),
         "iobench_command": str(IOBENCH),
+        "iobench_local_command": str(IOBENCH),
         "iobench_options": ["--label", "rack 7"],
         "iobench_results": str(tmp_path / "results"),
     }
@@ -349,6 +350,8 @@ def test_the_playbook_gathers_rows_from_passing_and_failing_hosts(profile, tmp_p
     failures = dict(re.findall(r"^(\w+) +: ok=.*failed=(\d)", done.stdout, re.MULTILINE))
     assert failures == {"good": "0", "bad": "1"}, done.stdout + done.stderr
     assert "failed read" in done.stdout
+    assert "Of 2 drives, 1 fails" in done.stdout.split("TASK [")[-1]
+    assert {"report.html", "report.xlsx"} <= {file.name for file in tmp_path.glob("results/*")}
     for name, verdict in {"good": "PASS", "bad": "FAIL"}.items():
         (gathered,) = (tmp_path / "results").glob(f"{name}-*.csv")
         last = parse_rows(gathered.read_text())[-1]
