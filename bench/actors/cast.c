@@ -69,8 +69,12 @@ static void stop_clock(struct trial *trial)
     struct cast *cast = trial->cast;
     int64_t now_ns = clock_now_ns();
 
-    for (int index = 0; trial->current && index < cast->casting_count; index++)
-        trial->behind_schedule |= schedule_is_behind(&cast->schedules[index], now_ns);
+    for (int index = 0; trial->current && index < cast->casting_count; index++) {
+        bool has_finished =
+            cast->castings[index].meters == trial->client_meters && trial->clients_finished_ns;
+        trial->behind_schedule |= schedule_is_behind(
+            &cast->schedules[index], has_finished ? trial->clients_finished_ns : now_ns);
+    }
     trial_leave(trial);
 }
 

@@ -31,6 +31,8 @@ static int open_client(struct actor *actor, struct error *error)
         .key_state = random_mix((uint64_t)settings->seed << 16 | (uint64_t)actor->index),
         .random_state = random_fresh_seed(),
     };
+    trial->clients_unfinished = (int)settings->clients;
+    trial->clients_finished_ns = 0;
     return trial->bank ? page_log_open(&client->log, logging, trial->wal, error) : 0;
 }
 
@@ -63,6 +65,8 @@ static int run_client(struct actor *actor, struct error *error)
         meter_record(actor->meter, now_ns - due_ns, 0, bytes);
         trial_count_commit(trial, now_ns);
     }
+    if (left <= 0 && !actor->casting->leads && --trial->clients_unfinished == 0)
+        trial->clients_finished_ns = clock_now_ns();
     return 0;
 }
 

@@ -54,7 +54,7 @@ static void start_clock(struct trial *trial, struct phase *phase, int64_t cap_ns
     trial->current = phase;
     trial->wal_syncs = trial->timed_syncs; /* forgets those made with the clock stopped */
     trial->entered_ns = clock_now_ns();
-    trial->origin_ns = trial->entered_ns - trial->timed_ns;
+    trial->origin_ns = trial->entered_ns - trial->clients_ns;
     trial->deadline_ns = cap_ns < NEVER_NS ? trial->entered_ns + cap_ns : NEVER_NS;
     pthread_mutex_unlock(&trial->lock);
 }
@@ -124,8 +124,12 @@ void trial_leave(struct trial *trial)
         return;
     pthread_mutex_lock(&trial->lock);
     int64_t elapsed_ns = clock_now_ns() - trial->entered_ns;
+    int64_t finished_ns = trial->clients_finished_ns;
+    int64_t clients_ns =
+        finished_ns ? clamp(finished_ns - trial->entered_ns, 0, elapsed_ns) : elapsed_ns;
     if (counts_in_total(trial, phase)) {
         trial->timed_ns += elapsed_ns;
+        trial->clients_ns += clients_ns;
         trial->timed_syncs = trial->wal_syncs;
     }
     trial->current = NULL;
@@ -139,6 +143,7 @@ void trial_leave(struct trial *trial)
     read_kernel(trial, &kernel);
     kernel_account_add_span(&phase->kernel, &trial->kernel_at_entry, &kernel);
     phase->elapsed_ns += elapsed_ns;
+    phase->clients_ns += clients_ns;
 }
 
 /* Clients go straight on, with the pool that they have warmed. Other work starts afresh. */

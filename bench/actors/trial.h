@@ -73,8 +73,13 @@ struct trial {
     _Atomic int64_t checkpoints;     /* that were completed */
     atomic_int checkpointer_state;   /* now */
     atomic_int checkpointer_busiest; /* since the monitor last took it */
+
+    /* Beside a job, the clients may get through their --transactions before it ends. */
+    atomic_int clients_unfinished;
+    _Atomic int64_t clients_finished_ns; /* 0 until then, in each round */
+    int64_t clients_ns;                  /* the part of timed_ns in which they ran */
+    _Atomic int64_t origin_ns;           /* when that would have begun, had it no gaps */
     struct worst_second worst_second;
-    _Atomic int64_t origin_ns; /* when the clock would have started, had it never stopped */
 
     /* While it ramps, the clock runs on a phase that is thrown away. */
     atomic_bool ramping;

@@ -99,7 +99,7 @@ static void add_findings(struct trial *trial, struct figures *figures)
     figures->cached_pct = findings->cached_pct;
     if (settings->clients > 0)
         figures->worst_second_ops_per_s =
-            worst_second_result(&trial->worst_second, trial->timed_ns);
+            worst_second_result(&trial->worst_second, trial->clients_ns);
     if (settings->has_writers)
         figures->checkpoints = (double)trial->checkpoints;
     if (trial->epilogue.name)

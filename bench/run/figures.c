@@ -92,7 +92,7 @@ static void wal_figures(const struct phase *phase, const struct settings *settin
     figures->sync_p99_us = histogram_percentile_us(&wal->syncs, 99);
     if (settings->clients > 0)
         figures->commits = (double)phase->commits.count;
-    figures->commits_per_s = ratio(figures->commits, figures->seconds);
+    figures->commits_per_s = ratio(figures->commits, seconds_from_ns(phase->clients_ns));
     figures->commit_p50_us = histogram_percentile_us(&phase->commits, 50);
     figures->commit_p99_us = histogram_percentile_us(&phase->commits, 99);
 }

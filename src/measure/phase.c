@@ -48,6 +48,7 @@ void kernel_account_add_span(struct kernel_account *sum, const struct kernel_acc
 void phase_add(struct phase *into, const struct phase *from)
 {
     into->elapsed_ns += from->elapsed_ns;
+    into->clients_ns += from->clients_ns;
     into->busy_ns += from->busy_ns;
     into->flight_ns += from->flight_ns;
     into->written_bytes += from->written_bytes;

@@ -14,6 +14,7 @@ struct kernel_account {
 struct phase {
     const char *name; /* NULL for a pattern's only phase */
     int64_t elapsed_ns;
+    int64_t clients_ns; /* the part of that before the clients had finished */
     struct tally tally;
     int64_t busy_ns; /* of the meter that was busy longest */
     int64_t flight_ns, written_bytes;
