@@ -24,6 +24,12 @@ const struct command commands[COMMAND_COUNT] = {
         .summary = "show a target's device, filesystem, caches and usable drivers",
         .examples = "  iobench info /dev/sdb\n",
         .run = command_info},
+    [COMMAND_HEALTH] = {
+        .name = "health", .operands = "DEVICE|FILE...",
+        .fewest_operands = 1, .most_operands = MOST_FILES,
+        .summary = "judge drives by their SMART counters, or by a saved smartctl --json",
+        .examples = "  iobench health /dev/sdb /dev/sdc\n",
+        .run = command_health},
     [COMMAND_QUALIFY] = {
         .name = "qualify", .operands = "TARGET...",
         .fewest_operands = 1, .most_operands = MOST_TARGETS,

@@ -39,6 +39,7 @@ extern const struct command commands[COMMAND_COUNT];
 int command_run(const struct invocation *invocation);
 int command_prepare(const struct invocation *invocation);
 int command_info(const struct invocation *invocation);
+int command_health(const struct invocation *invocation);
 int command_qualify(const struct invocation *invocation);
 int command_predict(const struct invocation *invocation);
 int command_profiles(const struct invocation *invocation);

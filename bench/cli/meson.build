@@ -1,8 +1,10 @@
 program_sources += files(
   'advice_output.c',
+  '../qualify/drive_health.c',
   'announce.c',
   'arguments.c',
   'command_compare.c',
+  'command_health.c',
   'command_info.c',
   'command_line.c',
   'command_power_cut.c',
@@ -15,6 +17,7 @@ program_sources += files(
   'command_snapshot.c',
   'commands.c',
   'console.c',
+  'health_input.c',
   'help.c',
   'input.c',
   'output.c',

@@ -169,6 +169,10 @@ const struct column column_rows[] = {
     TEXT(QUALIFICATION, verdict, TEXT, "PASS, FAIL, SUSPECT or SKIPPED"),
     TEXT(QUALIFICATION, reason, TEXT, "the value, the limit and where the limit comes from"),
     TEXT(QUALIFICATION, advice, TEXT, "postgresql.conf lines that this row supports"),
+    FIGURE(QUALIFICATION, temperature_c, WHOLE, "the drive's temperature after the run"),
+    FIGURE(QUALIFICATION, power_on_hours, WHOLE, "the drive's age"),
+    FIGURE(QUALIFICATION, wear_pct, WHOLE, "share of its rated writes that it has used"),
+    TEXT(QUALIFICATION, health_counters, TEXT, "its counters of errors, as `name=count`"),
 
     SPECIAL(EVIDENCE, command, TEXT, NONE,
             "the command line, without --destroy-data and the options that say where results go"),

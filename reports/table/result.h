@@ -88,6 +88,7 @@ struct figures {
     double predicted_wal_bytes, predicted_passes;
 
     double cached_pct, zero_pct;
+    double temperature_c, power_on_hours, wear_pct;
     struct device_figures dev;     /* columns dev_read_bytes and so on */
     struct device_figures wal_dev; /* only when the WAL is on another device */
 };
@@ -119,6 +120,7 @@ struct result {
     const char *profile, *check, *verdict;
     const char *reason; /* the value, the limit and where the limit comes from */
     const char *advice; /* postgresql.conf lines that this row supports */
+    const char *health_counters;
 };
 
 /* Empties the record and makes every figure unknown. */

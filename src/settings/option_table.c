@@ -19,6 +19,7 @@
 
 #define RUN COMMAND_BIT(COMMAND_RUN)
 #define PREPARE COMMAND_BIT(COMMAND_PREPARE)
+#define HEALTH COMMAND_BIT(COMMAND_HEALTH)
 #define QUALIFY COMMAND_BIT(COMMAND_QUALIFY)
 #define POWER_CUT COMMAND_BIT(COMMAND_POWER_CUT)
 #define PREDICT COMMAND_BIT(COMMAND_PREDICT)
@@ -714,16 +715,17 @@ const struct option_row options[OPTION_COUNT] = {
         CHOICES("table", "csv", "json", "markdown"),
         .help = "what goes to standard output",
         .default_help = "table; csv if run or qualify is not on a terminal",
-        .commands = RUN | QUALIFY | REPORT | COMPARE | PREDICT | ADVISE},
+        .commands = RUN | HEALTH | QUALIFY | REPORT | COMPARE | PREDICT | ADVISE},
     [OPTION_CSV] = {
         .name = "csv", .group = output, .type = TYPE_PATH, .not_in_profile = true,
-        .help = "also append the rows to this file", .commands = RUN | QUALIFY | PREDICT | ADVISE},
+        .help = "also append the rows to this file",
+        .commands = RUN | HEALTH | QUALIFY | PREDICT | ADVISE},
     [OPTION_CSV_DIALECT] = {
         .name = "csv-dialect", .group = output, .not_in_profile = true,
         CHOICES("comma", "semicolon"),
         .help = "semicolon has decimal commas and a BOM, for spreadsheets that expect them",
         .default_help = "comma, or that of the existing file",
-        .commands = RUN | QUALIFY | REPORT | COMPARE | PREDICT | ADVISE},
+        .commands = RUN | HEALTH | QUALIFY | REPORT | COMPARE | PREDICT | ADVISE},
     [OPTION_INTERVALS] = {
         .name = "intervals", .group = output, .type = TYPE_PATH, .not_in_profile = true,
         .help = "a CSV file with a row for each second: to append to, or for report to chart",
@@ -754,7 +756,8 @@ const struct option_row options[OPTION_COUNT] = {
         .help = "a title for the table, the page and the workbook", .commands = REPORT | COMPARE},
     [OPTION_LABEL] = {
         .name = "label", .group = output, .type = TYPE_TEXT, .not_in_profile = true,
-        .help = "free text for the label column", .commands = RUN | QUALIFY | PREDICT | ADVISE},
+        .help = "free text for the label column",
+        .commands = RUN | HEALTH | QUALIFY | PREDICT | ADVISE},
     [OPTION_QUIET] = {
         .name = "quiet", .group = output, .type = TYPE_SWITCH, .not_in_profile = true,
         .help = "print no notes or progress; warnings and errors stay", .commands = EVERY_COMMAND},

@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     int status = health_parse(&health, (const char *)data, size, &used_bytes, &error);
     require_verdict(status, &error);
     struct health_finding finding = health_judge(&health, NULL);
-    health_list_counters(&health, counters, sizeof counters);
+    health_list_counters(&health, "", counters, sizeof counters);
 
     REQUIRE(finding.reason[0]);
     if (status < 0) {

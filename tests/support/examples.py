@@ -17,7 +17,7 @@ FENCED_BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 SHELL_BLOCKS = ("sh", "shell", "bash", "console")
 COMMAND = re.compile(r"\s*(?:\$ )?(?:sudo )?(?:iobench(?= |$)|\./dev run)(.*)")
 COMMANDS = ("run", "prepare", "info", "qualify", "profiles", "report", "compare", "power-cut",
-            "help")
+            "health", "help")
 
 # The first are added where a command takes them; the others only replace what an example gives.
 ALWAYS_CUT = {
@@ -57,7 +57,7 @@ def examples_in_page(markdown: str) -> Iterator[Example]:
 
 
 def cut_down(command: str, words: list[str]) -> list[str]:
-    added = ALWAYS_CUT.get(command) or ALWAYS_CUT.get(" ".join(words[:2]), {})
+    added = ALWAYS_CUT.get(" ".join(words[:2]) if command == "power-cut" else command, {})
     cuts = {**CUT_IF_GIVEN, **added}
     result = []
     rest = iter(words)
@@ -121,7 +121,7 @@ class Stage:
             *words, _, output = words
         command = words[0] if words and words[0] in COMMANDS else "run"
         stated = re.search(r"# exits (\d+)", example.arguments)
-        gives_verdict = command in ("qualify", "compare")
+        gives_verdict = command in ("qualify", "compare", "health")
         statuses = [int(stated[1])] if stated else VERDICT_STATUSES if gives_verdict else [0]
 
         if not stated:

@@ -209,11 +209,12 @@ struct health_finding health_judge(const struct health *health, const struct hea
     return finding;
 }
 
-void health_list_counters(const struct health *health, char *buffer, size_t size)
+void health_list_counters(const struct health *health, const char *prefix, char *buffer,
+                          size_t size)
 {
     for (int id = 0; id < HEALTH_COUNTER_COUNT; id++) {
         if (health->counters[id] >= 0)
-            text_append(buffer, size, "%s%s=%" PRId64, buffer[0] ? " " : "", rules[id].name,
-                        health->counters[id]);
+            text_append(buffer, size, "%s%s%s=%" PRId64, buffer[0] ? " " : "", prefix,
+                        rules[id].name, health->counters[id]);
     }
 }

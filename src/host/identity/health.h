@@ -76,5 +76,6 @@ struct health_finding {
 /* With an `earlier` reading of the same drive, it also judges what has grown since. */
 struct health_finding health_judge(const struct health *health, const struct health *earlier);
 
-/* Appends those that are known, as "pending_sectors=8 link_errors=0". */
-void health_list_counters(const struct health *health, char *buffer, size_t size);
+/* Appends those that are known, as "pending_sectors=8 link_errors=0", each after the prefix. */
+void health_list_counters(const struct health *health, const char *prefix, char *buffer,
+                          size_t size);

@@ -188,16 +188,11 @@ struct health_record health_record_of(const struct health_survey *survey)
     struct health_record record = {NAN, NAN, NAN, ""};
 
     for (const struct health *disk = survey->disks; disk < survey->disks + survey->count; disk++) {
-        char counters[HEALTH_TEXT_BYTES] = "";
         record.temperature_c = most(record.temperature_c, disk->celsius);
         record.power_on_hours = most(record.power_on_hours, disk->power_on_hours);
         record.wear_pct = most(record.wear_pct, disk->wear_pct);
-        health_list_counters(disk, counters, sizeof counters);
-        if (survey->count == 1)
-            text_copy(record.counters, sizeof record.counters, counters);
-        else if (counters[0])
-            text_append(record.counters, sizeof record.counters, "%s%s: %s",
-                        record.counters[0] ? "; " : "", disk->device, counters);
+        health_list_counters(disk, survey->count > 1 ? path_format("%s:", disk->device).text : "",
+                             record.counters, sizeof record.counters);
     }
     return record;
 }

@@ -26,7 +26,7 @@ struct health_finding health_survey_judge(const struct health_survey *survey,
 /* One disk or several in brief: the hottest, the oldest, the most worn. */
 struct health_record {
     double temperature_c, power_on_hours, wear_pct;
-    char counters[HEALTH_TEXT_BYTES];
+    char counters[8 * HEALTH_TEXT_BYTES];
 };
 
 struct health_record health_record_of(const struct health_survey *survey);

@@ -1,0 +1,142 @@
+/* `iobench health`: judges drives by what smartctl says of them, now or in a saved report. */
+#include "bench/cli/commands.h"
+#include "bench/cli/console.h"
+#include "bench/cli/health_input.h"
+#include "bench/cli/output.h"
+#include "bench/cli/output_stream.h"
+#include "bench/qualify/drive_health.h"
+#include "bench/run/session.h"
+#include "src/base/clock.h"
+#include "src/base/text.h"
+
+struct examination {
+    const struct request *request;
+    struct run_context context;
+    struct output *output;
+    enum health_verdict worst;
+};
+
+struct fact_list {
+    struct arena arena;
+    struct sentences lines;
+};
+
+static void add_fact(struct fact_list *facts, const char *name, const char *text, const char *unit)
+{
+    if (text[0])
+        sentences_add(&facts->lines, arena_format(&facts->arena, "%-14s%s%s", name, text, unit),
+                      &facts->arena);
+}
+
+static void add_number(struct fact_list *facts, const char *name, int64_t number, const char *unit)
+{
+    add_fact(facts, name, number < 0 ? "" : decimal_text(number, 0).text, unit);
+}
+
+static void describe(struct prose *prose, const char *operand, const struct health *health,
+                     const struct health_finding *finding, const struct health_record *record)
+{
+    struct fact_list facts = {0};
+
+    add_fact(&facts, "reason", finding->reason, "");
+    add_fact(&facts, "device", health->device, "");
+    add_fact(&facts, "model", health->model, "");
+    add_fact(&facts, "serial", health->serial, "");
+    add_fact(&facts, "firmware", health->firmware, "");
+    if (health->capacity_bytes > 0)
+        add_number(&facts, "capacity", health->capacity_bytes,
+                   arena_format(&facts.arena, " bytes, or %.0f GB as makers count",
+                                (double)health->capacity_bytes / 1e9));
+    add_number(&facts, "powered on", health->power_on_hours, " h");
+    add_number(&facts, "temperature", health->celsius, " C");
+    add_number(&facts, "wear", health->wear_pct, "% of its rated writes");
+    add_fact(&facts, "counters", record->counters, "");
+    prose_list(
+        prose,
+        arena_format(&facts.arena, "%s  %s", health_verdict_names[finding->verdict], operand),
+        facts.lines);
+    arena_free(&facts.arena);
+}
+
+static int add_row(const struct examination *work, const char *operand, const struct health *health,
+                   const struct health_finding *judged, const struct health_record *record,
+                   struct error *error)
+{
+    struct finding finding = health_as_finding(judged);
+    struct hardware hardware;
+    char reason[REASON_BYTES];
+    struct result row;
+
+    /* A saved report may be another machine's. */
+    hardware_init(&hardware);
+    text_copy(hardware.device.name, sizeof hardware.device.name, health->device);
+    text_copy(hardware.device.model, sizeof hardware.device.model, health->model);
+    text_copy(hardware.device.serial, sizeof hardware.device.serial, health->serial);
+    text_copy(hardware.device.firmware, sizeof hardware.device.firmware, health->firmware);
+    hardware.device.capacity_bytes = health->capacity_bytes;
+    text_format(reason, sizeof reason, "%s%s", finding.advisory ? "advisory: " : "",
+                finding.reason);
+
+    result_init(&row);
+    row.run_id = work->context.run_id.text;
+    row.started_at = clock_utc_text();
+    row.label = request_text(work->request, OPTION_LABEL);
+    row.target = operand;
+    row.phase = PHASE_VERDICT;
+    row.hardware = &hardware;
+    row.check = "health";
+    row.verdict = verdict_names[finding.verdict];
+    row.reason = reason;
+    health_record_put(record, &row);
+    return output_add(work->output, &row, error);
+}
+
+static int judge_drive(void *context, const char *operand, const struct health_survey *drive,
+                       struct error *error)
+{
+    struct examination *work = context;
+    struct health_finding finding = health_judge(drive->disks, NULL);
+    struct health_record record = health_record_of(drive);
+    struct text_buffer text = {0};
+    int status = 0;
+
+    if (finding.verdict > work->worst)
+        work->worst = finding.verdict;
+    if (!format_is_rows(output_format(work->output))) {
+        struct prose prose = output_prose(&text, output_format(work->output));
+        describe(&prose, operand, drive->disks, &finding, &record);
+        text_buffer_add(&text, "\n");
+        status = output_print(&text, error);
+        text_buffer_free(&text);
+    }
+    return first_failure(status, add_row(work, operand, drive->disks, &finding, &record, error));
+}
+
+/* One bad file does not hide the other drives' verdicts, but it decides the exit code. */
+int command_health(const struct invocation *invocation)
+{
+    struct invocation shown = *invocation;
+    struct examination work = {.request = &invocation->request};
+    struct error error = {0};
+    int code = EXIT_DONE;
+
+    /* As with `report`, a pipe gets what a terminal would. */
+    if (!request_has(&shown.request, OPTION_FORMAT))
+        request_put(&shown.request, OPTION_FORMAT, FORMAT_TABLE, UNIT_NONE);
+    output_exit_without_memory();
+    run_context_init(&work.context, work.request);
+    if (output_open(&work.output, &shown, true, &error) < 0)
+        return console_fail(&error);
+    for (int index = 0; index < invocation->operand_count && code != EXIT_IO; index++) {
+        struct error own = {0};
+        if (health_input_each(invocation->operands[index], judge_drive, &work, &own) < 0)
+            code = console_fail(&own);
+    }
+    if (output_close(work.output, &error) < 0)
+        return console_fail(&error);
+    if (code != EXIT_DONE)
+        return code;
+    return work.worst == HEALTH_FAIL      ? EXIT_LIMIT_MISSED
+           : work.worst == HEALTH_UNKNOWN ? EXIT_NO_VERDICT
+                                          : EXIT_DONE;
+}

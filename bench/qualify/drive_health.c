@@ -1,0 +1,60 @@
+#include "bench/qualify/drive_health.h"
+
+#include <math.h>
+
+#include "src/base/text.h"
+
+void health_record_put(const struct health_record *record, struct result *row)
+{
+    row->figures.temperature_c = record->temperature_c;
+    row->figures.power_on_hours = record->power_on_hours;
+    row->figures.wear_pct = record->wear_pct;
+    row->health_counters = record->counters;
+}
+
+struct finding health_as_finding(const struct health_finding *health)
+{
+    static const struct finding findings[] = {
+        [HEALTH_PASS] = {VERDICT_PASS},
+        [HEALTH_WARN] = {VERDICT_SUSPECT, .advisory = true, .trouble = "a warning of its health"},
+        [HEALTH_UNKNOWN] = {VERDICT_SKIPPED, .reason = "unknown: "},
+        [HEALTH_FAIL] = {VERDICT_FAIL, .trouble = "its health is bad"},
+    };
+    struct finding finding = findings[health->verdict];
+
+    text_append(finding.reason, sizeof finding.reason, "%s", health->reason);
+    return finding;
+}
+
+struct finding drive_health_begin(struct drive_health *health, const struct device_identity *device)
+{
+    health_survey_take(&health->first, device);
+    health->before = health_record_of(&health->first);
+
+    struct health_finding judged = health_survey_judge(&health->first, NULL);
+    return health_as_finding(&judged);
+}
+
+struct finding drive_health_end(struct drive_health *health, const struct device_identity *device)
+{
+    struct health_survey last;
+
+    health_survey_take(&last, device);
+    health->after = health_record_of(&last);
+
+    struct health_finding judged = health_survey_judge(&last, &health->first);
+    struct finding finding = health_as_finding(&judged);
+    /* The drive's last line has that already. */
+    if (judged.verdict == health_survey_judge(&health->first, NULL).verdict)
+        finding.trouble = NULL;
+    else if (judged.verdict == HEALTH_FAIL)
+        finding.trouble = "its health got worse during the test";
+    return finding;
+}
+
+double drive_health_temperature_c(const struct drive_health *health,
+                                  const struct device_identity *device)
+{
+    return isnan(health->before.temperature_c) ? temperature_read(device).celsius
+                                               : health_temperature(device).celsius;
+}
