@@ -122,7 +122,7 @@ static int make_actors(struct trial *trial, struct error *error)
 
     for (int index = 0; index < cast->casting_count; index++)
         count += cast->castings[index].count;
-    assert(count > 0);
+    assert(count > 0 && cast->actor_count == 0);
     if (!(cast->actors = calloc((size_t)count, sizeof *cast->actors)))
         return error_no_memory(error, "threads");
     for (int part = 0; part < cast->casting_count; part++)
@@ -161,6 +161,7 @@ int cast_open(struct trial *trial, struct error *error)
     }
     if (status < 0)
         return status;
+    assert(cast->actor_count > 0);
     open_actor(cast->actors);
     await_all(cast, &cast->opening);
     return 0;

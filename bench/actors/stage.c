@@ -18,10 +18,10 @@ int stage_open(struct trial *trial, const struct needs *needs, struct error *err
     if (buffer_count == 0)
         return 0;
     trial->relations = calloc(MOST_RELATIONS, sizeof *trial->relations);
-    int status = trial->relations
-                     ? pool_open(&trial->pool, pool_config_of(trial->settings, buffer_count),
-                                 trial->wal, error)
-                     : error_no_memory(error, "relations");
+    if (!trial->relations)
+        return error_no_memory(error, "relations");
+    int status =
+        pool_open(&trial->pool, pool_config_of(trial->settings, buffer_count), trial->wal, error);
     return status < 0 ? first_failure(status, stage_close(trial, error)) : 0;
 }
 

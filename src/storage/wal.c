@@ -20,7 +20,7 @@ int wal_open(struct wal **opened, const struct place *place, int recycled_count,
         return error_no_memory(error, "the WAL");
     wal->config = config;
     wal->inserted_lsn = wal->written_lsn = wal->flushed_lsn = start_lsn;
-    wal->start_lsn = wal->counted_lsn = wal->redo_lsn = start_lsn;
+    wal->redo_lsn = wal->start_lsn = wal->counted_lsn = start_lsn;
     wal->random_state = random_fresh_seed();
     bell_init(&wal->writer_bell);
     bell_init(&wal->segment_bell);

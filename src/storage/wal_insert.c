@@ -105,7 +105,8 @@ int wal_insert(struct wal *wal, const struct wal_record *record, int64_t *lsn, s
 int64_t wal_move_redo_point(struct wal *wal)
 {
     pthread_mutex_lock(&wal->insert_lock);
-    int64_t lsn = wal->redo_lsn = wal->inserted_lsn;
+    int64_t lsn = wal->inserted_lsn;
+    wal->redo_lsn = lsn;
     pthread_mutex_unlock(&wal->insert_lock);
     return lsn;
 }

@@ -236,8 +236,11 @@ def test_a_raw_device_is_left_alone(make_disk):
 
 
 def test_a_signal_ends_it_and_leaves_nothing(tmp_path):
+    def history_sizes():
+        return [file.stat().st_size for file in tmp_path.glob("*/history")]
+
     with start(f"{OLTP} --clients 8 --time 60s --checkpoint-timeout 100ms", tmp_path) as running:
-        running.wait_until(lambda: any(f.stat().st_size > 64 * KB for f in tmp_path.glob("*/hist*")))
+        running.wait_until(lambda: any(size > 64 * KB for size in history_sizes()))
         running.process.send_signal(signal.SIGTERM)
         assert running.finish(128 + signal.SIGTERM).row.status == "interrupted"
     assert not list(tmp_path.iterdir())

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.build import MB, PAGE
+from tests.support.clock import disk_clock
 from tests.support.program import run, start
 from tests.support.strace import trace
 
@@ -57,7 +58,7 @@ def test_replay_starts_at_the_last_finished_checkpoint(tmp_path):
 
 def test_asynchronous_commits_are_lost_and_counted(tmp_path):
     options = f"{OLTP} --transactions 20 --synchronous-commit off --full-page-writes=off"
-    row = run(f"{options} --cache warm", tmp_path, preload="disk_clock", env={"DISK_CLOCKS": ""}).row
+    row = run(options, tmp_path, **disk_clock()).row
     assert (row.status, row.lost_transactions) == ("ok", 20) and "not-durable" in row.warning_codes
 
 
