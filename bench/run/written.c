@@ -22,6 +22,21 @@ int64_t written_by_preparing(const struct write_cost *cost, int64_t bytes, int64
                bounded_product(divide_up(bytes, segment_bytes), cost->commit_bytes));
 }
 
+/* Where a change dirties its whole folio, a pass in order may write every page. */
+static int64_t dirtied_bytes(const struct write_cost *cost, const struct settings *settings,
+                             const struct needs *needs)
+{
+    int64_t bytes = needs->data_write_bytes;
+
+    if (cost->folio_bytes == 0 || settings->direct || settings->readahead == READAHEAD_OFF)
+        return bytes;
+    int64_t scattered_bytes = bounded_product(bytes / settings->page_bytes, cost->folio_bytes);
+    if (has_trait(settings, TRAIT_SEEKS) || settings_use_tables(settings))
+        return scattered_bytes;
+    return smaller(scattered_bytes, larger(bytes, settings->size_pages * settings->page_bytes) +
+                                        2 * settings->jobs * MOST_PHASES * cost->folio_bytes);
+}
+
 int64_t written_as_data(const struct write_cost *cost, const struct settings *settings,
                         const struct needs *needs)
 {
@@ -31,8 +46,9 @@ int64_t written_as_data(const struct write_cost *cost, const struct settings *se
 
     if (needs->data_write_bytes == 0)
         return 0;
-    return sum(write_cost_of_pieces(cost, needs->data_write_bytes, settings->page_bytes),
-               bounded_product(segments * settings->jobs, cost->commit_bytes));
+    return sum(
+        write_cost_of_pieces(cost, dirtied_bytes(cost, settings, needs), settings->page_bytes),
+        bounded_product(segments * settings->jobs, cost->commit_bytes));
 }
 
 static int64_t syncs_of_wal(const struct settings *settings, const struct needs *needs)

@@ -63,7 +63,7 @@ void transfer_request(const struct transfer *transfer, const struct file_piece *
         .vector_count = transfer->vector_count,
         .offset_bytes = piece->offset_bytes,
     };
-    for (int64_t bytes = transfer->bytes; bytes > piece->bytes;)
+    for (int64_t bytes = transfer->bytes; bytes > piece->bytes && request->vector_count > 0;)
         bytes -= (int64_t)request->vectors[--request->vector_count].iov_len;
     if (request->vector_count == 0) {
         *spare = (struct iovec){transfer->vectors->iov_base, (size_t)piece->bytes};

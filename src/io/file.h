@@ -48,6 +48,7 @@ struct file {
     int64_t direct_alignment_bytes; /* 0 for buffered I/O */
     bool takes_space;
     _Atomic int64_t space_credit_bytes; /* what may be written before we look at free space again */
+    _Atomic int64_t paid_folio; /* counted from 1: the one that the last write dirtied, or 0 */
 
     int64_t segment_bytes; /* INT64_MAX for one that has no end */
     _Atomic int segment_count;

@@ -46,7 +46,25 @@ static int64_t commit_bytes_of(const struct file *file, bool data_only)
     return !data_only || file->takes_space || cost->always_commits ? cost->commit_bytes : 0;
 }
 
-static int64_t device_bytes_of(const struct file *file, int64_t bytes, int64_t offset_bytes)
+static bool dirties_whole_folios(const struct file *file)
+{
+    return file->place.cost.folio_bytes > 0 && file->direct_alignment_bytes == 0 &&
+           (file->flags & O_ACCMODE) == O_RDWR && file->advice != POSIX_FADV_RANDOM;
+}
+
+/* Writes that follow each other into one folio reach the device together. */
+static int64_t newly_dirty_bytes(struct file *file, int64_t start_bytes, int64_t end_bytes)
+{
+    int64_t folio_bytes = file->place.cost.folio_bytes;
+    int64_t first = start_bytes / folio_bytes + 1;
+    int64_t last = (end_bytes - 1) / folio_bytes + 1;
+    int64_t paid = file->paid_folio;
+
+    file->paid_folio = paid == last ? first : last;
+    return (last - first + (paid < first || paid > last)) * folio_bytes;
+}
+
+static int64_t device_bytes_of(struct file *file, int64_t bytes, int64_t offset_bytes)
 {
     const struct write_cost *cost = &file->place.cost;
     bool bare = file->direct_alignment_bytes > 0 && cost->commit_bytes == 0;
@@ -55,6 +73,8 @@ static int64_t device_bytes_of(const struct file *file, int64_t bytes, int64_t o
     int64_t touched_bytes =
         round_up(start_bytes + bytes, block_bytes) - round_down(start_bytes, block_bytes);
 
+    if (dirties_whole_folios(file))
+        touched_bytes = newly_dirty_bytes(file, start_bytes, start_bytes + bytes);
     return write_cost_of_blocks(cost, touched_bytes, 1) +
            (file->flags & O_DSYNC ? commit_bytes_of(file, (file->flags & O_SYNC) != O_SYNC) : 0);
 }
@@ -76,6 +96,7 @@ int file_admit_write(struct file *file, int64_t bytes, int64_t offset_bytes, str
 
 void file_charge_sync(struct file *file, bool data_only)
 {
+    file->paid_folio = 0;
     if (file->writable)
         brake_charge(file->place.brake, commit_bytes_of(file, data_only));
 }

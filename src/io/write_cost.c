@@ -4,6 +4,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "src/base/memory.h"
+
 /*
  * A journal's commit holds a descriptor, the inode, its folder's block, two bitmaps, their group's
  * descriptor, an extent block and the commit record.
@@ -16,6 +18,23 @@
 #define TREE_RECORD_BYTES KIB
 #define JOURNAL_TAG_BYTES 64
 #define MAPPING_PPM (PPM_WHOLE / 256)
+
+/*
+ * From Linux 5.18 XFS reads ahead into large folios, and only from 6.6 does it know which blocks of
+ * one are dirty. A folio is a power of two within the read-ahead, which advice can double.
+ */
+static int64_t whole_folio_bytes(const struct hardware *hardware)
+{
+    int64_t window_bytes = 2 * hardware->device.read_ahead_kib * KIB;
+    int64_t folio_bytes = HUGE_PAGE_BYTES;
+
+    if (strcmp(hardware->filesystem.type, "xfs") != 0 || strverscmp(hardware->kernel, "5.18") < 0 ||
+        strverscmp(hardware->kernel, "6.6") >= 0 || window_bytes == 0)
+        return 0;
+    while (window_bytes > 0 && folio_bytes > window_bytes)
+        folio_bytes /= 2;
+    return folio_bytes;
+}
 
 struct write_cost write_cost_of(const struct hardware *hardware, int fd)
 {
@@ -31,6 +50,7 @@ struct write_cost write_cost_of(const struct hardware *hardware, int fd)
         return cost;
     if (fstatfs(fd, &status) == 0)
         cost.block_bytes = larger(cost.block_bytes, status.f_bsize);
+    cost.folio_bytes = whole_folio_bytes(hardware);
     cost.mapping_ppm = MAPPING_PPM;
     cost.commit_bytes = JOURNAL_COMMIT_BLOCKS * cost.block_bytes;
     cost.journals_data = strstr(filesystem->mount_options, "data=journal") != NULL;

@@ -11,6 +11,7 @@
 /* With {0}, the device receives just what is written. */
 struct write_cost {
     int64_t block_bytes;  /* a write reaches the device as whole blocks of this size */
+    int64_t folio_bytes;  /* if not 0, a change to what was read ahead dirties up to this much */
     int64_t record_bytes; /* of metadata that each write adds: a new extent, a journal's tag */
     int64_t commit_bytes; /* of metadata that a sync writes, if any has changed */
     int64_t mapping_ppm;  /* of metadata that grows with the data: bitmaps, checksums */

@@ -16,6 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
+from tests.peers import speed_pairs
 from tests.peers.speed_pairs import EMULATED, GROUPS, Comparison, Figures, Goal, Setup
 from tests.support import program
 from tests.support.build import SOURCE_ROOT
@@ -45,7 +46,7 @@ def beside(comparison: Comparison, older: Path) -> Comparison:
     ours = next(iter(comparison.sides.values()))
 
     def measure() -> Figures:
-        with patch.object(program, "IOBENCH", older):
+        with patch.object(program, "IOBENCH", older), patch.object(speed_pairs, "IOBENCH", older):
             return ours()
 
     try:

@@ -12,8 +12,7 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-from tests.support import program
-from tests.support.build import MB, built_fixture
+from tests.support.build import IOBENCH, MB, built_fixture
 from tests.support.cluster import installed_bin_folder
 from tests.support.disk import ROTATING, Speed, TestDisk
 from tests.support.program import Row, parse_rows, run
@@ -270,7 +269,7 @@ def prepare(setup: Setup) -> Iterator[Comparison]:
     path = setup.folder / "new"
 
     def ours() -> Figures:
-        seconds = timed(program.IOBENCH, "prepare", "--size=1GB", path)
+        seconds = timed(IOBENCH, "prepare", "--size=1GB", path)
         path.unlink()
         return {"MiB/s": 1024 / seconds}
 
@@ -296,7 +295,7 @@ def start(setup: Setup) -> Iterator[Comparison]:
     yield Comparison(
         "a one-page run, start to exit",
         {
-            "iobench": lambda: {"ms": timed(program.IOBENCH, *words) * 1000},
+            "iobench": lambda: {"ms": timed(IOBENCH, *words) * 1000},
             "the limit": lambda: {"ms": 100},
         },
         [Goal("ms", "the limit", highest=1)],
@@ -306,7 +305,7 @@ def start(setup: Setup) -> Iterator[Comparison]:
 def scale(setup: Setup) -> Iterator[Comparison]:
     def measure(heap: Path) -> Figures:
         options = "--pattern backward --prefetch 32 --size all --time 0".split()
-        command = ["/usr/bin/time", "--format=%M", str(program.IOBENCH), *options, str(heap)]
+        command = ["/usr/bin/time", "--format=%M", str(IOBENCH), *options, str(heap)]
         result = subprocess.run(command, check=True, capture_output=True, text=True)
         (row,) = parse_rows(result.stdout)
         return {
