@@ -3,6 +3,7 @@
  * iobench advise is the same with a profile that has no check, and all the topics of advice.
  */
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "bench/cli/advice_output.h"
@@ -16,6 +17,7 @@
 #include "bench/qualify/catalog.h"
 #include "bench/qualify/conclusion.h"
 #include "bench/qualify/fleet.h"
+#include "reports/csv/csv_reader.h"
 #include "src/base/clock.h"
 #include "src/base/text.h"
 
@@ -30,6 +32,7 @@ struct qualification {
     struct drive *drives;
     struct consultation *consultations; /* one for each drive */
     int drive_count;
+    struct report_input earlier; /* what --csv holds, for --thorough to go on from */
     struct output *output;
     struct error error; /* of the command itself; each drive has its own */
 };
@@ -64,6 +67,19 @@ static void warn_of_doubts(const struct profile *profile)
     }
 }
 
+static int read_earlier_rows(struct qualification *work)
+{
+    const char *path = request_text(work->request, OPTION_CSV);
+    struct stat file;
+
+    if (!request_value(work->request, OPTION_THOROUGH) || !path || stat(path, &file) != 0 ||
+        !S_ISREG(file.st_mode) || file.st_size == 0)
+        return 0;
+    for (int index = 0; index < work->drive_count; index++)
+        work->drives[index].earlier_rows = &work->earlier.results;
+    return csv_read_file(&work->earlier, path, &work->error);
+}
+
 /* Nothing is written before this has succeeded. */
 static int pass_guards(struct qualification *work)
 {
@@ -73,6 +89,8 @@ static int pass_guards(struct qualification *work)
     warn_of_doubts(&work->profile);
     if (status == 0)
         status = advice_check_file(work->invocation, &work->error);
+    if (status == 0)
+        status = read_earlier_rows(work);
     for (int index = 0; status == 0 && index < work->drive_count; index++) {
         struct drive *drive = &work->drives[index];
         status = drive_open(drive, work->invocation->operands[index], &work->context, &work->error);
@@ -89,7 +107,7 @@ static int pass_guards(struct qualification *work)
     return status ? status : check_drives_together(work);
 }
 
-static void announce_time(const char *subject, const struct estimate *estimate,
+static void announce_time(const char *subject, const struct time_estimate *estimate,
                           const struct request *request)
 {
     if (estimate->total_ns == NEVER_NS) {
@@ -107,7 +125,7 @@ static void announce_time(const char *subject, const struct estimate *estimate,
                  agenda_wants_steady(request) ? ", and less if it settles early" : "", guess);
 }
 
-static void add_estimate(struct estimate *sum, const struct estimate *part, bool parallel)
+static void add_estimate(struct time_estimate *sum, const struct time_estimate *part, bool parallel)
 {
     if (parallel) {
         *sum = part->total_ns > sum->total_ns ? *part : *sum;
@@ -124,8 +142,8 @@ static void announce(const struct qualification *work)
 {
     const struct request *request = work->request;
     int64_t repeats = request_value(request, OPTION_REPEAT);
-    struct estimate total = {0};
-    struct estimate if_rotating = {0};
+    struct time_estimate total = {0};
+    struct time_estimate if_rotating = {0};
 
     if (request_has(request, OPTION_REPEAT) &&
         (repeats < FEWEST_RUNS || repeats > MOST_JUDGED_RUNS))
@@ -133,6 +151,8 @@ static void announce(const struct qualification *work)
                      FEWEST_RUNS, MOST_JUDGED_RUNS);
     for (int index = 0; index < work->drive_count; index++) {
         const struct drive *drive = &work->drives[index];
+        if (drive->thorough.resumption[0])
+            console_note("%s: %s.", drive->path, drive->thorough.resumption);
         announce_plan(drive->session, &drive->plan, request);
         if (drive->lacks_direct_io)
             console_warn("%s has no direct I/O, so the checks read it through a cold page cache",
@@ -148,6 +168,8 @@ static void announce(const struct qualification *work)
                      drive->if_rotating.total_ns > 0 ? &drive->if_rotating : &drive->estimate,
                      work->parallel);
     }
+    if (request_value(request, OPTION_THOROUGH) && !request_has(request, OPTION_CSV))
+        console_warn("without --csv, --thorough has to start again after an interruption");
     if (request_has(request, OPTION_STEADY_FOR))
         console_note("Checks that write go on doing so for all of --steady-for, beyond that plan; "
                      "--max-write sets a limit.");
@@ -164,9 +186,9 @@ static void tell_class(const struct drive *drive, bool plan_changed)
         announce_time("With that profile it", &drive->estimate, drive->command);
 }
 
-static void show_step(const struct drive *drive, const struct experiment *experiment)
+static void show_step(const struct drive *drive, const char *title)
 {
-    progress_begin_step(experiment->title, drive->step, larger(drive->step_count, drive->step + 1));
+    progress_begin_step(title, drive->step, larger(drive->step_count, drive->step + 1));
 }
 
 /* Prints the text and frees it. Where stdout has the rows, people read stderr. */
@@ -295,7 +317,7 @@ static int qualify(struct qualification *work)
     return measure(work);
 }
 
-/* A drive's error outranks a FAIL, and a FAIL outranks a doubt. */
+/* An error outranks a FAIL, and a FAIL outranks a doubt. */
 static int exit_code(const struct qualification *work)
 {
     bool failed = false;
@@ -305,7 +327,7 @@ static int exit_code(const struct qualification *work)
         return EXIT_DONE;
     for (int index = 0; index < work->drive_count; index++) {
         const struct finding *overall = &work->drives[index].overall;
-        if (error_blames_drive(&work->drives[index].error))
+        if (work->drives[index].error.kind != ERROR_NONE && !work->drives[index].met_host_limit)
             return EXIT_IO;
         failed |= overall->verdict == VERDICT_FAIL;
         undecided |= overall->verdict != VERDICT_PASS && !overall->advisory;
@@ -343,6 +365,7 @@ int command_qualify(const struct invocation *invocation)
         drive_free(&work.drives[index]);
     free(work.drives);
     free(work.consultations);
+    report_input_free(&work.earlier);
     profile_free(&work.profile);
     return code;
 }

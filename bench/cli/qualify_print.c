@@ -92,13 +92,34 @@ static int title_width(const struct drive *drive, bool checks_only)
     return (int)width;
 }
 
+static void print_laps(struct text_buffer *out, const struct thorough *thorough, int width)
+{
+    for (enum lap lap = 0; lap < LAP_COUNT; lap++) {
+        int64_t slices = 0;
+        int64_t bytes = 0;
+        for (const struct slice *slice = thorough->slices;
+             slice < thorough->slices + thorough->count; slice++) {
+            slices += slice->lap == lap ? slice->bench_case.runs : 0;
+            bytes += slice->lap == lap ? slice->bench_case.runs * slice_bytes(slice) : 0;
+        }
+        if (slices > 0)
+            text_buffer_format(out, "  %-*s  %s %s, in %" PRId64 " slice%s\n", width,
+                               lap_titles[lap], lap == LAP_SURFACE ? "reads" : "writes",
+                               size_text(bytes).text, slices, slices == 1 ? "" : "s");
+    }
+}
+
 void qualify_print_agenda(struct text_buffer *out, const struct drive *drive)
 {
     int width = title_width(drive, false);
 
+    if (drive->thorough.count > 0)
+        width = (int)larger(width, (int64_t)strlen(lap_titles[LAP_SUSTAINED]));
     print_heading(out, drive);
     if (drive->class.profile)
         text_buffer_add(out, "The class probe, which a dry run leaves out, may choose another.\n");
+    if (drive->thorough.count > 0)
+        print_laps(out, &drive->thorough, width);
     for (int index = 0; index < drive->list.count; index++) {
         const struct experiment *experiment = &drive->list.items[index];
         const struct settings *settings = &experiment->bench_case.settings;

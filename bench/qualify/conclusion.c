@@ -11,8 +11,8 @@ const char *const question_titles[QUESTION_COUNT] = {
 };
 
 const char *const aspect_titles[ASPECT_COUNT] = {
-    [ASPECT_PROBE] = TITLE_PROBE,
-    [ASPECT_STEADY] = TITLE_STEADY,
+    [ASPECT_PROBE] = TITLE_PROBE,         [ASPECT_SURFACE] = TITLE_SURFACE,
+    [ASPECT_SUSTAINED] = TITLE_SUSTAINED, [ASPECT_STEADY] = TITLE_STEADY,
     [ASPECT_PEERS] = TITLE_PEERS,
 };
 
@@ -52,7 +52,7 @@ static void explain_unjudged(struct drive *drive, struct experiment *experiment)
 /* The checks of one question, by what became of them. Each text is a list of their names. */
 struct verdict_count {
     char failed[REASON_BYTES], advisory_failed[REASON_BYTES];
-    char suspect[REASON_BYTES], missing[REASON_BYTES];
+    char suspect[REASON_BYTES], informative_suspect[REASON_BYTES], missing[REASON_BYTES];
     int passed, required_passed, unwanted, all;
 };
 
@@ -87,7 +87,9 @@ static void count_experiment(struct verdict_count *tally, const struct drive *dr
     } else if (finding->verdict == VERDICT_FAIL) {
         add_name(finding->advisory ? tally->advisory_failed : tally->failed, experiment);
     } else if (finding->verdict == VERDICT_SUSPECT) {
-        add_name(tally->suspect, experiment);
+        add_name(experiment_is_informative(experiment) ? tally->informative_suspect
+                                                       : tally->suspect,
+                 experiment);
     } else if (experiment->unwanted) {
         tally->unwanted++;
     } else if (!finding->advisory &&
@@ -119,6 +121,8 @@ static void describe_tally(char reason[REASON_BYTES], const struct verdict_count
                    tally->all == 1 ? "" : "s");
     if (tally->advisory_failed[0])
         reason_add(reason, "missed the advisory limits of %s", tally->advisory_failed);
+    if (tally->informative_suspect[0])
+        reason_add(reason, "learned nothing sure from %s", tally->informative_suspect);
     if (tally->unwanted > 0)
         reason_add(reason, "--reads-only leaves out the checks that write");
     if (!reason[0])
@@ -170,7 +174,8 @@ static void assess_steadiness(struct drive *drive)
 
     for (int index = 0; index < drive->list.count; index++) {
         const struct experiment *experiment = &drive->list.items[index];
-        if (experiment->judgement.reading_count == 0)
+        if (experiment->judgement.reading_count == 0 ||
+            !drive_repeats_until_steady(drive, experiment))
             continue;
         struct steadiness found = steady_assess(experiment->rounds, experiment->run_count);
         enum verdict verdict = found.slowed    ? VERDICT_FAIL
@@ -225,14 +230,24 @@ static void conclude_advice_alone(struct drive *drive)
                drive->advice_given, drive->advice_asked);
 }
 
-static void add_aspect(struct finding *overall, const struct finding *finding)
+static void add_aspects(struct drive *drive)
 {
-    if (finding->verdict <= VERDICT_PASS)
-        return;
-    if (finding->trouble)
-        reason_add(overall->reason, "%s", finding->trouble);
-    if (!finding->advisory && finding->verdict > overall->verdict)
-        overall->verdict = finding->verdict;
+    struct finding *overall = &drive->overall;
+
+    for (const struct finding *finding = drive->findings; finding < drive->findings + ASPECT_COUNT;
+         finding++) {
+        if (finding->trouble && finding->verdict != VERDICT_PASS)
+            reason_add(overall->reason, "%s", finding->trouble);
+        if (finding->advisory)
+            continue;
+        /* One that was asked for and has no verdict keeps the drive from passing. */
+        bool unfinished = finding->verdict == VERDICT_SKIPPED && finding->trouble;
+        if ((finding->verdict > VERDICT_PASS && finding->verdict > overall->verdict) ||
+            (unfinished && overall->verdict <= VERDICT_PASS)) {
+            overall->verdict = finding->verdict;
+            overall->advisory = false;
+        }
+    }
 }
 
 void conclude_overall(struct drive *drive)
@@ -250,6 +265,7 @@ void conclude_overall(struct drive *drive)
         count_question(&tally, drive, question);
     if (tally.all == 0) {
         conclude_advice_alone(drive);
+        add_aspects(drive);
         return;
     }
     describe_tally(overall->reason, &tally);
@@ -259,8 +275,7 @@ void conclude_overall(struct drive *drive)
         overall->verdict = VERDICT_SUSPECT;
     else if (!tally.missing[0] && !lacks_consent && (tally.passed || tally.advisory_failed[0]))
         overall->verdict = VERDICT_PASS;
-    for (int aspect = 0; aspect < ASPECT_COUNT; aspect++)
-        add_aspect(overall, &drive->findings[aspect]);
+    add_aspects(drive);
     if (overall->verdict == VERDICT_PASS && drive->answers[QUESTION_WAL].verdict == VERDICT_PASS)
         reason_add(overall->reason, "durability is untested");
     if (lacks_consent)

@@ -16,9 +16,15 @@
 #define ASSUMED_SETUP_NS (30 * NS_PER_MS)
 #define SEEKING_READ_US 10000
 
+bool drive_repeats_until_steady(const struct drive *drive, const struct experiment *experiment)
+{
+    return experiment->kind == EXPERIMENT_CHECK && agenda_wants_steady(drive->command) &&
+           (!experiment_is_informative(experiment) || request_has(drive->command, OPTION_ONLY));
+}
+
 static int64_t most_runs(const struct drive *drive, const struct experiment *experiment)
 {
-    bool steady = experiment->kind == EXPERIMENT_CHECK && agenda_wants_steady(drive->command);
+    bool steady = drive_repeats_until_steady(drive, experiment);
 
     return experiment->bench_case.settings.warmup +
            (steady ? larger(experiment->repeats, STEADY_MOST_ROUNDS) : experiment->repeats);
@@ -27,7 +33,8 @@ static int64_t most_runs(const struct drive *drive, const struct experiment *exp
 static void estimate_time(struct drive *drive)
 {
     bool rotates = strcmp(drive->profile->name, "hdd") == 0 ||
-                   (!drive->class.profile && drive->hardware.device.rotation_rpm > 0);
+                   (!drive->class.profile &&
+                    (drive->hardware.device.rotation_rpm > 0 || drive->thorough.clues.rotates));
     int64_t bytes_per_s = rotates ? ASSUMED_DISK_BYTES_PER_S : ASSUMED_FLASH_BYTES_PER_S;
     int64_t untimed_bytes = drive->plan.prepare_bytes;
     double seconds = seconds_from_ns(request_value(drive->command, OPTION_STEADY_FOR));
@@ -36,6 +43,11 @@ static void estimate_time(struct drive *drive)
     if (request_has(drive->command, OPTION_MAX_RATE))
         bytes_per_s = smaller(bytes_per_s, request_value(drive->command, OPTION_MAX_RATE));
     drive->step_count = drive->step;
+    for (int index = 0; index < drive->thorough.count && drive->step == 0; index++) {
+        const struct slice *slice = &drive->thorough.slices[index];
+        drive->step_count += slice->bench_case.runs;
+        untimed_bytes += slice->bench_case.runs * slice_bytes(slice);
+    }
     for (int index = 0; index < drive->list.count; index++) {
         const struct experiment *experiment = &drive->list.items[index];
         const struct settings *settings = &experiment->bench_case.settings;
@@ -52,7 +64,7 @@ static void estimate_time(struct drive *drive)
         seconds += (double)runs * seconds_from_ns(settings->time_ns + ASSUMED_SETUP_NS);
     }
     seconds += (double)untimed_bytes / (double)bytes_per_s;
-    drive->estimate = (struct estimate){
+    drive->estimate = (struct time_estimate){
         .total_ns = uncapped || seconds > seconds_from_ns(NEVER_NS) / 2
                         ? NEVER_NS
                         : (int64_t)ceil(seconds) * NS_PER_SECOND,
@@ -151,6 +163,9 @@ int drive_plan(struct drive *drive, const struct profile *profile, struct error 
     if (status || (status = agenda_check(drive->profile, &drive->sweeps, drive->command, error)) ||
         (status = plan_experiments(drive, error)))
         return status;
+    if (request_value(drive->command, OPTION_THOROUGH) &&
+        (status = drive_plan_thorough(drive, error)))
+        return status;
     estimate_time(drive);
     return profile ? 0 : estimate_if_rotating(drive, error);
 }
@@ -170,6 +185,7 @@ int drive_change_class(struct drive *drive, struct error *error)
         planned->check = wanted->check;
         planned->bench_case.settings.time_ns = wanted->bench_case.settings.time_ns;
         planned->bench_case.settings.min_time_ns = wanted->bench_case.settings.min_time_ns;
+        planned->bench_case.settings.rate_per_s = wanted->bench_case.settings.rate_per_s;
     }
     experiments_free(&list);
     profile_free(status ? &profile : &drive->own_profile);
@@ -182,7 +198,8 @@ int drive_change_class(struct drive *drive, struct error *error)
 
 int drive_first_judged_run(const struct drive *drive, const struct experiment *experiment)
 {
-    if (agenda_wants_steady(drive->command) && experiment->run_count > STEADY_WINDOW_ROUNDS)
+    if (drive_repeats_until_steady(drive, experiment) &&
+        experiment->run_count > STEADY_WINDOW_ROUNDS)
         return experiment->run_count - STEADY_WINDOW_ROUNDS;
     return 0;
 }
@@ -199,6 +216,7 @@ void drive_close(struct drive *drive)
 void drive_free(struct drive *drive)
 {
     drive_close(drive);
+    thorough_free(&drive->thorough);
     experiments_free(&drive->list);
     profile_free(&drive->own_profile);
 }

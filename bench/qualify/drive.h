@@ -3,7 +3,7 @@
  *
  *   drive_open    looks at the target
  *   drive_plan    chooses a profile, plans its experiments and passes every guard; writes nothing
- *   drive_run     probes, runs the checks, then the sweeps for advice, and concludes
+ *   drive_run     --thorough, the probe, the checks, the sweeps for advice, and the conclusions
  *   drive_close   removes the scratch; the findings stay, and the rows may no longer be used
  *   drive_free
  */
@@ -11,6 +11,7 @@
 
 #include "bench/qualify/device_class.h"
 #include "bench/qualify/experiment.h"
+#include "bench/qualify/thorough.h"
 #include "bench/run/session.h"
 
 struct drive;
@@ -19,7 +20,7 @@ struct drive;
 struct drive_hooks {
     void *context;
     void (*class_chosen)(const struct drive *drive, bool plan_changed);
-    void (*case_begins)(const struct drive *drive, const struct experiment *experiment);
+    void (*case_begins)(const struct drive *drive, const char *title);
     /* With each row as its run ends. A failure stops the drive, and is not held against it. */
     int (*keep_row)(void *context, const struct result *row, struct error *error);
 };
@@ -27,12 +28,14 @@ struct drive_hooks {
 /* What is judged of a drive as a whole, beside its checks. conclusion.c has their titles. */
 enum aspect {
     ASPECT_PROBE,
+    ASPECT_SURFACE,
+    ASPECT_SUSTAINED,
     ASPECT_STEADY,
     ASPECT_PEERS, /* the last: it is known only when all drives have run */
     ASPECT_COUNT,
 };
 
-struct estimate {
+struct time_estimate {
     int64_t total_ns;                           /* NEVER_NS if a case has no cap */
     int64_t untimed_bytes, assumed_bytes_per_s; /* the part that rests on a guess */
 };
@@ -49,14 +52,17 @@ struct drive {
     struct device_class class;     /* its profile is NULL under --profile */
     const struct profile *profile; /* the user's, or own_profile */
     struct profile own_profile;
-    struct sweeps sweeps; /* may be set before drive_plan */
+    struct sweeps sweeps;               /* may be set before drive_plan */
+    const struct row_set *earlier_rows; /* likewise: where --thorough may have been interrupted */
+    struct thorough thorough;
     struct experiment_list list;
     struct plan plan;
-    struct estimate estimate;
-    struct estimate if_rotating; /* all zero unless the probe could still make it an hdd */
-    int64_t step, step_count;    /* runs begun, and planned */
-    struct error error;          /* what stopped it early, if anything */
-    struct error row_error;      /* of keep_row */
+    struct time_estimate estimate;
+    struct time_estimate if_rotating; /* all zero unless the probe could still make it an hdd */
+    int64_t step, step_count;         /* runs begun, and planned */
+    struct error error;               /* what stopped it early, if anything */
+    bool met_host_limit;              /* and a quota or a ulimit explains that */
+    struct error row_error;           /* of keep_row */
 
     struct finding answers[QUESTION_COUNT];
     struct finding findings[ASPECT_COUNT]; /* one without a reason was not looked at */
@@ -73,12 +79,16 @@ MUST_CHECK int drive_plan(struct drive *drive, const struct profile *profile, st
 
 /*
  * Moves to the built-in profile of drive->class. They all run the same cases and differ only in
- * times and limits, so the guards that were passed and the bytes that were announced still hold.
+ * times, paces and limits, so the guards that were passed and the bytes that were announced still
+ * hold.
  */
 MUST_CHECK int drive_change_class(struct drive *drive, struct error *error);
 
 /* A failure is left in drive->error, and counts in the findings. */
 void drive_run(struct drive *drive, const struct drive_hooks *hooks);
+
+/* Whether --steady applies. It leaves out an informative check, unless --only names that. */
+bool drive_repeats_until_steady(const struct drive *drive, const struct experiment *experiment);
 
 /* The first of a check's runs that count: under --steady only the last five do. */
 int drive_first_judged_run(const struct drive *drive, const struct experiment *experiment);
@@ -87,3 +97,15 @@ int drive_first_judged_run(const struct drive *drive, const struct experiment *e
 void drive_close(struct drive *drive);
 
 void drive_free(struct drive *drive);
+
+/* The rest is for the files of this folder. */
+
+MUST_CHECK int drive_plan_thorough(struct drive *drive, struct error *error);
+void drive_run_thorough(struct drive *drive, const struct drive_hooks *hooks);
+
+/* Completes the rows of a run, and hands them to the hook. `reason` may be NULL. */
+void drive_keep_rows(struct drive *drive, const struct drive_hooks *hooks, const char *title,
+                     const char *reason, struct outcome *outcome);
+
+/* Ends the work on the drive because of a run's failure. */
+void drive_stop(struct drive *drive, const struct error *error, const struct result *total);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/qualify/agenda.h"
 #include "bench/qualify/conclusion.h"
 #include "bench/qualify/drive.h"
 #include "src/base/clock.h"
@@ -14,6 +13,7 @@ struct stage {
     const struct drive_hooks *hooks;
     enum experiment_kind kind;
     int sweep;        /* of EXPERIMENT_ADVICE */
+    bool informative; /* of EXPERIMENT_CHECK */
     int64_t began_ns; /* 0 until the first run has prepared its files */
 };
 
@@ -22,19 +22,37 @@ static bool has_stopped(const struct drive *drive)
     return drive->error.kind != ERROR_NONE;
 }
 
-static void keep_rows(const struct stage *stage, const struct experiment *experiment,
-                      struct outcome *outcome)
+void drive_keep_rows(struct drive *drive, const struct drive_hooks *hooks, const char *title,
+                     const char *reason, struct outcome *outcome)
 {
-    struct drive *drive = stage->drive;
-
     for (struct result *row = outcome->rows; row < outcome->rows + outcome->row_count; row++) {
         row->profile = drive->profile->name;
-        row->check = experiment->title;
-        row->reason = experiment->kind == EXPERIMENT_PROBE ? drive->class.why : NULL;
-        if (stage->hooks->keep_row(stage->hooks->context, row, &drive->row_error) < 0)
+        row->check = title;
+        row->reason = reason;
+        if (hooks->keep_row(hooks->context, row, &drive->row_error) < 0)
             error_record(&drive->error, ERROR_IO, ECANCELED,
                          "stopped, because its results could not be recorded");
     }
+}
+
+void drive_stop(struct drive *drive, const struct error *error, const struct result *total)
+{
+    error_adopt(&drive->error, error);
+    drive->met_host_limit = !error_blames_drive(error) && result_has(total, WARNING_HOST_LIMIT);
+}
+
+/* The figures of the phase that a check is on, with the evidence of the whole case. */
+static struct result row_to_judge(const struct experiment *experiment, struct outcome *outcome)
+{
+    struct result judged = *outcome_total(outcome);
+
+    for (int index = 0; experiment->check && index < outcome->row_count; index++) {
+        if (strcmp(outcome->rows[index].phase, experiment->check->phase) != 0)
+            continue;
+        judged.figures = outcome->rows[index].figures;
+        judged.figures.dev = outcome_total(outcome)->figures.dev;
+    }
+    return judged;
 }
 
 static void choose_class(const struct stage *stage, const struct result *run)
@@ -86,7 +104,7 @@ static void run_once(struct stage *stage, struct experiment *experiment, int64_t
     struct error error = {0};
     struct outcome outcome;
 
-    stage->hooks->case_begins(drive, experiment);
+    stage->hooks->case_begins(drive, experiment->title);
     drive->step++;
     int status = session_run_case(drive->session, &experiment->bench_case.settings, repeat,
                                   &outcome, &error);
@@ -96,14 +114,16 @@ static void run_once(struct stage *stage, struct experiment *experiment, int64_t
         return;
     }
     if (status) {
-        error_adopt(&drive->error, &error);
+        drive_stop(drive, &error, outcome_total(&outcome));
         experiment->judgement.finding.verdict =
             error_blames_drive(&error) ? VERDICT_FAIL : VERDICT_SKIPPED;
     } else if (repeat > 0) {
-        count_run(stage, experiment, outcome_total(&outcome));
+        struct result judged = row_to_judge(experiment, &outcome);
+        count_run(stage, experiment, &judged);
     }
     if (status || repeat > 0)
-        keep_rows(stage, experiment, &outcome);
+        drive_keep_rows(drive, stage->hooks, experiment->title,
+                        experiment->kind == EXPERIMENT_PROBE ? drive->class.why : NULL, &outcome);
 }
 
 /* A paused run is made again, unless that would write more than was announced. */
@@ -122,7 +142,7 @@ static bool needs_another_run(const struct drive *drive, const struct experiment
         return false;
     if (experiment->run_count < experiment->repeats)
         return true;
-    if (experiment->kind != EXPERIMENT_CHECK || !agenda_wants_steady(drive->command))
+    if (!drive_repeats_until_steady(drive, experiment))
         return false;
 
     /* The rounds that --steady-for asks for do not use up the chances to settle. */
@@ -135,6 +155,12 @@ static bool needs_another_run(const struct drive *drive, const struct experiment
                                 !steady_rule_holds(experiment->rounds, experiment->run_count));
 }
 
+static bool is_in_stage(const struct experiment *experiment, const struct stage *stage)
+{
+    return experiment->kind == stage->kind && experiment->sweep == stage->sweep &&
+           experiment_is_informative(experiment) == stage->informative;
+}
+
 /* Gives one run to each experiment that needs one, so that drift falls on all of them alike. */
 static bool run_round(struct stage *stage)
 {
@@ -143,8 +169,7 @@ static bool run_round(struct stage *stage)
 
     for (int index = 0; index < drive->list.count && !has_stopped(drive); index++) {
         struct experiment *experiment = &drive->list.items[index];
-        if (experiment->kind != stage->kind || experiment->sweep != stage->sweep ||
-            !needs_another_run(drive, experiment))
+        if (!is_in_stage(experiment, stage) || !needs_another_run(drive, experiment))
             continue;
 
         int made = experiment->run_count + experiment->paused_count;
@@ -161,10 +186,9 @@ static bool run_round(struct stage *stage)
     return any_ran;
 }
 
-static void run_stage(struct drive *drive, const struct drive_hooks *hooks,
-                      enum experiment_kind kind, int sweep)
+static void run_stage(struct stage stage)
 {
-    struct stage stage = {drive, hooks, kind, sweep, 0};
+    struct drive *drive = stage.drive;
 
     while (run_round(&stage))
         continue;
@@ -172,7 +196,7 @@ static void run_stage(struct drive *drive, const struct drive_hooks *hooks,
     /* The plan allowed for runs that were not needed. */
     for (int index = 0; index < drive->list.count; index++) {
         const struct experiment *experiment = &drive->list.items[index];
-        if (experiment->kind == kind && experiment->sweep == sweep && experiment->run_count > 0)
+        if (is_in_stage(experiment, &stage) && experiment->run_count > 0)
             drive->step_count -= experiment->bench_case.runs -
                                  experiment->bench_case.settings.warmup - experiment->run_count -
                                  experiment->paused_count;
@@ -197,7 +221,7 @@ static void judge_checks(struct drive *drive)
     for (int index = 0; index < drive->list.count; index++) {
         struct experiment *experiment = &drive->list.items[index];
         if (experiment->kind != EXPERIMENT_CHECK || experiment_is_skipped(experiment) ||
-            needs_another_run(drive, experiment))
+            experiment->judgement.judged || needs_another_run(drive, experiment))
             continue;
         int first = drive_first_judged_run(drive, experiment);
         if (experiment->run_count < FEWEST_RUNS)
@@ -230,13 +254,18 @@ static void skip_advice_in_doubt(struct drive *drive)
 
 void drive_run(struct drive *drive, const struct drive_hooks *hooks)
 {
-    run_stage(drive, hooks, EXPERIMENT_PROBE, 0);
-    run_stage(drive, hooks, EXPERIMENT_CHECK, 0);
+    if (drive->thorough.count > 0)
+        drive_run_thorough(drive, hooks);
+    run_stage((struct stage){drive, hooks, .kind = EXPERIMENT_PROBE});
+    run_stage((struct stage){drive, hooks, .kind = EXPERIMENT_CHECK});
     judge_checks(drive);
     skip_advice_in_doubt(drive);
     for (int sweep = 1; sweep <= drive->sweeps.count; sweep++) {
         drive->sweeps.prepare(drive->sweeps.context, sweep);
-        run_stage(drive, hooks, EXPERIMENT_ADVICE, sweep);
+        run_stage((struct stage){drive, hooks, EXPERIMENT_ADVICE, .sweep = sweep});
     }
+    /* Last, so that they neither tire the drive for the others nor use up their --max-write. */
+    run_stage((struct stage){drive, hooks, EXPERIMENT_CHECK, .informative = true});
+    judge_checks(drive);
     conclude_drive(drive);
 }

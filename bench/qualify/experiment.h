@@ -55,6 +55,11 @@ static inline bool experiment_is_skipped(const struct experiment *experiment)
     return experiment->bench_case.skipped[0] != '\0';
 }
 
+static inline bool experiment_is_informative(const struct experiment *experiment)
+{
+    return experiment->check && experiment->check->informative;
+}
+
 static inline bool experiment_writes(const struct experiment *experiment)
 {
     return settings_write(&experiment->bench_case.settings);

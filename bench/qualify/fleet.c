@@ -87,7 +87,8 @@ int fleet_compare(struct drive *drives, int count, struct error *error)
     for (struct drive *drive = drives; status == 0 && drive < drives + count; drive++) {
         struct finding *finding = &drive->findings[ASPECT_PEERS];
         for (int index = 0; index < drive->list.count; index++)
-            if (drive->list.items[index].kind == EXPERIMENT_CHECK)
+            if (drive->list.items[index].kind == EXPERIMENT_CHECK &&
+                !experiment_is_informative(&drive->list.items[index]))
                 compare_check(drive, &drive->list.items[index], drives, count, peers, scratch);
         if (finding->verdict == VERDICT_PASS)
             reason_add(finding->reason, "in no check does it stand apart from its model");

@@ -33,7 +33,7 @@ static int parse_column(struct limit *limit, const char *name, struct error *err
 {
     struct nearest_name nearest = {.word = name};
 
-    limit->column = column_find(name);
+    limit->column = column_find(strcasecmp(name, "iops") == 0 ? "ops_per_s" : name);
     if (limit->column && limit->column->source == SOURCE_FIGURE)
         return 0;
     for (int index = 0; index < column_count(); index++)
@@ -95,6 +95,34 @@ static bool is_bare_number(const char *text)
            point == strrchr(text, '.');
 }
 
+/* Datasheets count in powers of ten: "3.5 GB/s" in mb_per_s, and "700K" operations. */
+static const struct decimal_suffix {
+    const char *column_ending, *suffix;
+    double factor;
+} decimal_suffixes[] = {
+    {"mb_per_s", "kB", 1e-3},         {"mb_per_s", "MB", 1},
+    {"mb_per_s", "GB", 1e3},          {"mb_per_s", "MiB", 1.048576},
+    {"mb_per_s", "GiB", 1073.741824}, {"ops_per_s", "k", 1e3},
+    {"ops_per_s", "M", 1e6},
+};
+
+/* Cuts such a suffix off the text, and returns what it stands for; 1 if there is none. */
+static double take_decimal_suffix(const struct column *column, char *text)
+{
+    for (size_t index = 0; index < COUNT_OF(decimal_suffixes); index++) {
+        const struct decimal_suffix *known = &decimal_suffixes[index];
+        if (!ends_with(column->name, known->column_ending) || !ends_with(text, known->suffix))
+            continue;
+        char number[PROFILE_TEXT_BYTES];
+        text_copy(number, strlen(text) - strlen(known->suffix) + 1, text);
+        if (!is_bare_number(text_trim(number)))
+            continue;
+        text[strlen(text_trim(number))] = '\0';
+        return known->factor;
+    }
+    return 1;
+}
+
 int limit_parse_bound(struct limit *limit, const char *text, struct error *error)
 {
     const struct column_unit *unit = column_units;
@@ -107,7 +135,8 @@ int limit_parse_bound(struct limit *limit, const char *text, struct error *error
     if (unit->per_second && ends_with(number, "/s"))
         number[strlen(number) - strlen("/s")] = '\0';
 
-    const char *trimmed = text_trim(number);
+    char *trimmed = text_trim(number);
+    double factor = take_decimal_suffix(limit->column, trimmed);
     if (strchr(trimmed, ','))
         return error_usage(error,
                            "the comma in \"%s\" could mean thousands or decimals; write 1500 "
@@ -123,7 +152,7 @@ int limit_parse_bound(struct limit *limit, const char *text, struct error *error
                            "write more or fewer than three decimals",
                            text);
     if (is_bare_number(trimmed)) {
-        limit->bound = strtod(trimmed, NULL);
+        limit->bound = factor * strtod(trimmed, NULL);
         if (limit->bound > (double)LARGEST_SIZE_BYTES)
             return error_usage(error, "\"%s\" is too large", text);
         return 0;
@@ -136,6 +165,16 @@ int limit_parse_bound(struct limit *limit, const char *text, struct error *error
                            text, limit->column->name);
     limit->bound = (double)quantity.value / (double)unit->factor;
     return 0;
+}
+
+void limit_widen(struct limit *limit, int64_t tolerance_ppm)
+{
+    if (limit_is_suspicion(limit) || tolerance_ppm == 0)
+        return;
+    text_append(limit->why, sizeof limit->why, ": %s, with a tolerance of %s%%",
+                number_cell(limit->bound).text, decimal_text(tolerance_ppm, 4).text);
+    limit->bound *= (double)(PPM_WHOLE + (limit_is_lower(limit) ? -tolerance_ppm : tolerance_ppm));
+    limit->bound /= PPM_WHOLE;
 }
 
 bool limit_takes_worst_run(const struct limit *limit)

@@ -21,8 +21,8 @@ extern const char *const rule_names[RULE_COUNT];
 struct limit {
     enum rule rule;
     const struct column *column;
-    double bound;                 /* in the column's unit */
-    char why[PROFILE_TEXT_BYTES]; /* where it comes from */
+    double bound;                      /* in the column's unit */
+    char why[PROFILE_TEXT_BYTES + 64]; /* where it comes from */
 };
 
 /* Reads RULE.COLUMN. The error offers the nearest valid name. */
@@ -30,6 +30,9 @@ MUST_CHECK int limit_parse_key(struct limit *limit, const char *key, struct erro
 
 /* Reads a bare number in the column's unit, or one with a unit of the same kind ("10ms"). */
 MUST_CHECK int limit_parse_bound(struct limit *limit, const char *text, struct error *error);
+
+/* Moves a minimum down or a maximum up by that share, and adds that to where it comes from. */
+void limit_widen(struct limit *limit, int64_t tolerance_ppm);
 
 static inline bool limit_is_lower(const struct limit *limit)
 {

@@ -1,22 +1,27 @@
 library_sources += files(
   'agenda.c',
   'catalog.c',
+  'cliff.c',
   'conclusion.c',
   'device_class.c',
   'drive.c',
   'drive_run.c',
+  'drive_thorough.c',
   'experiment.c',
   'fleet.c',
   'limit.c',
   'profile.c',
   'profile_text.c',
   'steady.c',
+  'thorough_judge.c',
+  'thorough_plan.c',
+  'thorough_resume.c',
   'verdict.c',
 )
 
 # Each name is a file in profiles/, which becomes a string in the program.
 profile_rows = []
-foreach name : ['hdd', 'sata-ssd', 'nvme', 'cloud-block']
+foreach name : ['hdd', 'sata-ssd', 'nvme', 'cloud-block', 'datasheet']
   text = import('fs').read(meson.project_source_root() / 'profiles' / name + '.ini')
   quoted = text.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
   profile_rows += '    {"' + name + '", "' + quoted + '"},'

@@ -20,9 +20,11 @@
 #define DEFAULT_ADVICE_TIME_NS (500 * NS_PER_MS)
 #define MOST_KEYS (OPTION_COUNT + 2 * MOST_LIMITS + 8)
 
-static const char *const header_keys[] = {"name", "description", "advice", "advice-time", NULL};
-static const char *const check_keys[] = {"level", "verdict", "why", NULL};
-static const char *const levels[] = {"required", "advisory", NULL};
+static const char *const header_keys[] = {"name",        "description", "advice",
+                                          "advice-time", "tolerance",   NULL};
+static const char *const check_keys[] = {"level", "verdict", "why", "phase", "tolerance", NULL};
+static const char *const levels[] = {"required", "advisory", "informative", NULL};
+static const char *const phases[] = {"read", "write", "total", NULL};
 static const char *const questions[] = {[QUESTION_CLASS] = "class", [QUESTION_WAL] = "wal", NULL};
 static const char *const switches[] = {"off", "on", "no", "yes", "false", "true", "0", "1", NULL};
 
@@ -46,6 +48,7 @@ struct parser {
     int line;         /* being read; after a failure, the one at fault */
     bool awaits_pair; /* the line went to inih, which has not yet found a key in it */
     int header_line;
+    int64_t tolerance_ppm; /* of [profile] */
     struct section section;
     struct error error;
 };
@@ -72,7 +75,23 @@ static int choose_word(const char *key, const char *value, const char *const *wo
 
     if (index >= 0)
         return index;
+    if (words != switches && words[2])
+        return error_usage(error, "%s is \"%s\", \"%s\" or \"%s\", not \"%s\"", key, words[0],
+                           words[1], words[2], value);
     return error_usage(error, "%s is \"%s\" or \"%s\", not \"%s\"", key, words[0], words[1], value);
+}
+
+static int parse_tolerance(int64_t *tolerance_ppm, const char *value, struct error *error)
+{
+    struct quantity share;
+    int status = quantity_parse(value, UNIT_NONE, &share, error);
+
+    if (status < 0 || (share.unit != UNIT_PPM && share.value != 0) || share.value >= PPM_WHOLE) {
+        *error = (struct error){0};
+        return error_usage(error, "tolerance is a share below 100%%, such as 10%%");
+    }
+    *tolerance_ppm = share.value;
+    return 0;
 }
 
 static void make_lower_case(char *text)
@@ -253,7 +272,11 @@ static int set_check_key(struct section *section, const char *key, const char *s
         text_copy(section->why, sizeof section->why, plain_value(value, true));
     } else if (strcmp(key, "level") == 0) {
         index = choose_word(key, plain_value(value, false), levels, error);
-        check->advisory = index == 1;
+        check->advisory = index >= 1;
+        check->informative = index == 2;
+    } else if (strcmp(key, "phase") == 0) {
+        index = choose_word(key, plain_value(value, false), phases, error);
+        text_copy(check->phase, sizeof check->phase, index == 0 || index == 1 ? phases[index] : "");
     } else if (strcmp(key, "verdict") == 0) {
         index = choose_word(key, plain_value(value, false), questions, error);
         check->question = index == QUESTION_WAL ? QUESTION_WAL : QUESTION_CLASS;
@@ -285,6 +308,10 @@ static int set_key(struct parser *parser, const char *spelling, char *value)
     if (section->key_count == MOST_KEYS)
         return error_usage(error, "the section has too many keys");
     section->keys[section->key_count++] = key;
+    if (strcmp(key.name, "tolerance") == 0)
+        return parse_tolerance(section->check ? &section->check->tolerance_ppm
+                                              : &parser->tolerance_ppm,
+                               plain_value(value, false), error);
     if (section->check)
         return set_check_key(section, key.name, spelling, value, error);
     return set_header_key(parser->profile, key.name, value, error);
@@ -304,6 +331,11 @@ static int check_is_runnable(const struct check *check, struct error *error)
         status = cases_check_options(&list, &check->request, error);
     if (!status)
         status = cases_check_any_left(&list, error);
+    for (int index = 0; !status && check->phase[0] && index < list.count; index++)
+        if (list.cases[index].settings.write_ppm % PPM_WHOLE == 0)
+            status = error_usage(error,
+                                 "only a mix has a phase \"%s\"; add a line such as \"write = 30\"",
+                                 check->phase);
     cases_free(&list);
     return status;
 }
@@ -352,6 +384,7 @@ static int add_check(struct parser *parser, const char *name)
         return error_no_memory(error, "the profile");
     text_copy(check->name, sizeof check->name, name);
     check->line = parser->line;
+    check->tolerance_ppm = -1;
     profile->checks[profile->check_count++] = parser->section.check = check;
     return 0;
 }
@@ -427,6 +460,18 @@ static int take_pair(void *context, const char *section, const char *key, const 
     return set_key(parser, key, copy) == 0;
 }
 
+/* [profile] may stand after the checks. */
+static void apply_tolerances(const struct parser *parser)
+{
+    for (int index = 0; index < parser->profile->check_count; index++) {
+        struct check *check = parser->profile->checks[index];
+        if (check->tolerance_ppm < 0)
+            check->tolerance_ppm = parser->tolerance_ppm;
+        for (int limit = 0; limit < check->limit_count; limit++)
+            limit_widen(&check->limits[limit], check->tolerance_ppm);
+    }
+}
+
 static int parse_text(struct parser *parser)
 {
     int result = ini_parse_stream(next_line, parser, take_pair, parser);
@@ -441,6 +486,7 @@ static int parse_text(struct parser *parser)
         return error_usage(&parser->error,
                            "the profile has no check; \"iobench profiles nvme\" prints an example");
     }
+    apply_tolerances(parser);
     return status;
 }
 

@@ -19,8 +19,11 @@ enum question {
 struct check {
     char name[PROFILE_TEXT_BYTES]; /* in lower case */
     int line;
-    bool advisory; /* a missed limit is shown, and does not change the exit code */
+    bool advisory;    /* a missed limit is shown, and does not change the exit code */
+    bool informative; /* advisory, and a doubt does not change it either; it runs after the rest */
     enum question question;
+    int64_t tolerance_ppm; /* -1: that of the profile */
+    char phase[16];        /* whose row is judged; empty for the total */
     struct limit limits[MOST_LIMITS];
     int limit_count;
     struct request request;

@@ -683,6 +683,10 @@ const struct option_row options[OPTION_COUNT] = {
     [OPTION_READS_ONLY] = {
         .name = "reads-only", .group = qualification, .type = TYPE_SWITCH, .not_in_profile = true,
         .help = "run only the read checks, and let them decide", .commands = QUALIFY},
+    [OPTION_THOROUGH] = {
+        .name = "thorough", .group = qualification, .type = TYPE_SWITCH, .not_in_profile = true,
+        .help = "first write and read the whole device, for bad sectors and cliffs; takes hours",
+        .commands = QUALIFY},
     [OPTION_STEADY] = {
         .name = "steady", .group = qualification, .type = TYPE_SWITCH, .not_in_profile = true,
         .help = "repeat rounds until the rate is steady, and report a device that slows down",

@@ -65,7 +65,8 @@ def test_a_cgroup_limit_neither_fails_a_drive_nor_makes_it_an_hdd(choice, make_l
 @pytest.mark.parametrize("name", ["EDQUOT", "ENOSPC", "ENOMEM", "EFBIG"])
 def test_an_error_of_the_host_is_skipped(name, profile, tmp_path):
     inject = f"fdatasync:error={name}:when=40"
-    result = trace("qualify", profile(SYNC), tmp_path, inject=inject, status=4)
+    result = trace("qualify", profile(SYNC), tmp_path, inject=inject, status=None)
+    assert result.status == (4 if name == "EDQUOT" else 3), "4 is for a limit that can be named"
     assert set(verdicts(result).values()) == {"SKIPPED"}
     assert ("disk quota" in reason(result, "overall")) == (name == "EDQUOT")
 

@@ -1,6 +1,7 @@
 # Each name is a cmocka program, test_NAME.c.
 unit_tests = [
   'advice',
+  'cliff',
   'profile',
   'verdict',
 ]

@@ -89,6 +89,10 @@ static void mistakes_name_their_line_and_the_way_out(void **state)
         {CHECK "min . syncs_per_s = 1", "my.ini:4: ", "twice"},
         {CHECK "why.max.ops = x", "my.ini:4: ", "no limit"},
         {CHECK "level = optional", "my.ini:4: ", "\"advisory\""},
+        {CHECK "tolerance = 10", "my.ini:4: ", "10%"},
+        {CHECK "tolerance = 100%", "my.ini:4: ", "10%"},
+        {CHECK "phase = both", "my.ini:4: ", "\"read\""},
+        {CHECK "phase = read", "my.ini:1: ", "write = "},
         {CHECK "direct\nbatch = 1", "my.ini:4: ", "KEY = VALUE"},
         {CHECK "direct", "my.ini:4: ", "KEY = VALUE"},
         {CHECK "destroy-data = on", "my.ini:4: ", "may not"},
@@ -141,6 +145,8 @@ static void bounds_take_units(void **state)
         {"min.mib_per_s", "1.5 GB/s", 1536}, {"min.mib_per_s", ".5", 0.5},
         {"min.ops_per_s", "300/s", 300},     {"max.seconds", "250ms", 0.25},
         {"max.cached_pct", "2.5%", 2.5},     {"max.wal_bytes", "1kB", 1024},
+        {"min.IOPS", "700K", 700000},        {"min.iops", "1.5 M/s", 1500000},
+        {"min.mb_per_s", "3.5 GB/s", 3500},  {"min.mb_per_s", "560 MB/s", 560},
     };
 
     (void)state;
@@ -151,6 +157,25 @@ static void bounds_take_units(void **state)
         assert_int_equal(limit_parse_bound(&limit, rows[index].text, &error), 0);
         assert_float_equal(limit.bound, rows[index].bound, 0);
     }
+}
+
+static void a_tolerance_widens_limits_and_no_suspicion(void **state)
+{
+    static const char text[] = CHECK "max.sync_p99_us = 1000\nsuspect_above.syncs_per_s = 9000\n"
+                                     "[b]\npattern = wal\nmin.ops = 200\ntolerance = 0\n"
+                                     "[profile]\ntolerance = 10%\n";
+    struct profile profile;
+    struct error error = {0};
+
+    (void)state;
+    assert_int_equal(profile_parse(&profile, "my.ini", text, strlen(text), &error), 0);
+    const struct limit *limits = profile.checks[0]->limits;
+    assert_float_equal(limits[0].bound, 450, 0);
+    assert_float_equal(limits[1].bound, 1100, 0);
+    assert_float_equal(limits[2].bound, 9000, 0);
+    assert_non_null(strstr(limits[0].why, "500, with a tolerance of 10%"));
+    assert_float_equal(profile.checks[1]->limits[0].bound, 200, 0);
+    profile_free(&profile);
 }
 
 /* The probe may change the class after the guards have passed and the writes are announced. */
@@ -166,6 +191,8 @@ static void builtin_profiles_run_the_same_cases_and_explain_their_limits(void **
     assert_int_equal(
         agenda_build(&lists[0], &profiles[0], true, &(struct sweeps){0}, &command, &error), 0);
     for (const struct builtin_profile *builtin = builtin_profiles; builtin->name; builtin++) {
+        if (strcmp(builtin->name, "datasheet") == 0)
+            continue;
         assert_int_equal(catalog_load(&profiles[1], builtin->name, &error), 0);
         assert_string_equal(profiles[1].name, builtin->name);
         assert_int_equal(
@@ -179,7 +206,7 @@ static void builtin_profiles_run_the_same_cases_and_explain_their_limits(void **
             assert_int_equal(own->repeats, model->repeats);
             for (enum option_id id = 0; id < OPTION_COUNT; id++)
                 if (options[id].column && options[id].type < TYPE_TEXT && id != OPTION_TIME &&
-                    id != OPTION_MIN_TIME)
+                    id != OPTION_MIN_TIME && id != OPTION_RATE)
                     assert_int_equal(option_value(id, &own->bench_case.settings),
                                      option_value(id, &model->bench_case.settings));
             for (int limit = 0; own->check && limit < own->check->limit_count; limit++)
@@ -199,6 +226,7 @@ int main(void)
         cmocka_unit_test(mistakes_name_their_line_and_the_way_out),
         cmocka_unit_test(long_lines_are_refused_unless_they_are_comments),
         cmocka_unit_test(bounds_take_units),
+        cmocka_unit_test(a_tolerance_widens_limits_and_no_suspicion),
         cmocka_unit_test(builtin_profiles_run_the_same_cases_and_explain_their_limits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

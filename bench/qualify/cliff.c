@@ -1,0 +1,120 @@
+#include "bench/qualify/cliff.h"
+
+#include <math.h>
+
+#include "bench/qualify/steady.h"
+#include "src/measure/statistics.h"
+
+/* A disk's rate also halves, but evenly from its outer tracks to its inner ones. A cliff is a step
+ * within this many samples. */
+#define STEP_SAMPLES 4
+#define FEWEST_BEFORE 2
+
+/* Cleaning one band of a shingled disk takes about a second; no seek comes near that. */
+#define SHORTEST_CLEANING_S 0.5
+
+/* Drives that name no limit begin to throttle at about this temperature. */
+#define USUAL_WARNING_CELSIUS 70
+#define NEAR_WARNING_CELSIUS 3
+
+static double median_rate(const struct write_sample *samples, int first, int end)
+{
+    double rates[MOST_SAMPLES];
+    int count = 0;
+
+    for (int index = first; index < end; index++)
+        if (!samples[index].hindered)
+            rates[count++] = samples[index].bytes / samples[index].seconds;
+    return statistics_median(rates, count);
+}
+
+/* All bytes over all time, since a disk that stalls now and then has no typical sample. */
+static double overall_rate(const struct write_sample *samples, int first, int end)
+{
+    double bytes = 0;
+    double seconds = 0;
+
+    for (int index = first; index < end; index++) {
+        bytes += samples[index].hindered ? 0 : samples[index].bytes;
+        seconds += samples[index].hindered ? 0 : samples[index].seconds;
+    }
+    return seconds > 0 ? bytes / seconds : NAN;
+}
+
+static bool is_slow(const struct write_sample *sample, double fast_rate)
+{
+    return !sample->hindered && sample->bytes < SLOWED_SHARE * fast_rate * sample->seconds;
+}
+
+/* A slow zone or a single stall ends, and a cliff does not: each third of the rest is slow. */
+static bool stays_slow(const struct write_sample *samples, int first, int count, double fast_rate)
+{
+    int length = count - first;
+
+    for (int third = 0; third < 3; third++) {
+        double rate =
+            overall_rate(samples, first + length * third / 3, first + length * (third + 1) / 3);
+        if (!(rate < SLOWED_SHARE * fast_rate))
+            return false;
+    }
+    return true;
+}
+
+/* The bytes of a sample that came at the fast rate, if the rest came at the slow one. */
+static double fast_part(const struct write_sample *sample, const struct cliff *cliff)
+{
+    double saved_s = sample->bytes / cliff->slow_bytes_per_s - sample->seconds;
+    double bytes = saved_s / (1 / cliff->slow_bytes_per_s - 1 / cliff->fast_bytes_per_s);
+
+    return sample->hindered ? sample->bytes : fmin(sample->bytes, fmax(0, bytes));
+}
+
+static void measure_cliff(struct cliff *cliff, const struct write_sample *samples, int first_slow,
+                          int count)
+{
+    for (int index = 0; index <= first_slow; index++) {
+        bool near = index >= first_slow - 1;
+        double bytes = near ? fast_part(&samples[index], cliff) : samples[index].bytes;
+        cliff->bytes_before += bytes;
+        cliff->seconds_before += near ? bytes / cliff->fast_bytes_per_s : samples[index].seconds;
+    }
+    cliff->celsius = fmax(samples[first_slow - 1].celsius, samples[first_slow].celsius);
+    for (int index = first_slow; index < count; index++)
+        if (!samples[index].hindered)
+            cliff->slowest_s = fmax(cliff->slowest_s, samples[index].slowest_s);
+}
+
+static enum cliff_cause likely_cause(const struct cliff *cliff, struct cliff_clues clues)
+{
+    double hot_celsius =
+        isnan(clues.warning_celsius) ? USUAL_WARNING_CELSIUS : clues.warning_celsius;
+
+    if (cliff->celsius >= hot_celsius - NEAR_WARNING_CELSIUS)
+        return CLIFF_HEAT;
+    if (clues.is_remote)
+        return CLIFF_BURST_CREDIT;
+    if (clues.rotates && cliff->slowest_s >= SHORTEST_CLEANING_S)
+        return CLIFF_SHINGLING;
+    return CLIFF_WRITE_CACHE;
+}
+
+struct cliff cliff_find(const struct write_sample *samples, int count, struct cliff_clues clues)
+{
+    for (int index = FEWEST_BEFORE; index + STEP_SAMPLES <= count; index++) {
+        int level_from = index > STEP_SAMPLES ? index - STEP_SAMPLES : 0;
+        /* The lower of the two, so that a few fast samples in the middle are no level. */
+        double fast_rate =
+            fmin(median_rate(samples, level_from, index), median_rate(samples, 0, index));
+        if (!is_slow(&samples[index], fast_rate) || !stays_slow(samples, index, count, fast_rate))
+            continue;
+
+        struct cliff cliff = {.fast_bytes_per_s = fast_rate,
+                              .slow_bytes_per_s = overall_rate(samples, index + 1, count)};
+        if (!(cliff.slow_bytes_per_s < SLOWED_SHARE * fast_rate))
+            continue;
+        measure_cliff(&cliff, samples, index, count);
+        cliff.cause = likely_cause(&cliff, clues);
+        return cliff;
+    }
+    return (struct cliff){CLIFF_NONE};
+}

@@ -1,0 +1,295 @@
+/* What the slices of --thorough add up to. */
+#include <math.h>
+
+#include "bench/qualify/thorough.h"
+#include "reports/table/figure_text.h"
+#include "src/base/text.h"
+#include "src/measure/statistics.h"
+
+#define FLAW_WARNINGS                                                                              \
+    (WARNING_BIT(WARNING_BAD_BLOCKS) | WARNING_BIT(WARNING_FALSE_CAPACITY) |                       \
+     WARNING_BIT(WARNING_SLOW_ZONE))
+#define MOST_QUOTED_SLICES 3
+#define NEIGHBOURS 3 /* on each side */
+#define SLOW_SLICE_FACTOR 2
+
+/* A write cache can be a third of a drive, and a pause empties it. */
+#define UNBROKEN_SHARE 0.4
+
+struct slice_range {
+    const struct slice *first, *end;
+};
+
+static struct slice_range slices_of(const struct thorough *thorough, enum lap lap)
+{
+    struct slice_range range = {thorough->slices, thorough->slices + thorough->count};
+
+    while (range.first < range.end && range.first->lap != lap)
+        range.first++;
+    while (range.end > range.first && range.end[-1].lap != lap)
+        range.end--;
+    return range;
+}
+
+static struct short_text bytes_text(double bytes)
+{
+    return size_text((int64_t)bytes);
+}
+
+static struct short_text mb_per_s_text(double bytes_per_s)
+{
+    return figure_text(bytes_per_s / 1e6);
+}
+
+static void raise_verdict(struct finding *finding, enum verdict verdict, const char *trouble)
+{
+    if (verdict <= finding->verdict)
+        return;
+    finding->verdict = verdict;
+    finding->trouble = trouble;
+}
+
+/* Adds up what is done, and returns whether that is all of it. */
+static bool sum_up(struct slice_range range, struct write_sample *sum)
+{
+    bool complete = true;
+
+    *sum = (struct write_sample){.celsius = NAN};
+    for (const struct slice *slice = range.first; slice < range.end; slice++) {
+        complete &= slice->done;
+        sum->bytes += slice->sample.bytes;
+        sum->seconds += slice->sample.seconds;
+        sum->celsius = slice->done ? fmax(sum->celsius, slice->sample.celsius) : sum->celsius;
+    }
+    return complete;
+}
+
+static void judge_stalls(struct slice_range range, struct finding *finding)
+{
+    const struct slice *worst = NULL;
+    int count = 0;
+
+    for (const struct slice *slice = range.first; slice < range.end; slice++) {
+        if (!(slice->warnings & WARNING_BIT(WARNING_STALL)) || slice->sample.hindered)
+            continue;
+        count++;
+        worst = !worst || slice->sample.slowest_s > worst->sample.slowest_s ? slice : worst;
+    }
+    if (!worst)
+        return;
+    raise_verdict(finding, VERDICT_FAIL, "it stalls");
+    reason_add(finding->reason, "%s: it stalled in %d slice%s, for %s in the one from %s (stall)",
+               lap_titles[worst->lap], count, count == 1 ? "" : "s",
+               duration_text((int64_t)(worst->sample.slowest_s * 1e9)).text,
+               size_text(slice_offset_bytes(worst)).text);
+}
+
+bool thorough_lost_data(const struct thorough *thorough)
+{
+    for (int index = 0; index < thorough->count; index++)
+        if (thorough->slices[index].lost_data)
+            return true;
+    return false;
+}
+
+/* A drive that drops writes past its real end shows that only over several slices. */
+static bool judge_capacity(struct slice_range read, struct finding *finding)
+{
+    const struct slice *slice = read.end;
+
+    for (const struct slice *any = read.first; any < read.end; any++)
+        if (any->warnings & WARNING_BIT(WARNING_FALSE_CAPACITY))
+            return true;
+    while (slice > read.first && slice[-1].wrong_bytes >= (double)slice_bytes(slice - 1))
+        slice--;
+    if (slice == read.end || slice == read.first)
+        return false;
+    double kept_bytes = (double)slice_offset_bytes(slice) - slice[-1].wrong_bytes;
+    reason_add(finding->reason, "its capacity is false: it keeps only about %s",
+               bytes_text(kept_bytes).text);
+    return true;
+}
+
+static void quote_flaws(const struct thorough *thorough, struct finding *finding)
+{
+    int count = 0;
+
+    for (const struct slice *slice = thorough->slices; slice < thorough->slices + thorough->count;
+         slice++)
+        if ((slice->warnings & FLAW_WARNINGS) && ++count <= MOST_QUOTED_SLICES)
+            reason_add(finding->reason, "%s", slice->notes);
+    if (count > MOST_QUOTED_SLICES)
+        reason_add(finding->reason, "the rows of %d more slices list more",
+                   count - MOST_QUOTED_SLICES);
+}
+
+static double neighbours_rate(const struct slice *first, const struct slice *end)
+{
+    double rates[NEIGHBOURS];
+    int count = 0;
+
+    for (; first < end; first++)
+        if (first->done && !first->sample.hindered)
+            rates[count++] = first->sample.bytes / first->sample.seconds;
+    return statistics_median(rates, count);
+}
+
+/* A slow zone that fills its slice has no faster neighbour inside it. */
+static void judge_slow_slices(struct slice_range read, struct finding *finding)
+{
+    for (const struct slice *slice = read.first; slice < read.end; slice++) {
+        double rate = slice->sample.bytes / slice->sample.seconds;
+        /* The slower side counts, as a blank part of a drive may be much faster than the rest. */
+        double usual =
+            fmin(neighbours_rate(slice - smaller(NEIGHBOURS, slice - read.first), slice),
+                 neighbours_rate(slice + 1, slice + smaller(NEIGHBOURS + 1, read.end - slice)));
+        bool is_of_stamps = slice->bench_case.settings.pass != PASS_READ;
+        if (!slice->done || slice->sample.hindered || !is_of_stamps ||
+            !(rate * SLOW_SLICE_FACTOR < usual))
+            continue;
+        raise_verdict(finding, VERDICT_FAIL, "a slow zone");
+        reason_add(finding->reason, "the %s from %s read at %s MB/s, and its neighbours at %s",
+                   size_text(slice_bytes(slice)).text, size_text(slice_offset_bytes(slice)).text,
+                   mb_per_s_text(rate).text, mb_per_s_text(usual).text);
+        return;
+    }
+}
+
+void thorough_judge_surface(const struct thorough *thorough, struct finding *finding)
+{
+    struct slice_range read = slices_of(thorough, LAP_SURFACE);
+    bool wrote = read.first > thorough->slices;
+    struct write_sample sum;
+    bool complete = sum_up(read, &sum);
+
+    *finding = (struct finding){0};
+    if (thorough_lost_data(thorough))
+        raise_verdict(finding, VERDICT_FAIL,
+                      judge_capacity(read, finding) ? "a false capacity" : "bad sectors");
+    for (const struct slice *slice = thorough->slices; slice < thorough->slices + thorough->count;
+         slice++) {
+        if (slice->warnings & WARNING_BIT(WARNING_SLOW_ZONE))
+            raise_verdict(finding, slice->sample.hindered ? VERDICT_SUSPECT : VERDICT_FAIL,
+                          "a slow zone");
+        if (slice->warnings & WARNING_BIT(WARNING_BAD_BLOCKS))
+            raise_verdict(finding, VERDICT_SUSPECT,
+                          "requests failed and then worked; try another cable");
+    }
+    quote_flaws(thorough, finding);
+    judge_slow_slices(read, finding);
+    judge_stalls(read, finding);
+    if (!complete) {
+        reason_add(finding->reason, "only %s were read", bytes_text(sum.bytes).text);
+        finding->trouble = finding->trouble ? finding->trouble : "the surface pass did not finish";
+    } else if (finding->verdict == VERDICT_SKIPPED) {
+        finding->verdict = VERDICT_PASS;
+        reason_add(finding->reason, "all %s were %s at %s MB/s, with no bad sector or slow zone",
+                   bytes_text(sum.bytes).text, wrote ? "written, and read back" : "read",
+                   mb_per_s_text(sum.bytes / sum.seconds).text);
+        if (!wrote)
+            reason_add(finding->reason, "only writing would show a false capacity");
+    }
+}
+
+/* The first cliff in any part that one command wrote. It raises *unbroken_bytes to the longest. */
+static struct cliff find_cliff(const struct thorough *thorough, enum lap lap,
+                               double *unbroken_bytes)
+{
+    struct slice_range range = slices_of(thorough, lap);
+    struct write_sample samples[MOST_SAMPLES];
+
+    for (const struct slice *slice = range.first; slice < range.end;) {
+        uint64_t command_key = slice->command_key;
+        double bytes = 0;
+        int count = 0;
+        for (; slice < range.end && slice->command_key == command_key; slice++) {
+            samples[count] = slice->sample;
+            count += slice->done;
+            bytes += slice->sample.hindered ? 0 : slice->sample.bytes;
+        }
+        *unbroken_bytes = fmax(*unbroken_bytes, bytes);
+        struct cliff cliff = cliff_find(samples, count, thorough->clues);
+        if (cliff.cause != CLIFF_NONE)
+            return cliff;
+    }
+    return (struct cliff){CLIFF_NONE};
+}
+
+bool thorough_needs(const struct thorough *thorough, const struct slice *slice)
+{
+    double unbroken_bytes = 0;
+
+    if (slice->done || slice->lap <= LAP_SURFACE)
+        return !slice->done;
+    /* A shingled disk can take days over the rest, and has shown what it is. */
+    return !thorough_lost_data(thorough) &&
+           (slice->lap != LAP_SCATTERED ||
+            (find_cliff(thorough, LAP_SUSTAINED, &unbroken_bytes).cause == CLIFF_NONE &&
+             find_cliff(thorough, LAP_SCATTERED, &unbroken_bytes).cause == CLIFF_NONE));
+}
+
+static void describe_cliff(const struct cliff *cliff, enum lap lap, struct finding *finding)
+{
+    static const char *const troubles[] = {
+        [CLIFF_WRITE_CACHE] = "a cliff in its writes, likely a write cache that fills",
+        [CLIFF_HEAT] = "a cliff in its writes, likely heat",
+        [CLIFF_SHINGLING] = "a cliff in its writes, likely shingling",
+        [CLIFF_BURST_CREDIT] = "a cliff in its writes, likely burst credit that runs out",
+    };
+
+    raise_verdict(finding, VERDICT_FAIL, troubles[cliff->cause]);
+    reason_add(finding->reason, "%s: after %s (%s) the %s fell from %s to %s MB/s",
+               troubles[cliff->cause], bytes_text(cliff->bytes_before).text,
+               duration_text((int64_t)(cliff->seconds_before * 1e9)).text,
+               lap == LAP_PRECONDITION ? "second fill" : lap_titles[lap],
+               mb_per_s_text(cliff->fast_bytes_per_s).text,
+               mb_per_s_text(cliff->slow_bytes_per_s).text);
+    if (cliff->cause == CLIFF_SHINGLING)
+        reason_add(finding->reason, "from then on a write took up to %s",
+                   duration_text((int64_t)(cliff->slowest_s * 1e9)).text);
+    if (!isnan(cliff->celsius))
+        reason_add(finding->reason, "it was at %.0f C then", cliff->celsius);
+}
+
+void thorough_judge_writes(const struct thorough *thorough, struct finding *finding)
+{
+    static const enum lap laps[] = {LAP_SUSTAINED, LAP_PRECONDITION, LAP_SCATTERED};
+    struct write_sample fill;
+    struct write_sample other;
+    double unbroken_bytes = 0;
+    bool complete = true;
+
+    *finding = (struct finding){0};
+    if (thorough->slices->lap != LAP_SUSTAINED)
+        return;
+    sum_up(slices_of(thorough, LAP_SUSTAINED), &fill);
+    for (size_t index = 0; index < COUNT_OF(laps); index++) {
+        struct cliff cliff = find_cliff(thorough, laps[index], &unbroken_bytes);
+        complete &= sum_up(slices_of(thorough, laps[index]), &other);
+        fill.celsius = fmax(fill.celsius, other.celsius);
+        if (cliff.cause != CLIFF_NONE) {
+            describe_cliff(&cliff, laps[index], finding);
+            return;
+        }
+        judge_stalls(slices_of(thorough, laps[index]), finding);
+    }
+    if (!complete) {
+        reason_add(finding->reason, "the writes did not finish");
+        if (!finding->trouble && !thorough_lost_data(thorough))
+            finding->trouble = "the sustained write did not finish";
+        return;
+    }
+    if (unbroken_bytes < UNBROKEN_SHARE * fill.bytes) {
+        raise_verdict(finding, VERDICT_SUSPECT, "a cliff cannot be ruled out");
+        reason_add(finding->reason,
+                   "only %s were written without an interruption or a hindrance from the host, "
+                   "which a write cache could have held",
+                   bytes_text(unbroken_bytes).text);
+    }
+    raise_verdict(finding, VERDICT_PASS, NULL);
+    reason_add(finding->reason, "no cliff in %s at %s MB/s, nor in %s", bytes_text(fill.bytes).text,
+               mb_per_s_text(fill.bytes / fill.seconds).text,
+               thorough->clues.rotates ? "scattered writes" : "a second fill");
+    if (!isnan(fill.celsius))
+        reason_add(finding->reason, "it reached %.0f C", fill.celsius);
+}
