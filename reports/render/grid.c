@@ -18,10 +18,15 @@ void grid_add_column(struct grid *grid, const char *title, enum grid_style style
         grid->columns[grid->column_count++] = (struct grid_column){title, style, cells};
 }
 
-void grid_set(struct grid *grid, int row, const char *text)
+void grid_set_at(struct grid *grid, int row, int column, const char *text)
 {
     if (*text)
-        grid->columns[grid->column_count - 1].cells[row] = arena_text(grid->arena, text);
+        grid->columns[column].cells[row] = arena_text(grid->arena, text);
+}
+
+void grid_set(struct grid *grid, int row, const char *text)
+{
+    grid_set_at(grid, row, grid->column_count - 1, text);
 }
 
 /* Long paths and labels tend to differ at an end, so it is the middle that goes. */

@@ -32,7 +32,8 @@ struct grid {
 
 void grid_add_column(struct grid *grid, const char *title, enum grid_style style);
 
-/* Copies the text into the newest column. */
+/* Each copies the text: into that column, or the newest. */
+void grid_set_at(struct grid *grid, int row, int column, const char *text);
 void grid_set(struct grid *grid, int row, const char *text);
 
 /* The terminal columns that it needs, without optional columns and notes. */

@@ -217,7 +217,7 @@ static void write_health(struct text_buffer *out, const struct drive_verdicts *d
     const struct row *after = verdicts_find(drive, "health after");
     int count = 0;
 
-    if ((!before && !after) || !column_find("health_counters"))
+    if (!before && !after)
         return;
     const char *counters = health_fact(after, "health_counters", arena);
     const char *names =

@@ -160,6 +160,21 @@ const struct shown_figure *summary_figures(const struct table_layout *layout, st
     return figures;
 }
 
+/* Line by line, as that is how the cells lie in memory. */
+static void add_figures(struct grid *grid, struct summary *summary, struct case_selection lines,
+                        const struct shown_figure *figures)
+{
+    int first = grid->column_count;
+
+    for (const struct shown_figure *figure = figures; figure->column; figure++)
+        grid_add_column(grid, figure->title, figure->optional ? GRID_OPTIONAL_NUMBER : GRID_NUMBER);
+    for (int index = 0; index < lines.count; index++)
+        for (int number = 0; first + number < grid->column_count; number++) {
+            double median = case_figure(summary, lines.cases[index], figures[number].column).median;
+            grid_set_at(grid, index, first + number, shown_text(median, figures[number].kind).text);
+        }
+}
+
 /* All but the columns that name the cases. */
 static void add_outcomes(struct grid *grid, struct summary *summary, struct case_selection lines,
                          const struct table_layout *layout, enum table_depth depth)
@@ -168,15 +183,7 @@ static void add_outcomes(struct grid *grid, struct summary *summary, struct case
         add_phases(grid, lines);
     add_rates(grid, lines);
     add_ratios(grid, lines);
-    for (const struct shown_figure *figure = summary_figures(layout, grid->arena); figure->column;
-         figure++) {
-        grid_add_column(grid, figure->title, figure->optional ? GRID_OPTIONAL_NUMBER : GRID_NUMBER);
-        for (int index = 0; index < lines.count; index++)
-            grid_set(grid, index,
-                     shown_text(case_figure(summary, lines.cases[index], figure->column).median,
-                                figure->kind)
-                         .text);
-    }
+    add_figures(grid, summary, lines, summary_figures(layout, grid->arena));
     grid_add_column(grid, "notes", GRID_NOTE);
     for (int index = 0; index < lines.count; index++)
         if (is_total(lines.cases[index]))

@@ -123,6 +123,20 @@ def test_the_page_opens_with_the_worst_drive(report, tmp_path, count):
     assert "<details><summary>Advice" in worst
 
 
+def test_a_drives_page_has_its_health_before_and_after(report, tmp_path):
+    rows = [
+        conclusion(f"health {when}", verdict=verdict, temperature_c=celsius,
+                   health_counters=f"reallocated_sectors=0 pending_sectors={pending}")
+        for when, verdict, celsius, pending in (("before", "PASS", 31, 0), ("after", "FAIL", 44, 8))
+    ]
+    report(rows, "--html page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert texts('<table class="health">(.*?)</table>', page) == [
+        "health before after temperature_c 31 44 reallocated_sectors 0 0 pending_sectors 0 8"
+    ]
+    assert texts("<li>(.*?)</li>", page)[0] == "The drive has no verdict."
+
+
 def test_a_report_by_model_lists_only_the_drives_that_need_looking_at(report):
     text = report(qualified(30, {12: "FAIL"}), "--by model").stdout
     assert re.findall(r"serial (\w+), profile", text) == ["S12"] and "advice" not in text
