@@ -264,9 +264,16 @@ int backend_close_with_checkpoint(struct backend *backend, struct error *error)
     actor_end_play(backend->actor);
     if (trial_is_broken_off(backend->trial))
         return 0;
+    struct findings *findings = &backend->trial->findings;
+    int64_t started_ns = clock_now_ns();
+    int status = backend->wal ? wal_flush(backend->wal, backend->wal->inserted_lsn, error) : 0;
+    if (status < 0 || trial_is_broken_off(backend->trial))
+        return status;
+    int64_t flush_ns = clock_now_ns() - started_ns;
+    findings->last_flush_ns += flush_ns;
+    findings->checkpoint_ns += flush_ns;
     /* After a time cap, looking for the rest of a large heap in the pool would be most of it. */
-    return untimed_checkpoint(
-        backend, larger(backend->first_page, backend->trial->findings.last_page + 1), error);
+    return untimed_checkpoint(backend, larger(backend->first_page, findings->last_page + 1), error);
 }
 
 void backend_note_coverage(struct backend *backend, int64_t end_page)

@@ -7,7 +7,7 @@
 #include "src/base/stop.h"
 
 struct repeat {
-    struct estimate estimate;
+    struct projection projection;
     struct result total;
 };
 
@@ -30,32 +30,32 @@ static int run_sample(struct prediction *prediction, const struct predict_run *r
 
 static int by_seconds(const void *left, const void *right)
 {
-    double difference = ((const struct repeat *)left)->estimate.seconds -
-                        ((const struct repeat *)right)->estimate.seconds;
+    double difference = ((const struct repeat *)left)->projection.seconds -
+                        ((const struct repeat *)right)->projection.seconds;
     return (difference > 0) - (difference < 0);
 }
 
 /* The median repeat is the prediction, and the range covers them all. */
 static void conclude(struct prediction *prediction, struct repeat *repeats, int64_t count)
 {
-    struct estimate *estimate = &prediction->estimate;
+    struct projection *projection = &prediction->projection;
     struct figures *figures = &prediction->row.figures;
 
     qsort(repeats, (size_t)count, sizeof *repeats, by_seconds);
-    *estimate = repeats[count / 2].estimate;
+    *projection = repeats[count / 2].projection;
     prediction->row = repeats[count / 2].total;
     for (const struct repeat *repeat = repeats; repeat < repeats + count; repeat++) {
-        estimate->low_s = fmin(estimate->low_s, repeat->estimate.low_s);
-        estimate->high_s = fmax(estimate->high_s, repeat->estimate.high_s);
+        projection->low_s = fmin(projection->low_s, repeat->projection.low_s);
+        projection->high_s = fmax(projection->high_s, repeat->projection.high_s);
     }
-    figures->predicted_s = estimate->seconds;
-    figures->predicted_low_s = estimate->low_s;
-    figures->predicted_high_s = estimate->high_s;
-    figures->predicted_wal_bytes = round(estimate->wal_bytes);
-    figures->predicted_passes = estimate->passes > 0 ? (double)estimate->passes : NAN;
+    figures->predicted_s = projection->seconds;
+    figures->predicted_low_s = projection->low_s;
+    figures->predicted_high_s = projection->high_s;
+    figures->predicted_wal_bytes = round(projection->wal_bytes);
+    figures->predicted_passes = projection->passes > 0 ? (double)projection->passes : NAN;
     figures->sample_pct =
         100 * (double)prediction->row.settings.size_pages / (double)prediction->whole.size_pages;
-    prediction->row.bound_by = predict_bound(estimate);
+    prediction->row.bound_by = predict_bound(projection);
     prediction->row.assumes = prediction->assumes;
     prediction->is_done = true;
 }

@@ -26,6 +26,7 @@ struct subject {
     const struct server_table *table;
     const struct request *request; /* the user's options, over the server's settings */
     int64_t memory_bytes;          /* that the kernel can use as a cache */
+    struct write_back_limits write_back;
 };
 
 enum sample_role {
@@ -45,7 +46,7 @@ enum cause {
     CAUSE_COUNT,
 };
 
-struct estimate {
+struct projection {
     double seconds, low_s, high_s;
     double cause_s[CAUSE_COUNT];
     double wal_bytes;
@@ -59,7 +60,7 @@ struct prediction {
     char assumes[200];            /* what the snapshot could not say */
 
     bool is_done;
-    struct estimate estimate;
+    struct projection projection;
     struct result row; /* of the median run, with the prediction's columns */
 };
 
@@ -84,14 +85,14 @@ struct measurement {
     struct outcome of[SAMPLE_ROLE_COUNT];
 };
 
-struct estimate predict_scale(const struct prediction *prediction, const struct subject *subject,
-                              const struct measurement *measurement);
+struct projection predict_scale(const struct prediction *prediction, const struct subject *subject,
+                                const struct measurement *measurement);
 
 /* The WAL between the starts of two checkpoints. */
 double predict_checkpoint_distance_bytes(const struct subject *subject);
 
 /* "reads", "WAL syncs", "CPU", "cost delay" or "writes". */
-const char *predict_bound(const struct estimate *estimate);
+const char *predict_bound(const struct projection *projection);
 
 /* How often a vacuum with these settings goes over its indexes. 0 for any other job. */
 int64_t predict_index_passes(const struct settings *whole);

@@ -74,7 +74,8 @@ static int find_subject(struct forecast *forecast, const struct invocation *invo
     text_format(forecast->table_name, sizeof forecast->table_name, "%s.%s", table->schema,
                 table->name);
     forecast->subject = (struct subject){&invocation->server, table, &forecast->request,
-                                         memory_bytes > 0 ? memory_bytes : LARGEST_SIZE_BYTES};
+                                         memory_bytes > 0 ? memory_bytes : LARGEST_SIZE_BYTES,
+                                         hardware_write_back_limits()};
     forecast->request = invocation->request;
     return conf_apply(&forecast->request, &invocation->server, error);
 }
@@ -171,21 +172,21 @@ static struct short_text rough_time(double seconds)
 
 static void add_line(struct text_buffer *text, const struct prediction *prediction)
 {
-    const struct estimate *estimate = &prediction->estimate;
+    const struct projection *projection = &prediction->projection;
     double sample_pct = prediction->row.figures.sample_pct;
     char range[80];
 
-    text_format(range, sizeof range, "%s to %s", rough_time(estimate->low_s).text,
-                rough_time(estimate->high_s).text);
+    text_format(range, sizeof range, "%s to %s", rough_time(projection->low_s).text,
+                rough_time(projection->high_s).text);
     text_buffer_format(text, "  %-12s %9s  %-20s %9s  %-10s  ", job_names[prediction->job],
-                       rough_time(estimate->seconds).text, range,
-                       size_text((int64_t)estimate->wal_bytes).text, prediction->row.bound_by);
+                       rough_time(projection->seconds).text, range,
+                       size_text((int64_t)projection->wal_bytes).text, prediction->row.bound_by);
     if (sample_pct < 100)
         text_buffer_format(text, "scaled from %.2g%%", sample_pct);
     else
         text_buffer_add(text, "run at full size");
-    if (estimate->passes > 1)
-        text_buffer_format(text, ", %" PRId64 " passes", estimate->passes);
+    if (projection->passes > 1)
+        text_buffer_format(text, ", %" PRId64 " passes", projection->passes);
     text_buffer_add(text, "\n");
 }
 

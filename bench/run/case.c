@@ -114,6 +114,7 @@ static void add_findings(struct trial *trial, struct figures *figures)
         figures->zero_pct = 100 * (double)findings->zero_pages / (double)findings->heap_pages;
     if (findings->checkpoint_ns > 0) {
         figures->checkpoint_seconds = seconds_from_ns(findings->checkpoint_ns);
+        figures->last_flush_seconds = seconds_from_ns(findings->last_flush_ns);
         figures->writes_per_page +=
             (double)findings->checkpoint_writes / (double)findings->heap_pages;
     }

@@ -83,6 +83,7 @@ const struct column column_rows[] = {
     FIGURE(WAL, stall_seconds, DECIMAL, "time spent in those waits"),
     FIGURE(WAL, checkpoint_seconds, DECIMAL,
            "the closing write-out and fsync; not part of `seconds`"),
+    FIGURE(WAL, last_flush_seconds, DECIMAL, "the part of that which flushes the rest of the WAL"),
     FIGURE(WAL, commits, WHOLE, "commits by the --clients threads"),
     FIGURE(WAL, commit_p50_us, DECIMAL, "median latency of a commit"),
     FIGURE(WAL, commit_p99_us, DECIMAL, "99th percentile of a commit"),

@@ -73,7 +73,7 @@ struct figures {
 
     double wal_bytes, wal_writes, wal_syncs, syncs_per_s;
     double write_p50_us, write_p99_us, sync_p50_us, sync_p99_us;
-    double evict_writes, evict_stalls, stall_seconds, checkpoint_seconds;
+    double evict_writes, evict_stalls, stall_seconds, checkpoint_seconds, last_flush_seconds;
     double commits, commit_p50_us, commit_p99_us, hot_hit_pct;
     double wal_images, wal_segments_made, page_reads;
     double backend_writes, bgwriter_writes, checkpoint_writes, checkpoints;

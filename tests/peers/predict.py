@@ -27,6 +27,8 @@ IN_RANGE_SHARE = 0.8
 # Parallel workers are not modelled: they only widen the range.
 SETTINGS = {
     "autovacuum": "off",
+    "enable_bitmapscan": "off",  # the scan is to be a sequential one
+    "enable_indexonlyscan": "off",
     "max_parallel_maintenance_workers": 0,
     "max_parallel_workers_per_gather": 0,
     "min_wal_size": "1GB",

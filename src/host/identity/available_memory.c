@@ -1,4 +1,6 @@
 /* How much memory a run may take: the machine's, within the limit of every cgroup above us. */
+#include <unistd.h>
+
 #include "src/base/units.h"
 #include "src/host/identity/cgroups.h"
 #include "src/host/identity/hardware.h"
@@ -49,4 +51,14 @@ int64_t hardware_available_memory_bytes_under(const char *root)
 int64_t hardware_available_memory_bytes(void)
 {
     return hardware_available_memory_bytes_under(THIS_MACHINE);
+}
+
+/* Where the kernel does not say, it holds nothing. */
+struct write_back_limits hardware_write_back_limits(void)
+{
+    int64_t pages = sysfs_keyed_number("/proc", "vmstat", "nr_dirty_background_threshold");
+    int64_t centiseconds = sysfs_number("/proc/sys/vm", "dirty_expire_centisecs");
+
+    return (struct write_back_limits){larger(0, pages) * sysconf(_SC_PAGESIZE),
+                                      larger(0, centiseconds) * 10 * NS_PER_MS};
 }

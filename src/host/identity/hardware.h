@@ -87,4 +87,10 @@ const char *device_lost_disk(const struct device_identity *device);
 
 /* Memory that can be used without swapping, within any cgroup limit. -1 if unknown. */
 int64_t hardware_available_memory_bytes(void);
+
+/* The kernel starts to write dirty pages once there are so many, or they are so old. */
+struct write_back_limits {
+    int64_t bytes, age_ns;
+};
+struct write_back_limits hardware_write_back_limits(void);
 int64_t hardware_available_memory_bytes_under(const char *root);
