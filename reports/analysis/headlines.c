@@ -33,6 +33,8 @@ const char *headline_of_verdicts(struct digest *digest)
         return arena_format(arena, "The drive %s", verbs[verdicts->drives->grade][0]);
     for (enum grade grade = 0; left > 0 && grade < GRADE_COUNT; grade++) {
         int count = verdicts->grade_counts[grade];
+        if (count == verdicts->count && count == 2)
+            return arena_format(arena, "Both drives %s", verbs[grade][1]);
         if (count == verdicts->count)
             return arena_format(arena, "All %d drives %s", count, verbs[grade][1]);
         left -= count;

@@ -4,6 +4,11 @@
 #include "reports/analysis/comparison.h"
 #include "reports/render/summary_rows.h"
 
+static inline double ratio_change_pct(double ratio)
+{
+    return 100 * (ratio - 1);
+}
+
 /* The pairs, the unmatched cases, the differences in hardware, and a closing count. */
 void comparison_write(struct prose *prose, struct comparison *comparison);
 

@@ -2,6 +2,7 @@ library_sources += files(
   'chart.c',
   'chart_choice.c',
   'chart_set.c',
+  'comparison_rows.c',
   'comparison_table.c',
   'grid.c',
   'html_drives.c',
