@@ -43,6 +43,17 @@ static void plan_tables(const struct settings *settings, struct needs *needs)
     }
 }
 
+/* Their number has a bound only if both the log and the time have one. */
+static void plan_checkpoints(const struct settings *settings, struct needs *needs)
+{
+    needs->checkpoints = 1 + settings->recover + needs->wal_bytes / WAL_SEGMENT_BYTES +
+                         settings->time_ns / settings->checkpoint_timeout_ns;
+    needs->wal_flushes += needs->checkpoints;
+    needs->open_ended |= settings->transactions == 0 || settings->time_ns == 0;
+    /* Replay may write each page again, as often as it was changed. */
+    needs->data_write_bytes += settings->recover ? needs->data_write_bytes : 0;
+}
+
 void companions_plan(const struct settings *settings, struct needs *needs)
 {
     needs->pool_pages += settings->hot_set_pages;
@@ -54,7 +65,9 @@ void companions_plan(const struct settings *settings, struct needs *needs)
         needs->memory_bytes +=
             stage_buffer_count(settings, needs) * (int64_t)sizeof(struct page_tag);
     transaction_plan(settings, settings->transactions, needs);
-    needs->open_ended |= settings_have_bystanders(settings) || settings->has_writers;
+    needs->open_ended |= settings_have_bystanders(settings);
+    if (settings->has_writers)
+        plan_checkpoints(settings, needs);
 }
 
 int companions_cast(struct trial *trial, struct error *error)

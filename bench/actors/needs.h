@@ -20,7 +20,8 @@ struct needs {
     int64_t data_write_bytes; /* to heap and index */
     int64_t wal_bytes;        /* the length of its log */
     int64_t wal_flushes;
-    bool open_ended; /* others write beyond all that, for as long as the case runs */
+    int64_t checkpoints; /* of the checkpointer, with the one that a round begins with */
+    bool open_ended;     /* others write beyond all that, for as long as the case runs */
 
     int64_t history_pages; /* that the clients add to their tables */
     int64_t pool_pages;    /* all that it may bring into the pool */

@@ -4,6 +4,7 @@
 
 #define TOUR_SIZE_BYTES (256 * MIB)
 #define TOUR_SCALE 4
+#define TOUR_TRANSACTIONS 15000 /* so that the bytes which are announced have a bound */
 #define BYTES_PER_SCALE (16 * MIB)
 #define TOUR_TIME_NS (2 * NS_PER_SECOND)
 
@@ -53,8 +54,8 @@ static int add_stop(struct case_list *list, const struct stop *stop, const struc
     /* Its checkpoints must come round in so short a time. */
     if (is_server(request)) {
         suggest(request, OPTION_SCALE, scale_of_tour(request), UNIT_NONE);
-        suggest(request, OPTION_MAX_WAL_SIZE, 2 * scale_of_tour(request) * BYTES_PER_SCALE,
-                UNIT_BYTES);
+        suggest(request, OPTION_MAX_WAL_SIZE, 2 * WAL_SEGMENT_BYTES, UNIT_BYTES);
+        suggest(request, OPTION_TRANSACTIONS, TOUR_TRANSACTIONS, UNIT_NONE);
         suggest(request, OPTION_CHECKPOINT_TIMEOUT, TOUR_TIME_NS / 3, UNIT_NS);
     }
     /* Advice cannot serve direct reads, so these go through threads, which work everywhere. */

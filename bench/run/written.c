@@ -1,6 +1,8 @@
 #include "bench/run/written.h"
 
+#include "bench/actors/bank.h"
 #include "src/io/bulk.h"
+#include "src/storage/control.h"
 #include "src/storage/wal.h"
 
 /* Making a zero-filled segment syncs the file twice, and its folder. */
@@ -46,6 +48,10 @@ int64_t written_as_data(const struct write_cost *cost, const struct settings *se
 
     if (needs->data_write_bytes == 0)
         return 0;
+    if (settings_use_tables(settings))
+        segments = needs->checkpoints * (segments + TABLE_COUNT +
+                                         bank_shape_of(settings).all_pages * settings->page_bytes /
+                                             RELATION_SEGMENT_BYTES);
     return sum(
         write_cost_of_pieces(cost, dirtied_bytes(cost, settings, needs), settings->page_bytes),
         bounded_product(segments * settings->jobs, cost->commit_bytes));
@@ -84,7 +90,12 @@ int64_t written_as_wal(const struct write_cost *cost, const struct settings *set
     if (cost->always_commits || settings->wal_init == WAL_APPEND ||
         settings->sync_method == SYNC_FSYNC || settings->sync_method == SYNC_OPEN_SYNC)
         bytes = sum(bytes, bounded_product(syncs_of_wal(settings, needs), cost->commit_bytes));
-    if (settings->wal_init == WAL_ZERO_FILL)
+    /* A checkpoint writes the control file, and one is counted for each segment to rename. */
+    bytes = sum(bytes,
+                bounded_product(needs->checkpoints,
+                                write_cost_of_pieces(cost, CONTROL_FILE_BYTES, CONTROL_FILE_BYTES) +
+                                    (1 + SYNCS_TO_MAKE_A_SEGMENT) * cost->commit_bytes));
+    if (settings->wal_init == WAL_ZERO_FILL || settings->recover)
         bytes = sum(bytes, bounded_product(divide_up(needs->wal_bytes, WAL_SEGMENT_BYTES),
                                            write_cost_of_pieces(cost, WAL_SEGMENT_BYTES, MIB) +
                                                SYNCS_TO_MAKE_A_SEGMENT * cost->commit_bytes));

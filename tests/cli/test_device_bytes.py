@@ -42,7 +42,9 @@ CHOICES = {
     "vacuum": POOL | {"dead": [1, 50], "dead-layout": ["spread", "tail"]},
     "random": COMMON | SCAN,
     "backward": COMMON | SCAN,
-    "oltp": WAL | {"scale": [1], "transactions": [100], "clients": [1, 3], "page-size": ["8kB"]},
+    "oltp": WAL
+    | {"scale": [1], "transactions": [100], "clients": [1, 3], "page-size": ["8kB"]}
+    | {"time": ["5s"], "checkpoint-timeout": ["100ms"], "pool": ["256kB", "32MB"]},
 }
 
 
