@@ -186,7 +186,8 @@ static int run_paced(struct actor *actor, struct error *error)
 
 static int sync_writes(struct scanner *scanner, struct error *error)
 {
-    bool needed = scanner->file.writable && !scanner->synced && !stop_requested();
+    bool needed =
+        scanner->file.writable && !scanner->synced && !trial_is_broken_off(scanner->trial);
 
     scanner->synced = true;
     return needed ? file_sync(&scanner->file, true, error) : 0;

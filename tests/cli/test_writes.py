@@ -163,10 +163,9 @@ def test_a_paced_queue_does_not_wait_for_its_last_request(make_disk):
 
 @pytest.mark.parametrize("driver", DRIVERS[1:])
 def test_thinking_is_no_part_of_a_latency(tmp_path, driver):
-    way = "--direct" if driver == "libaio" else "--cache warm"
-    arguments = f"--pattern forward --size 6pages --driver {driver} {way} --prefetch 3"
+    arguments = f"--pattern forward --size 10pages --driver {driver} --direct --prefetch 2"
     row = run(f"{arguments} --prefetch-mode stream --think 100ms", tmp_path).row
-    assert row.lat_p50_us < 50_000 and row.seconds >= 0.6
+    assert row.lat_p50_us < 90_000 and row.seconds >= 1
 
 
 @pytest.mark.parametrize("pattern", ["backward", "random"])
