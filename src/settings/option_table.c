@@ -232,7 +232,7 @@ const struct option_row options[OPTION_COUNT] = {
         .name = "size", .group = heap,
         .type = TYPE_REGION, .initial = GIB, .minimum = 1, .maximum = LARGEST_SIZE_BYTES,
         .help = "the region to work on, also all or a per cent; for wal and commit, what to append",
-        .default_help = "1 GB, or the whole target if smaller; all for surface",
+        .default_help = "1 GB, or the whole target if smaller; all for surface; 512 MB, the sample, in predict",
         .commands = RUN | PREPARE | QUALIFY | POWER_CUT | PREDICT | ADVISE, .traits = EVERY_PATTERN,
         .unless = TRAIT_SERVER, COLUMN("size_pages", size_pages)},
     [OPTION_OFFSET] = {
