@@ -9,6 +9,7 @@
 #include "bench/run/files.h"
 #include "bench/run/hindrance.h"
 #include "bench/run/warnings.h"
+#include "src/host/page_cache.h"
 #include "src/host/topology.h"
 
 /* Too large for a thread's stack, with all its histograms. */
@@ -219,6 +220,16 @@ static int run_rounds(struct case_run *run, struct error *error)
     return status;
 }
 
+static bool stays_in_cache(const struct session *session, const struct settings *settings)
+{
+    if (settings_write(settings) || settings->direct || settings->cache == CACHE_COLD)
+        return false;
+    return settings->cache == CACHE_WARM ||
+           (!session_fills_heap(session) &&
+            page_cache_percent(session->target.fd, settings->offset_pages * settings->page_bytes,
+                               settings->size_pages * settings->page_bytes) == 100);
+}
+
 static void case_run_init(struct case_run *run, struct session *session,
                           const struct result *identity, int meter_count)
 {
@@ -251,6 +262,7 @@ static void case_run_init(struct case_run *run, struct session *session,
         .identity = identity->repeat > 0 ? &run->identity : NULL,
         .work_bytes = run->needs.work_bytes,
         .work_ops = run->needs.work_ops,
+        .stays_in_cache = stays_in_cache(session, trial->settings),
         .watchdog = {.hardware = identity->hardware,
                      .wal_hardware = identity->wal_hardware,
                      .only_thread = session->context->barrier ? gettid() : 0},

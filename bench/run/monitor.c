@@ -129,10 +129,7 @@ static void *watch(void *argument)
 int monitor_start(struct monitor *monitor, struct error *error)
 {
     /* A second thread makes every system call dearer, which shows only in reads from the cache. */
-    const struct settings *settings = monitor->trial ? monitor->trial->settings : NULL;
-    bool stays_in_cache = settings && settings->cache == CACHE_WARM && !settings_write(settings);
-
-    if (stays_in_cache && !monitor->observer.progress && !wants_intervals(monitor))
+    if (monitor->stays_in_cache && !monitor->observer.progress && !wants_intervals(monitor))
         return 0;
     return thread_start(&monitor->thread, watch, monitor, "progress", error);
 }

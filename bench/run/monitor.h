@@ -28,6 +28,7 @@ struct monitor {
     struct trial *trial;           /* NULL if there are only preparations */
     const struct result *identity; /* for intervals; NULL for none */
     int64_t work_bytes, work_ops;  /* of one round of the trial */
+    bool stays_in_cache;           /* so that no device can hang it */
     struct watchdog watchdog;
 
     struct preparation preparation;

@@ -114,7 +114,7 @@ def cached(setup: Setup) -> Iterator[Comparison]:
     ours = f"--pattern forward --cache keep {setup.our_time}"
     theirs = f"--readonly --rw=read --invalidate=0 --fadvise_hint=0 {setup.fio_time}"
     sides: dict[str, Callable[[], Figures]] = {
-        "iobench": partial(iobench, ours.replace("keep", "warm"), heap),
+        "iobench": partial(iobench, ours, heap),
         "fio": partial(fio, f"{theirs} --ioengine=psync", heap),
         "bare loop": lambda: {
             "ops/s": float(output_of(built_fixture("bare_pread"), heap, setup.seconds))
@@ -123,9 +123,6 @@ def cached(setup: Setup) -> Iterator[Comparison]:
     yield Comparison(
         "cached reads, sync", sides, [Goal("ops/s", "fio", 1.10), Goal("ops/s", "bare loop", 0.95)]
     )
-    # Unless the cache is known to be warm a watchdog runs, and a second thread slows each pread.
-    sides = {"iobench": partial(iobench, ours, heap), "bare loop": sides["bare loop"]}
-    yield Comparison("cached reads, sync, --cache keep", sides, [Goal("ops/s", "bare loop", 0.90)])
     sides = {
         "iobench": partial(iobench, f"{ours} --driver io_uring --prefetch 32", heap),
         "fio": partial(fio, f"{theirs} {FIO_URING} {FIO_DEEP}", heap),
