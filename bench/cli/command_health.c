@@ -13,6 +13,7 @@ struct examination {
     const struct request *request;
     struct run_context context;
     struct output *output;
+    enum output_format format;
     enum health_verdict worst;
 };
 
@@ -102,8 +103,8 @@ static int judge_drive(void *context, const char *operand, const struct health_s
 
     if (finding.verdict > work->worst)
         work->worst = finding.verdict;
-    if (!format_is_rows(output_format(work->output))) {
-        struct prose prose = output_prose(&text, output_format(work->output));
+    if (!format_is_rows(work->format)) {
+        struct prose prose = output_prose(&text, work->format);
         describe(&prose, operand, drive->disks, &finding, &record);
         text_buffer_add(&text, "\n");
         status = output_print(&text, error);
@@ -120,8 +121,11 @@ int command_health(const struct invocation *invocation)
     struct error error = {0};
     int code = EXIT_DONE;
 
-    /* As with `report`, a pipe gets what a terminal would. */
-    if (!request_has(&shown.request, OPTION_FORMAT))
+    /* As with `report`, a pipe gets what a terminal would. The text for people is our own. */
+    work.format = request_has(work.request, OPTION_FORMAT)
+                      ? request_value(work.request, OPTION_FORMAT)
+                      : FORMAT_TABLE;
+    if (!format_is_rows(work.format))
         request_put(&shown.request, OPTION_FORMAT, FORMAT_TABLE, UNIT_NONE);
     output_exit_without_memory();
     run_context_init(&work.context, work.request);

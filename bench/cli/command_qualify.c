@@ -232,17 +232,28 @@ static void report_drive(struct qualification *work, struct drive *drive)
         console_fail(&drive->error);
 }
 
-static int keep_row(void *output, const struct result *row, struct error *error)
+static int keep_row(void *context, const struct result *row, struct error *error)
 {
-    return output_add(output, row, error);
+    const struct qualification *work = context;
+
+    return output_add(work->output, row, error);
+}
+
+static int keep_aspect(void *context, const struct drive *drive, enum aspect aspect,
+                       struct error *error)
+{
+    const struct qualification *work = context;
+
+    return qualify_row_of_aspect(work->output, drive, work->context.run_id.text, aspect, error);
 }
 
 static void run_drive(void *context, int index)
 {
     struct qualification *work = context;
-    const struct drive_hooks hooks = {.context = work->output,
+    const struct drive_hooks hooks = {.context = work,
                                       .class_chosen = tell_class,
                                       .case_begins = show_step,
+                                      .keep_aspect = keep_aspect,
                                       .keep_row = keep_row};
     struct drive *drive = &work->drives[index];
 

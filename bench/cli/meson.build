@@ -1,6 +1,5 @@
 program_sources += files(
   'advice_output.c',
-  '../qualify/drive_health.c',
   'announce.c',
   'arguments.c',
   'command_compare.c',

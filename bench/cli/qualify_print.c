@@ -54,7 +54,7 @@ static struct short_text verdict_text(enum verdict verdict, bool advisory)
     struct short_text result;
 
     text_format(result.text, sizeof result.text, "%s%s", verdict_names[verdict],
-                advisory && verdict == VERDICT_FAIL ? " (advisory)" : "");
+                advisory && verdict > VERDICT_PASS ? " (advisory)" : "");
     return result;
 }
 
@@ -174,7 +174,9 @@ static void print_check(struct text_buffer *out, const struct experiment *experi
                     number_cell(limit->bound).text);
         text_buffer_format(out, CHECK_LINE, width, title.text, limit->column->name,
                            limit_value_text(limit, reading->value).text, bound,
-                           verdict_text(reading->verdict, experiment->check->advisory).text);
+                           verdict_text(reading->verdict, experiment->check->advisory &&
+                                                              reading->verdict == VERDICT_FAIL)
+                               .text);
         if (limit_takes_worst_run(limit))
             text_buffer_add(out, "      of the worst run, and no median\n");
         if (limit_is_broken(limit, reading->value))

@@ -34,13 +34,18 @@ static int add_judged(struct output *output, struct result row, const struct fin
     return output_add(output, &row, error);
 }
 
-static int add_aspect(struct output *output, const struct drive *drive, const char *run_id,
-                      enum aspect aspect, struct error *error)
+int qualify_row_of_aspect(struct output *output, const struct drive *drive, const char *run_id,
+                          enum aspect aspect, struct error *error)
 {
+    struct result row = qualify_conclusion_row(drive, run_id, aspect_titles[aspect]);
+
     if (!drive->findings[aspect].reason[0])
         return 0;
-    return add_judged(output, qualify_conclusion_row(drive, run_id, aspect_titles[aspect]),
-                      &drive->findings[aspect], error);
+    if (aspect == ASPECT_HEALTH_BEFORE)
+        health_record_put(&drive->health.before, &row);
+    if (aspect == ASPECT_HEALTH_AFTER)
+        health_record_put(&drive->health.after, &row);
+    return add_judged(output, row, &drive->findings[aspect], error);
 }
 
 /* After a failure it goes on: a row that --csv cannot take still reaches standard output. */
@@ -60,15 +65,15 @@ int qualify_rows_of_drive(struct output *output, const struct drive *drive, cons
         struct result row = qualify_conclusion_row(drive, run_id, question_titles[question]);
         status = first_failure(status, add_judged(output, row, &drive->answers[question], error));
     }
-    for (enum aspect aspect = 0; aspect < ASPECT_PEERS; aspect++)
-        status = first_failure(status, add_aspect(output, drive, run_id, aspect, error));
+    for (enum aspect aspect = ASPECT_HEALTH_BEFORE + 1; aspect < ASPECT_PEERS; aspect++)
+        status = first_failure(status, qualify_row_of_aspect(output, drive, run_id, aspect, error));
     return status;
 }
 
 int qualify_rows_closing(struct output *output, const struct drive *drive, const char *run_id,
                          struct error *error)
 {
-    int status = add_aspect(output, drive, run_id, ASPECT_PEERS, error);
+    int status = qualify_row_of_aspect(output, drive, run_id, ASPECT_PEERS, error);
 
     if (status == 0)
         status = add_judged(output, qualify_conclusion_row(drive, run_id, TITLE_OVERALL),

@@ -15,3 +15,7 @@ MUST_CHECK int qualify_rows_of_drive(struct output *output, const struct drive *
 /* How it compares with its peers, and its overall verdict. */
 MUST_CHECK int qualify_rows_closing(struct output *output, const struct drive *drive,
                                     const char *run_id, struct error *error);
+
+/* Nothing, if that was not looked at. */
+MUST_CHECK int qualify_row_of_aspect(struct output *output, const struct drive *drive,
+                                     const char *run_id, enum aspect aspect, struct error *error);

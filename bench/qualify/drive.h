@@ -10,29 +10,35 @@
 #pragma once
 
 #include "bench/qualify/device_class.h"
+#include "bench/qualify/drive_health.h"
 #include "bench/qualify/experiment.h"
 #include "bench/qualify/thorough.h"
 #include "bench/run/session.h"
 
 struct drive;
 
+/* What is judged of a drive as a whole, beside its checks. conclusion.c has their titles. */
+enum aspect {
+    ASPECT_HEALTH_BEFORE, /* its row is kept at once */
+    ASPECT_PROBE,
+    ASPECT_SURFACE,
+    ASPECT_SUSTAINED,
+    ASPECT_STEADY,
+    ASPECT_HEALTH_AFTER,
+    ASPECT_PEERS, /* the last: it is known only when all drives have run */
+    ASPECT_COUNT,
+};
+
 /* Called from the thread that runs the drive. */
 struct drive_hooks {
     void *context;
     void (*class_chosen)(const struct drive *drive, bool plan_changed);
     void (*case_begins)(const struct drive *drive, const char *title);
+    /* Once `findings` has it. Like keep_row, it may fail. */
+    int (*keep_aspect)(void *context, const struct drive *drive, enum aspect aspect,
+                       struct error *error);
     /* With each row as its run ends. A failure stops the drive, and is not held against it. */
     int (*keep_row)(void *context, const struct result *row, struct error *error);
-};
-
-/* What is judged of a drive as a whole, beside its checks. conclusion.c has their titles. */
-enum aspect {
-    ASPECT_PROBE,
-    ASPECT_SURFACE,
-    ASPECT_SUSTAINED,
-    ASPECT_STEADY,
-    ASPECT_PEERS, /* the last: it is known only when all drives have run */
-    ASPECT_COUNT,
 };
 
 struct time_estimate {
@@ -64,6 +70,7 @@ struct drive {
     bool met_host_limit;              /* and a quota or a ulimit explains that */
     struct error row_error;           /* of keep_row */
 
+    struct drive_health health;
     struct finding answers[QUESTION_COUNT];
     struct finding findings[ASPECT_COUNT]; /* one without a reason was not looked at */
     struct finding overall;

@@ -26,12 +26,16 @@ struct finding health_as_finding(const struct health_finding *health)
     return finding;
 }
 
-struct finding drive_health_begin(struct drive_health *health, const struct device_identity *device)
+struct finding drive_health_begin(struct drive_health *health, const struct device_identity *device,
+                                  const char *first_counters)
 {
     health_survey_take(&health->first, device);
     health->before = health_record_of(&health->first);
 
     struct health_finding judged = health_survey_judge(&health->first, NULL);
+    health->first_verdict = judged.verdict;
+    if (health->first.count == 1)
+        health_restore_counters(health->first.disks, first_counters);
     return health_as_finding(&judged);
 }
 
@@ -45,7 +49,7 @@ struct finding drive_health_end(struct drive_health *health, const struct device
     struct health_finding judged = health_survey_judge(&last, &health->first);
     struct finding finding = health_as_finding(&judged);
     /* The drive's last line has that already. */
-    if (judged.verdict == health_survey_judge(&health->first, NULL).verdict)
+    if (judged.verdict == health->first_verdict)
         finding.trouble = NULL;
     else if (judged.verdict == HEALTH_FAIL)
         finding.trouble = "its health got worse during the test";
@@ -55,6 +59,7 @@ struct finding drive_health_end(struct drive_health *health, const struct device
 double drive_health_temperature_c(const struct drive_health *health,
                                   const struct device_identity *device)
 {
-    return isnan(health->before.temperature_c) ? temperature_read(device).celsius
-                                               : health_temperature(device).celsius;
+    bool smartctl_knows = health->first.count > 0 && !isnan(health->before.temperature_c);
+
+    return (smartctl_knows ? health_temperature(device) : temperature_read(device)).celsius;
 }

@@ -22,16 +22,24 @@ static bool has_stopped(const struct drive *drive)
     return drive->error.kind != ERROR_NONE;
 }
 
+static void stop_unrecorded(struct drive *drive)
+{
+    error_record(&drive->error, ERROR_IO, ECANCELED,
+                 "stopped, because its results could not be recorded");
+}
+
 void drive_keep_rows(struct drive *drive, const struct drive_hooks *hooks, const char *title,
                      const char *reason, struct outcome *outcome)
 {
+    double temperature_c = drive_health_temperature_c(&drive->health, &drive->hardware.device);
+
     for (struct result *row = outcome->rows; row < outcome->rows + outcome->row_count; row++) {
         row->profile = drive->profile->name;
         row->check = title;
         row->reason = reason;
+        row->figures.temperature_c = temperature_c;
         if (hooks->keep_row(hooks->context, row, &drive->row_error) < 0)
-            error_record(&drive->error, ERROR_IO, ECANCELED,
-                         "stopped, because its results could not be recorded");
+            stop_unrecorded(drive);
     }
 }
 
@@ -254,6 +262,15 @@ static void skip_advice_in_doubt(struct drive *drive)
 
 void drive_run(struct drive *drive, const struct drive_hooks *hooks)
 {
+    const struct device_identity *device = &drive->hardware.device;
+    bool gets_verdict = drive->profile->check_count > 0 || drive->thorough.count > 0;
+
+    if (gets_verdict) {
+        drive->findings[ASPECT_HEALTH_BEFORE] =
+            drive_health_begin(&drive->health, device, drive->thorough.first_health_counters);
+        if (hooks->keep_aspect(hooks->context, drive, ASPECT_HEALTH_BEFORE, &drive->row_error) < 0)
+            stop_unrecorded(drive);
+    }
     if (drive->thorough.count > 0)
         drive_run_thorough(drive, hooks);
     run_stage((struct stage){drive, hooks, .kind = EXPERIMENT_PROBE});
@@ -267,5 +284,7 @@ void drive_run(struct drive *drive, const struct drive_hooks *hooks)
     /* Last, so that they neither tire the drive for the others nor use up their --max-write. */
     run_stage((struct stage){drive, hooks, EXPERIMENT_CHECK, .informative = true});
     judge_checks(drive);
+    if (gets_verdict)
+        drive->findings[ASPECT_HEALTH_AFTER] = drive_health_end(&drive->health, device);
     conclude_drive(drive);
 }

@@ -5,6 +5,7 @@ library_sources += files(
   'conclusion.c',
   'device_class.c',
   'drive.c',
+  'drive_health.c',
   'drive_run.c',
   'drive_thorough.c',
   'experiment.c',

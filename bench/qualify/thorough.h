@@ -15,6 +15,7 @@
 #include "bench/qualify/verdict.h"
 #include "bench/run/session.h"
 #include "reports/table/row_set.h"
+#include "src/host/identity/health.h"
 
 /* One of those passes. */
 enum lap {
@@ -46,6 +47,7 @@ struct thorough {
     int count;
     struct cliff_clues clues;
     char resumption[256]; /* what became of an earlier command's rows, for the user; or empty */
+    char first_health_counters[HEALTH_TEXT_BYTES]; /* of the test that is taken up, or empty */
 };
 
 static inline int64_t slice_offset_bytes(const struct slice *slice)

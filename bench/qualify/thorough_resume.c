@@ -131,6 +131,15 @@ static int take_rows(struct thorough *thorough, const struct session *session,
     return done;
 }
 
+static void take_first_health(struct thorough *thorough, const struct session *session,
+                              const struct row_set *rows, int first)
+{
+    for (const struct row *row = rows->rows; row < rows->rows + first; row++)
+        if (is_of_drive(row, session) && row_is(row, "check", TITLE_HEALTH_BEFORE))
+            text_copy(thorough->first_health_counters, sizeof thorough->first_health_counters,
+                      row_text(row, "health_counters"));
+}
+
 void thorough_resume(struct thorough *thorough, const struct session *session,
                      const struct row_set *rows)
 {
@@ -152,6 +161,8 @@ void thorough_resume(struct thorough *thorough, const struct session *session,
         else if (writes)
             slice->bench_case.settings.seed = seed + (slice->lap > LAP_SURFACE);
     }
+    if (goes_on)
+        take_first_health(thorough, session, rows, first);
     if (goes_on)
         text_format(thorough->resumption, sizeof thorough->resumption,
                     "going on with the test begun at %s, of whose %d slices %d are done",

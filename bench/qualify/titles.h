@@ -12,6 +12,8 @@
 #define TITLE_SURFACE "surface"
 #define TITLE_PRECONDITION "precondition"
 #define TITLE_SCATTERED "scattered write"
+#define TITLE_HEALTH_BEFORE "health before"
+#define TITLE_HEALTH_AFTER "health after"
 #define TITLE_PEERS "like its peers"
 #define TITLE_OVERALL "overall"
 #define TITLE_ADVICE "advice"

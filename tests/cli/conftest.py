@@ -7,13 +7,13 @@ from contextlib import ExitStack
 import pytest
 
 from tests.support import mounts
-from tests.support.build import MB
+from tests.support.build import MB, SOURCE_ROOT
 from tests.support.disk import TestDisk
 from tests.support.loop import LoopDevice
 from tests.support.program import give_to_ordinary_user, scratch_folder
 
 # mkfs and its kin are not on an ordinary PATH.
-os.environ["PATH"] += ":/usr/sbin:/sbin"
+os.environ["PATH"] = f"{SOURCE_ROOT}/tests/fixtures/bin:{os.environ['PATH']}:/usr/sbin:/sbin"
 
 
 def skip_unless_root():

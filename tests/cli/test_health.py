@@ -150,3 +150,73 @@ def test_without_a_usable_smartctl_health_is_unknown(tmp_path, make_loop):
     assert "install smartmontools" in run("health", device, env={"PATH": "/none"}, status=4).stdout
     old = MockSmartctl(tmp_path, "=======> UNRECOGNIZED OPTION: json\n")
     assert "7.0 or later" in run("health", device, env=old.env, status=4).stdout
+
+
+# Its one limit is met by any device, however slow.
+PROFILE = """\
+[reads]
+pattern = random
+direct = on
+size = 1MB
+max.lat_mean_us = 100000000
+"""
+
+
+def qualify(tmp_path, make_loop, *answers):
+    device = make_loop(MB)
+    device.fill()
+    (tmp_path / "any.ini").write_text(PROFILE)
+    env = MockSmartctl(tmp_path, *answers).env if answers else {"PATH": "/none"}
+    options = ("qualify --reads-only --profile", tmp_path / "any.ini", device)
+    result = run(*options, env=env, status=None)
+    return result, {row["check"]: row for row in result.rows if row.phase == "verdict"}
+
+
+@pytest.mark.parametrize(
+    "answers, before, after, words",
+    [
+        ([nvme()], "PASS", "PASS", "none grew"),
+        ([], "SKIPPED", "SKIPPED", "unknown: there is no smartctl"),
+        ([{"smartctl": DENIED}, nvme()], "SKIPPED", "SKIPPED", "read only once"),
+        ([nvme(), {**nvme(), "serial_number": "EX-2"}], "PASS", "SKIPPED", "another drive"),
+        ([scsi(defects=3)], "SUSPECT", "SUSPECT", "advisory: grown_defects is 3"),
+        ([ata(), ata(attribute(199, 2))], "PASS", "SUSPECT", "link_errors grew from 0 to 2"),
+        ([scsi(defects=3), scsi(defects=4)], "SUSPECT", "FAIL", "grown_defects grew from 3 to 4"),
+        ([ata(attribute(197, 1)), ata()], "FAIL", "PASS", ""),
+    ],
+)
+def test_only_bad_health_changes_what_qualify_concludes(
+    tmp_path, make_loop, answers, before, after, words
+):
+    result, rows = qualify(tmp_path, make_loop, *answers)
+    assert (rows["health before"].verdict, rows["health after"].verdict) == (before, after)
+    assert words in rows["health after"].reason
+    assert rows["reads"].verdict != "FAIL"
+    if "FAIL" in (before, after):
+        assert (rows["overall"].verdict, result.status) == ("FAIL", 1)
+        assert "health" in rows["overall"].reason
+    else:
+        assert rows["overall"].verdict == rows["reads"].verdict
+
+
+def test_qualify_records_the_temperature_of_every_run(tmp_path, make_loop):
+    warming = [{**nvme(), "temperature": {"current": 40 + step}} for step in range(20)]
+    result, rows = qualify(tmp_path, make_loop, *warming)
+    series = [row.temperature_c for row in (rows["health before"], *result.totals)]
+    assert series + [rows["health after"].temperature_c] == list(range(40, 41 + len(series)))
+    assert rows["health after"].health_counters == "media_errors=0 hot_minutes=0"
+    assert rows["health after"].capacity_bytes == MB
+
+
+def test_growth_counts_from_the_start_of_an_interrupted_test(tmp_path, make_loop):
+    device = make_loop(32 * MB)
+    (tmp_path / "any.ini").write_text(PROFILE)
+    files = ("--profile", tmp_path / "any.ini", "--csv", tmp_path / "drives.csv")
+    command = ("qualify --thorough --destroy-data", *files)
+    mock = MockSmartctl(tmp_path, scsi(defects=3))
+    run(*command, "--max-write=8MB", device, env=mock.env, status=4)
+
+    (mock.folder / "answer-last").write_text(json.dumps(scsi(defects=4)))
+    result = run(*command, device, env=mock.env, status=1)
+    (after,) = (row for row in result.rows if row["check"] == "health after")
+    assert "going on" in result.stderr and "grown_defects grew from 3 to 4" in after.reason

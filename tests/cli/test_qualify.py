@@ -43,7 +43,8 @@ def test_checks_interleave_verify_and_leave_nothing(profile, tmp_path):
     assert {row.verify for row in result.totals if row.check == "read"} == {"on"}
     assert {row.profile for row in result.rows} == {"my.ini"}
     titles = ["read", "sync", "normal for its class", "fit for WAL", "overall"]
-    assert verdicts(result) == dict.fromkeys(titles, "PASS")
+    unknown = dict.fromkeys(("health before", "health after"), "SKIPPED")
+    assert verdicts(result) == dict.fromkeys(titles, "PASS") | unknown
     assert result.rows[-1].pattern is None
     assert os.listdir(tmp_path) == ["my.ini"]
 
@@ -145,7 +146,7 @@ def test_a_fast_disk_that_claims_to_rotate_is_not_accused(make_disk):
     disk.set_queue("rotational", 1)
     options = "qualify --destroy-data --size 2MB --time 100ms --only sync-rate"
     result = run(options, disk, status=None, **disk_clock(disk))
-    assert result.rows[0].profile == "sata-ssd"
+    assert result.rows[-1].profile == "sata-ssd"
     assert "misreport" in reason(result, "class probe")
     assert "turns" not in result.stdout and verdicts(result)["sync-rate"] != "SUSPECT"
 
@@ -165,7 +166,8 @@ def test_tmpfs_never_passes(make_filesystem, tmp_path):
     advice = tmp_path / "advice.conf"
     options = "qualify --size 2MB --time 20ms --advice"
     result = run(options, advice, make_filesystem("tmpfs"), status=4)
-    assert set(verdicts(result).values()) == {"SUSPECT"}
+    judged = {verdict for check, verdict in verdicts(result).items() if "health" not in check}
+    assert judged == {"SUSPECT"}
     assert "memory-fs" in reason(result, "wal-sync")
     assert "no direct I/O" in result.stderr and {row.direct for row in result.totals} == {"off"}
     assert settings_in(advice.read_text()) == {}

@@ -35,7 +35,7 @@ HEALTHY = {
     "mirror": (f"{MIRROR} --assume-clean $HDD $SAS", "/dev/md0"),
     "stripe": ("modprobe raid0; mdadm -Cq /dev/md0 -R -l0 -n2 $NVME $MPATH", "/dev/md0"),
     "encrypted": (
-        "modprobe -a dm_crypt ecb xts; dmsetup create one-map --table "
+        "modprobe -a dm_crypt ecb xts || :; dmsetup create one-map --table "
         f'"0 131072 crypt aes-xts-plain64 {bytes(range(32)).hex()} 0 $NVME4K 0"',
         MAPPED,
     ),

@@ -49,6 +49,8 @@ def run_with_fault(
     with tempfile.NamedTemporaryFile("r") as log:
         env = {"FAULT": fault, "FAULT_NTH": str(nth), "FAULT_PATH": str(under)}
         env |= {"FAULT_LOG": log.name} | ({"FAULT_FOREVER": "1"} if forever else {})
+        # No smartctl: it would inherit the fault, and json-c 0.16 crashes when malloc fails.
+        env["PATH"] = "/usr/bin:/bin"
         result = run(*arguments, preload="faults", env=env, timeout=20, **options)
         events = [parse_event(line) for line in log.read().splitlines()]
     return Faulted(result.status, result.stdout, result.stderr, nth, events)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "src/base/text.h"
@@ -216,5 +217,16 @@ void health_list_counters(const struct health *health, const char *prefix, char 
         if (health->counters[id] >= 0)
             text_append(buffer, size, "%s%s%s=%" PRId64, buffer[0] ? " " : "", prefix,
                         rules[id].name, health->counters[id]);
+    }
+}
+
+void health_restore_counters(struct health *health, const char *list)
+{
+    for (; *list; list += strcspn(list, " "), list += strspn(list, " ")) {
+        for (int id = 0; id < HEALTH_COUNTER_COUNT; id++) {
+            size_t length = strlen(rules[id].name);
+            if (strncmp(list, rules[id].name, length) == 0 && list[length] == '=')
+                health->counters[id] = strtoll(list + length + 1, NULL, 10);
+        }
     }
 }

@@ -79,3 +79,6 @@ struct health_finding health_judge(const struct health *health, const struct hea
 /* Appends those that are known, as "pending_sectors=8 link_errors=0", each after the prefix. */
 void health_list_counters(const struct health *health, const char *prefix, char *buffer,
                           size_t size);
+
+/* Takes over the counters that such a list, without a prefix, names. */
+void health_restore_counters(struct health *health, const char *list);

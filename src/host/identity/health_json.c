@@ -39,12 +39,21 @@ static const struct {
 static const char *const wear_attributes[] = {"Wear_Leveling_Count", "Percent_Lifetime_Remain",
                                               "Media_Wearout_Indicator", "SSD_Life_Left", NULL};
 
+/* Follows "/key/key". json-c's own way allocates, and a failure there would hide a counter. */
+static json_object *follow(json_object *object, const char *pointer)
+{
+    struct path keys = path_format("%s", pointer + 1);
+
+    for (char *rest = keys.text, *key; object && (key = strsep(&rest, "/"));)
+        json_object_object_get_ex(object, key, &object);
+    return object;
+}
+
 /* NULL if it is absent, or of another type. */
 static json_object *at(json_object *object, const char *pointer, enum json_type type)
 {
-    json_object *found = NULL;
+    json_object *found = follow(object, pointer);
 
-    json_pointer_get(object, pointer, &found);
     return json_object_is_type(found, type) ? found : NULL;
 }
 
@@ -58,12 +67,11 @@ static const char *text_at(json_object *object, const char *pointer)
 /* A number, a truth value, or text that starts with digits. Else -1. */
 static int64_t number_at(json_object *object, const char *pointer)
 {
-    json_object *found = NULL;
+    json_object *found = follow(object, pointer);
     const char *text = text_at(object, pointer);
 
     if (isdigit((unsigned char)text[0]))
         return smaller(strtoll(text, NULL, 10), LARGEST_COUNT);
-    json_pointer_get(object, pointer, &found);
     if (json_object_is_type(found, json_type_int) || json_object_is_type(found, json_type_boolean))
         return clamp(json_object_get_int64(found), -1, LARGEST_COUNT);
 
@@ -260,16 +268,18 @@ static void read_report(struct health *health, json_object *report)
 
 static const char *fault_of(json_object *report, enum json_tokener_error outcome, size_t length)
 {
+    json_object *version = at(report, "/json_format_version", json_type_array);
+
     if (outcome == json_tokener_continue)
         return length > LONGEST_HEALTH_REPORT_BYTES ? "it is over 1 MB long"
                                                     : "it is empty, or cut short";
     if (outcome != json_tokener_success)
         return "it is not JSON";
-    if (!at(report, "/smartctl", json_type_object) &&
-        !at(report, "/json_format_version", json_type_array))
+    if (!at(report, "/smartctl", json_type_object) && !version)
         return "it is some other JSON";
-    return number_at(report, "/json_format_version/0") > 1 ? "its format is newer than version 1"
-                                                           : NULL;
+    bool newer =
+        length_of(version) > 0 && json_object_get_int(json_object_array_get_idx(version, 0)) > 1;
+    return newer ? "its format is newer than version 1" : NULL;
 }
 
 int health_parse(struct health *health, const char *text, size_t length, size_t *used_bytes,

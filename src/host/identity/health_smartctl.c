@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +12,7 @@
 #include "src/base/clock.h"
 #include "src/base/stop.h"
 #include "src/base/text.h"
+#include "src/base/text_buffer.h"
 #include "src/host/identity/block.h"
 #include "src/host/identity/disk.h"
 
@@ -37,18 +37,20 @@ static int start_smartctl(pid_t *child, const char *node, int output_fd)
     return code;
 }
 
-/* Reads until the end, or until the buffer is full. False if it gave up waiting. */
-static bool collect(int fd, char *buffer, size_t size, size_t *length, int64_t deadline_ns)
+/* Reads until the end, or until it is too long for a report. False if it gave up waiting. */
+static bool collect(int fd, struct text_buffer *answer, int64_t deadline_ns)
 {
-    while (*length < size) {
+    char chunk[PIPE_BUF];
+
+    while (answer->length <= LONGEST_HEALTH_REPORT_BYTES && !answer->failed) {
         if (clock_now_ns() >= deadline_ns || stop_requested())
             return false;
         if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, POLL_MS) <= 0)
             continue;
-        ssize_t bytes = TEMP_FAILURE_RETRY(read(fd, buffer + *length, size - *length));
+        ssize_t bytes = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof chunk));
         if (bytes <= 0)
             break;
-        *length += (size_t)bytes;
+        text_buffer_add_bytes(answer, chunk, (size_t)bytes);
     }
     return true;
 }
@@ -65,22 +67,21 @@ static void end_smartctl(pid_t child)
 
 static void read_answer(struct health *health, int fd, int64_t patience_ns)
 {
-    size_t size = LONGEST_HEALTH_REPORT_BYTES + 1;
-    char *answer = malloc(size);
+    struct text_buffer answer = {0};
     struct error error = {0};
-    size_t length = 0;
     size_t used_bytes;
 
-    if (!answer)
-        text_copy(health->trouble, sizeof health->trouble, "no memory for smartctl's answer");
-    else if (!collect(fd, answer, size, &length, clock_now_ns() + patience_ns))
+    if (!collect(fd, &answer, clock_now_ns() + patience_ns))
         text_format(health->trouble, sizeof health->trouble, "smartctl gave no answer %s%s",
                     stop_requested() ? "before the interruption" : "within ",
                     stop_requested() ? "" : duration_text(patience_ns).text);
-    else if (health_parse(health, answer, length, &used_bytes, &error) < 0)
+    else if (answer.failed)
+        text_copy(health->trouble, sizeof health->trouble, "no memory for smartctl's answer");
+    else if (health_parse(health, text_buffer_text(&answer), answer.length, &used_bytes, &error) <
+             0)
         text_format(health->trouble, sizeof health->trouble, "smartctl's answer is %s",
                     error.message);
-    free(answer);
+    text_buffer_free(&answer);
 }
 
 void health_ask(struct health *health, const char *node, int64_t patience_ns)
