@@ -51,9 +51,14 @@ double advice_median(const struct experiment *experiment, const char *column)
 bool advice_gather(const struct consultation *consultation, struct advice *advice,
                    enum workload_part part, int candidate, struct candidate *rates)
 {
-    const struct experiment *experiment = advice_experiment(consultation, advice, part, candidate);
+    struct experiment *experiment = advice_experiment(consultation, advice, part, candidate);
     double unit_pages = advice->workloads[part]->unit_pages;
+    const struct settings *settings = &experiment->bench_case.settings;
 
+    /* Tables are warmed on purpose, where it is the WAL that is judged. */
+    for (int run = 0; run < experiment->run_count; run++)
+        if (has_trait(settings, TRAIT_SERVER) && settings->cache == CACHE_WARM)
+            experiment->runs[run].warnings &= ~WARNING_BIT(WARNING_CACHED);
     if (is_unusable(experiment, advice->reason))
         return false;
     /* Candidates differ in the size of an operation and in the bytes that a page becomes. */
@@ -102,26 +107,39 @@ struct choice advice_choose(struct advice *advice, const struct candidate *candi
     return choice;
 }
 
-static void list_rates(struct advice *advice, enum workload_part part,
-                       const struct candidate *candidates)
+static void list_rates(struct advice *advice, const struct candidate *candidates)
 {
+    const struct workload *workload = advice->workloads[PART_RACE];
     const char *separator = "";
 
-    reason_add(advice->reason, "%s, median %s of %d runs:", advice->workloads[part]->name,
-               advice->workloads[part]->unit, candidates->summary.count);
+    reason_add(advice->reason, "median %s of %d runs:", workload->unit, candidates->summary.count);
     for (int index = 0; index < advice->value_count; index++, separator = ",")
         text_append(advice->reason, REASON_BYTES, "%s %s with %s (spread %.0f%%)", separator,
                     figure_text(candidates[index].summary.median).text, advice->values[index].text,
                     candidates[index].summary.spread_pct);
 }
 
-static bool gather_all(const struct consultation *consultation, struct advice *advice,
-                       enum workload_part part, struct candidate *candidates)
+static bool gather_race(const struct consultation *consultation, struct advice *advice,
+                        struct candidate *candidates)
 {
     for (int index = 0; index < advice->value_count; index++)
-        if (!advice_gather(consultation, advice, part, index, &candidates[index]))
+        if (!advice_gather(consultation, advice, PART_RACE, index, &candidates[index]))
             return false;
     return true;
+}
+
+void advice_narrow_guard(const struct consultation *consultation, const struct advice *advice)
+{
+    struct candidate candidates[MOST_CANDIDATES];
+    struct advice trial = *advice;
+    struct choice choice = {.kind = CHOICE_NO_GAIN};
+
+    if (gather_race(consultation, &trial, candidates))
+        choice = choice_make(candidates, advice->value_count);
+    for (int index = 0; index < advice->value_count; index++)
+        if (choice.kind != CHOICE_GAIN || (index > 0 && index != choice.chosen))
+            case_skip(&advice_experiment(consultation, advice, PART_GUARD, index)->bench_case,
+                      "it has not won");
 }
 
 /* Until it has gone round, a ring does not show what it costs. */
@@ -141,26 +159,30 @@ static bool has_untried_ring(const struct consultation *consultation, const stru
 /* Takes a change back unless the other work is known to bear it. */
 static void guard(const struct consultation *consultation, struct advice *advice, int chosen)
 {
-    struct candidate candidates[MOST_CANDIDATES];
+    struct candidate now;
+    struct candidate changed;
 
-    if (!gather_all(consultation, advice, PART_GUARD, candidates)) {
+    if (!advice_gather(consultation, advice, PART_GUARD, 0, &now) ||
+        !advice_gather(consultation, advice, PART_GUARD, chosen, &changed)) {
         advice->kind = ADVICE_NONE;
         return;
     }
-    struct ratio_estimate share = candidates_compare(&candidates[chosen], candidates);
-    if (share.ratio < HARMLESS_SHARE) {
-        advice->kind = share.high < HARMLESS_SHARE ? ADVICE_KEEP : ADVICE_UNSURE;
-        reason_add(advice->reason, "but %s seems to slow %s by %.0f%%", advice->advised.text,
-                   advice->workloads[PART_GUARD]->name, 100 * (1 - share.ratio));
+    struct ratio_estimate share = candidates_compare(&changed, &now);
+    const char *work = advice->workloads[PART_GUARD]->name;
+    if (share.ratio >= HARMLESS_SHARE) {
+        reason_add(advice->reason, "%s keeps %.0f%% of its speed", work, 100 * share.ratio);
+        return;
     }
-    list_rates(advice, PART_GUARD, candidates);
+    advice->kind = share.high < HARMLESS_SHARE ? ADVICE_KEEP : ADVICE_UNSURE;
+    reason_add(advice->reason, "but %s seems to slow %s by %.0f%%", advice->advised.text, work,
+               100 * (1 - share.ratio));
 }
 
 static void hold_race(const struct consultation *consultation, struct advice *advice)
 {
     struct candidate candidates[MOST_CANDIDATES];
 
-    if (!gather_all(consultation, advice, PART_RACE, candidates))
+    if (!gather_race(consultation, advice, candidates))
         return;
     if (has_untried_ring(consultation, advice)) {
         reason_add(advice->reason, "too little of the heap was vacuumed; raise --size or --time");
@@ -170,7 +192,7 @@ static void hold_race(const struct consultation *consultation, struct advice *ad
         &advice_experiment(consultation, advice, PART_RACE, 0)->bench_case.settings;
     struct choice choice = advice_choose(advice, candidates, advice->workloads[PART_RACE]->name);
     text_copy(advice->price, sizeof advice->price, advice->topic->price);
-    list_rates(advice, PART_RACE, candidates);
+    list_rates(advice, candidates);
     if (has_trait(settings, TRAIT_SERVER))
         reason_add(advice->reason, "%" PRId64 " clients ran flat out", settings->clients);
     if (advice->topic->option && settings->driver == DRIVER_WORKER)

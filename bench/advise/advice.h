@@ -10,6 +10,9 @@ void advice_derive(const struct consultation *consultation, struct advice *advic
 /* Gives the candidate its delay, from the flushes that were timed before. Or skips it. */
 void advice_choose_commit_delay(const struct consultation *consultation, struct advice *advice);
 
+/* Once the race has run, skips the guard's runs for every value that has not won it. */
+void advice_narrow_guard(const struct consultation *consultation, const struct advice *advice);
+
 /* The rest is shared by advice.c, which holds races, and advice_derived.c, which calculates. */
 
 /* The rates of one experiment. False, with the reason in the advice, if they cannot be believed. */

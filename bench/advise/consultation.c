@@ -17,6 +17,22 @@
 /* From here on a larger pool changes no ring, pin limit or WAL buffer that is tried. */
 #define LARGEST_TRIED_POOL_BYTES (512 * MIB)
 
+/* A topic's sweeps: what is measured beforehand, the race, and the check of its winner. */
+enum sweep_step {
+    SWEEP_BEFORE,
+    SWEEP_RACE,
+    SWEEP_GUARD,
+    SWEEP_STEPS
+};
+
+static int sweep_of(const struct topic *topic, enum workload_part part)
+{
+    enum sweep_step step = part == PART_RACE    ? SWEEP_RACE
+                           : part == PART_GUARD ? SWEEP_GUARD
+                                                : SWEEP_BEFORE;
+    return 1 + SWEEP_STEPS * (int)(topic - topics) + (int)step;
+}
+
 static bool version_has(const struct server *server, enum topic_id id)
 {
     return id == TOPIC_WAL_DIRECTORY || server_has(server, topics[id].name);
@@ -206,6 +222,14 @@ static int set_candidate(struct request *request, const struct advice *advice, i
     return 0;
 }
 
+/* A kept heap has the pages that it has, even where a codec would like others. */
+static void take_heap_as_it_is(const struct drive *drive, struct settings *settings)
+{
+    if (drive->session && session_kind(drive->session) == SESSION_HEAP_FILE &&
+        has_trait(settings, TRAIT_HEAP))
+        settings->fill = FILL_RANDOM;
+}
+
 static int add_part(struct consultation *consultation, struct advice *advice,
                     enum workload_part part, struct experiment_list *list,
                     const struct profile *profile, struct request *request, struct error *error)
@@ -215,7 +239,7 @@ static int add_part(struct consultation *consultation, struct advice *advice,
     bool varies = part < PART_FIRST;
     struct experiment model = {
         .kind = EXPERIMENT_ADVICE,
-        .sweep = 2 * (int)(advice->topic - topics) + 1 + varies,
+        .sweep = sweep_of(advice->topic, part),
         .repeats = request_has(command, OPTION_REPEAT)
                        ? clamp(request_value(command, OPTION_REPEAT), FEWEST_RUNS, MOST_JUDGED_RUNS)
                        : USUAL_REPEATS,
@@ -231,11 +255,16 @@ static int add_part(struct consultation *consultation, struct advice *advice,
         advice->experiments[part][index] = list->count;
         text_copy(model.variant.text, sizeof model.variant.text,
                   varies ? advice->values[index].text : workload->name);
+        if (varies && index > 0 && advice->topic == &topics[TOPIC_COMMIT_DELAY])
+            model.variant = (struct short_text){"half a flush"};
         status = fill_request(consultation, workload, profile->advice_time_ns, request, error);
         if (status == 0 && varies)
             status = set_candidate(request, advice, index, error);
         if (status == 0)
             status = agenda_add(list, &model, request, command, error);
+        if (status == 0)
+            take_heap_as_it_is(consultation->drive,
+                               &list->items[list->count - 1].bench_case.settings);
     }
     return status;
 }
@@ -268,9 +297,14 @@ static int add_sweeps(void *context, struct experiment_list *list, const struct 
 static void prepare_sweep(void *context, int sweep)
 {
     struct consultation *consultation = context;
+    struct advice *advice = &consultation->advice[(sweep - 1) / SWEEP_STEPS];
 
-    if (sweep == 2 * TOPIC_COMMIT_DELAY + 2)
-        advice_choose_commit_delay(consultation, &consultation->advice[TOPIC_COMMIT_DELAY]);
+    if (!advice->topic || advice->value_count == 1)
+        return;
+    if (sweep == sweep_of(&topics[TOPIC_COMMIT_DELAY], PART_RACE))
+        advice_choose_commit_delay(consultation, advice);
+    if (sweep == sweep_of(advice->topic, PART_GUARD) && advice->topic->parts[PART_GUARD])
+        advice_narrow_guard(consultation, advice);
 }
 
 static int check_command(const struct request *command, const struct server *server,
@@ -316,8 +350,8 @@ int consultation_open(struct consultation *consultation, struct drive *drive,
         !server->version_is_known && (version->count == 0 || version->from_file);
     for (enum topic_id id = 0; id < TOPIC_COUNT; id++)
         consultation->names[id] = topics[id].name;
-    drive->sweeps = (struct sweeps){consultation, consultation->names, 2 * TOPIC_COUNT, add_sweeps,
-                                    prepare_sweep};
+    drive->sweeps = (struct sweeps){consultation, consultation->names, SWEEP_STEPS * TOPIC_COUNT,
+                                    add_sweeps, prepare_sweep};
     return check_command(command, &consultation->server, error);
 }
 
@@ -331,47 +365,4 @@ void consultation_conclude(struct consultation *consultation)
         consultation->drive->advice_asked++;
         consultation->drive->advice_given += advice->kind != ADVICE_NONE;
     }
-}
-
-static void assume_io_method(const struct consultation *consultation, char text[REASON_BYTES])
-{
-    const struct request *command = consultation->drive->command;
-    struct short_text method = server_show(&consultation->server, "io_method");
-    struct short_text workers = server_show(&consultation->server, "io_workers");
-    int64_t most_workers = postgres_version_at(consultation->server.version)->io_workers;
-
-    if (request_has(command, OPTION_IO_METHOD))
-        text_copy(method.text, sizeof method.text,
-                  option_choice(OPTION_IO_METHOD, request_value(command, OPTION_IO_METHOD)));
-    if (request_has(command, OPTION_IO_WORKERS))
-        workers = decimal_text(request_value(command, OPTION_IO_WORKERS), 0);
-    else if (!server_find(&consultation->server, "io_workers"))
-        workers = decimal_text(most_workers, 0);
-    if (strcmp(method.text, "worker") == 0)
-        reason_add(text, "io_method = worker with %s workers", workers.text);
-    else if (method.text[0])
-        reason_add(text, "io_method = %s", method.text);
-}
-
-void consultation_assumptions(const struct consultation *consultation, char text[REASON_BYTES])
-{
-    const struct server *server = &consultation->server;
-
-    text_format(text, REASON_BYTES, "PostgreSQL %s%s",
-                option_choice(OPTION_POSTGRES, server->version),
-                consultation->version_is_assumed ? ", as neither --postgres nor --conf tells" : "");
-    reason_add(text,
-               server->path ? "the settings of --conf" : "default settings, as there is no --conf");
-    assume_io_method(consultation, text);
-    reason_add(text, "shared_buffers of %s, of which a ring gets at most an eighth",
-               size_text(consultation_pool_bytes(consultation)).text);
-    if (server_amount(server, "vacuum_cost_delay") == 0)
-        reason_add(text, "no cost delay (autovacuum has one)");
-    if (!consultation->is_thorough)
-        reason_add(text, "no CPU time of PostgreSQL's own, which iobench advise does count");
-    reason_add(text, "an otherwise idle server with CPU to spare");
-    reason_add(text, "pages that compress like a typical table");
-    reason_add(text, request_has(consultation->drive->command, OPTION_WAL_DIR)
-                         ? "WAL on the device of --wal-dir"
-                         : "data and WAL on this device");
 }

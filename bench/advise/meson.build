@@ -1,6 +1,7 @@
 library_sources += files(
   'advice.c',
   'advice_derived.c',
+  'assumptions.c',
   'choice.c',
   'consultation.c',
   'predict.c',

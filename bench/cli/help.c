@@ -15,10 +15,14 @@ static const struct {
 } questions[] = {
     {"How fast is this storage?", "/mnt/data"},
     {"Does prefetch help it?", "--pattern backward --prefetch 32 /dev/sdb"},
-    {"What would a setting do?", "--pattern ring --ring 256kB,16MB /mnt/data"},
-    {"What does my server have?", "snapshot | psql -X shop > shop.conf"},
-    {"Is this drive good?", "qualify /mnt/new"},
-    {"What is it, really?", "info /dev/sdb"},
+    {"And under a busy server?", "--pattern oltp --clients 16 /mnt/data"},
+    {"What is my server like?", "snapshot | psql -X shop > shop.conf"},
+    {"How long will a job take?", "predict --conf shop.conf --table t /mnt/new"},
+    {"Which settings would help?", "advise --conf shop.conf /mnt/new"},
+    {"What is this drive?", "info /dev/sdb"},
+    {"Is it fast enough?", "qualify /mnt/new"},
+    {"Is it worn or failing?", "health /dev/sdb"},
+    {"Is a commit safe on it?", "power-cut write --witness cut.log /mnt/new"},
     {"What do my results say?", "report results.csv --html results.html"},
     {"Did they get worse?", "compare before.csv after.csv"},
 };

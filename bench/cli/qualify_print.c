@@ -131,8 +131,11 @@ void qualify_print_agenda(struct text_buffer *out, const struct drive *drive)
             text_buffer_format(out, ", skipped: %s\n", safe(experiment->bench_case.skipped).text);
             continue;
         }
-        text_buffer_format(out, ", %" PRId64 " x %s", experiment->bench_case.runs,
-                           size_text(settings->size_pages * settings->page_bytes).text);
+        text_buffer_format(out, ", %" PRId64 " x ", experiment->bench_case.runs);
+        if (has_trait(settings, TRAIT_SERVER) && settings->transactions > 0)
+            text_buffer_format(out, "%" PRId64 " transactions", settings->transactions);
+        else
+            text_buffer_add(out, size_text(settings->size_pages * settings->page_bytes).text);
         if (settings->time_ns > 0)
             text_buffer_format(out, " or %s", duration_text(settings->time_ns).text);
         text_buffer_add(out, "\n");

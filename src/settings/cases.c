@@ -140,7 +140,12 @@ static struct sweep survey(const struct request *request)
         }
     }
     const struct request_entry *compression = &request->entries[OPTION_COMPRESSION];
-    for (int index = 0; index < compression->count; index++)
+    /* A server's file may name a codec for a run that only reads. */
+    bool logs_images = false;
+    for (int index = 0; index < request->entries[OPTION_PATTERN].count; index++)
+        logs_images |= option_is_for(
+            OPTION_COMPRESSION, traits_at(request->entries[OPTION_PATTERN].values[index].value));
+    for (int index = 0; logs_images && index < compression->count; index++)
         sweep.compresses |= compression->values[index].value != COMPRESSION_NONE;
     return sweep;
 }

@@ -85,7 +85,7 @@ def test_every_setting_gets_a_row_and_memory_gets_no_advice(make_filesystem, tmp
     def values(title, column):
         return {row[column] for row in result.totals if row.check == f"advice: {title}"}
 
-    assert values("page compression", "pattern") == {"oltp", "ring"}
+    assert values("page compression", "pattern") == {"oltp"}
     assert values("WAL directory", "wal_dir") == {"", str(wal)}
     assert values("background writer", "bgwriter_lru_maxpages") == {"100", "1000"}
     assert values("WAL size", "recover") == {"on", "off"}
@@ -112,3 +112,11 @@ def test_a_mistake_is_refused_and_nothing_is_touched(tmp_path, options, words):
     (tmp_path / "my.conf").write_text("work_mem = 8MB\n")
     assert words in run(f"advise {options} .", cwd=tmp_path, status=2).stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["work_mem = 8MB\n"]
+
+
+def test_a_kept_heap_of_random_pages_will_do_whatever_the_codec(tmp_path):
+    heap, conf = tmp_path / "heap", tmp_path / "my.conf"
+    run("prepare --size 1MB", heap)
+    conf.write_text("wal_compression = lz4\n")
+    for command in ("qualify --size 1MB", "advise", "run --pattern forward"):
+        assert str(heap) in run(f"{command} --dry-run --conf", conf, heap).stdout

@@ -161,3 +161,12 @@ def test_a_patterns_help_lists_just_what_it_takes(tmp_path, pattern):
         taken = run(f"--pattern {pattern} {option} --dry-run", tmp_path, status=None).status == 0
         assert (f"\n  {option.split()[0]} " in shown) == taken
     assert run("--help shared_buffers").stdout.startswith("  --pool ")
+
+
+def test_a_version_that_nobody_has_measured_runs_with_its_own_facts(tmp_path):
+    old, new = run(f"--postgres 18,19 --pattern ring {SMALL}", tmp_path).totals
+    assert (old.io_workers, new.io_workers, new.postgres) == (3, 8, 19)
+    assert (new.ring_pages, new.prefetch_pages) == (old.ring_pages, old.prefetch_pages)
+    (tmp_path / "my.conf").write_text("io_max_workers = 4\n")
+    result = run("--postgres 19 --pattern ring --dry-run --conf", tmp_path / "my.conf", tmp_path)
+    assert "does not know" in result.stderr
