@@ -153,7 +153,8 @@ def test_exit_code_3_is_a_corrupt_page(iobench, tmp_path):
     with open(tmp_path / "heap", "r+b") as heap:
         heap.seek(5500)
         heap.write(b"damage")
-    assert iobench("--pattern forward --verify --page-size 1kB heap", status=3).row.status == "failed"
+    result = iobench("--pattern forward --verify --page-size 1kB heap", status=3)
+    assert result.row.status == "failed"
 
 
 def test_exit_code_4_is_no_verdict(iobench, tmp_path):

@@ -3,7 +3,8 @@
 predict gets the server's snapshot, the table's name and a sample of a tenth, and nothing else.
 Then the server runs each job itself, restarted and with the table out of the cache. A prediction
 more than 20% off is marked with !, and a real time outside its range with *. The goals are no !,
-and * in at most one case of five. It needs root. --quick takes one disk and a smaller table.
+and * in at most one case of five. It needs root and an idle machine.
+--quick takes one disk and a smaller table.
 """
 
 import argparse
@@ -74,6 +75,10 @@ def evict(folder: Path) -> None:
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
+def queued_s(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[1]) / 1e9
+
+
 class Trial:
     def __init__(self, disk: TestDisk, folder: Path, memory: Path, bin_folder: Path) -> None:
         self.disk, self.folder = disk, folder
@@ -102,8 +107,8 @@ class Trial:
         self.disk.set_speed(UNLIMITED)
         return result.totals
 
-    def real(self, operation: str, speed: Speed) -> tuple[float, int]:
-        """Its seconds, and its bytes of WAL."""
+    def real(self, operation: str, speed: Speed) -> tuple[float, int, float]:
+        """Its seconds, its bytes of WAL, and the seconds that it waited for a processor."""
         position = "SELECT pg_current_wal_insert_lsn() - '0/0'"
         with self.cluster.running(SETTINGS) as session:
             session.execute("DROP DATABASE IF EXISTS work")
@@ -113,12 +118,13 @@ class Trial:
             evict(self.cluster.data / f"base/{oid}")
             system("sync", "--file-system", self.folder)
             before = session.number(position)
+            backend = session.number("SELECT pg_backend_pid()")
             self.disk.set_speed(speed)
-            started = time.monotonic()
+            started, queued_before = time.monotonic(), queued_s(backend)
             session.execute(OPERATIONS[operation].format(rows=self.rows))
-            seconds = time.monotonic() - started
+            seconds, queued = time.monotonic() - started, queued_s(backend) - queued_before
             self.disk.set_speed(UNLIMITED)
-            return seconds, session.number(position) - before
+            return seconds, session.number(position) - before, queued
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -144,14 +150,15 @@ def compare(trial: Trial, label: str, speed: Speed, options: argparse.Namespace)
     marks = []
     for row in trial.predicted(options.operations, speed):
         runs = [trial.real(row.operation, speed) for _ in range(options.repeat)]
-        seconds, wal_bytes = (statistics.median(figures) for figures in zip(*runs))
+        seconds, wal_bytes, queued = (statistics.median(figures) for figures in zip(*runs))
         miss = row.predicted_s / seconds - 1
         is_inside = row.predicted_low_s <= seconds <= row.predicted_high_s
         marks.append("!" * (abs(miss) > TOLERANCE) + "*" * (not is_inside))
         print(
             f"{label:<21}{row.operation:<13}{seconds:7.2f}{row.predicted_s:10.2f}{miss:+6.0%}"
             f" {marks[-1]:<2}{row.predicted_low_s:7.2f} to {row.predicted_high_s:<6.2f}"
-            f"{wal_bytes / MB:7.0f}{row.predicted_wal_bytes / MB:10.0f}  {row.bound_by}",
+            f"{wal_bytes / MB:7.0f}{row.predicted_wal_bytes / MB:10.0f}  {row.bound_by}"
+            + (f"; the server waited {queued:.1f} s for a CPU" if queued > seconds / 10 else ""),
             flush=True,
         )
     return marks
@@ -166,7 +173,7 @@ def main() -> int:
         scratch_folder(Path("/dev/shm")) as memory,
     ):
         trial = Trial(disk, folder, memory, options.bin)
-        print(f"PostgreSQL {trial.cluster.release}, tables of {options.table_mb} MB, emulated disks")
+        print(f"PostgreSQL {trial.cluster.release}, {options.table_mb} MB tables, emulated disks")
         print(f"{'':34} real s predicted{'range':>22}     WAL MB predicted  bound by")
         for name in options.tables:
             trial.make_table(TABLES[name], options.table_mb * MB)
