@@ -75,7 +75,8 @@ def test_evict_sends_a_later_phase_to_the_device(make_disk):
     disk = make_disk(64 * MB)
     options = "--pattern vacuum --size 400pages --dead 10 --destroy-data --between-phases"
     cached, cold = (phases(run(options, how, disk)) for how in ("nothing", "evict"))
-    assert cached["heap-vacuum"].dev_read_bytes == 0
+    # Read-ahead past the end of the index may still arrive.
+    assert cached["heap-vacuum"].dev_read_bytes <= 64 * PAGE
     assert cold["heap-vacuum"].dev_read_bytes >= (400 - 32) * PAGE
 
 
