@@ -117,9 +117,10 @@ static void announce_time(const char *subject, const struct time_estimate *estim
     char guess[256] = "";
     if (estimate->untimed_bytes > 0)
         text_format(guess, sizeof guess,
-                    " That takes %s of untimed I/O at %s a second; a slower drive needs longer.",
-                    size_text(estimate->untimed_bytes).text,
-                    size_text(estimate->assumed_bytes_per_s).text);
+                    " That assumes %s a second for the %s that no --time caps; a slower drive "
+                    "needs longer.",
+                    size_text(estimate->assumed_bytes_per_s).text,
+                    size_text(estimate->untimed_bytes).text);
     console_note("%s is expected to take up to about %s%s.%s", subject,
                  duration_text(estimate->total_ns).text,
                  agenda_wants_steady(request) ? ", and less if it settles early" : "", guess);

@@ -10,6 +10,9 @@
 #define STEP_SAMPLES 4
 #define FEWEST_BEFORE 2
 
+/* What is over sooner than this may have been a busy moment of the host. */
+#define SHORTEST_SLOW_S 0.5
+
 /* Cleaning one band of a shingled disk takes about a second; no seek comes near that. */
 #define SHORTEST_CLEANING_S 0.5
 
@@ -50,14 +53,17 @@ static bool is_slow(const struct write_sample *sample, double fast_rate)
 static bool stays_slow(const struct write_sample *samples, int first, int count, double fast_rate)
 {
     int length = count - first;
+    double seconds = 0;
 
+    for (int index = first; index < count; index++)
+        seconds += samples[index].seconds;
     for (int third = 0; third < 3; third++) {
         double rate =
             overall_rate(samples, first + length * third / 3, first + length * (third + 1) / 3);
         if (!(rate < SLOWED_SHARE * fast_rate))
             return false;
     }
-    return true;
+    return seconds >= SHORTEST_SLOW_S;
 }
 
 /* The bytes of a sample that came at the fast rate, if the rest came at the slow one. */

@@ -12,6 +12,7 @@ library_sources += files(
   'fleet.c',
   'limit.c',
   'profile.c',
+  'profile_keys.c',
   'profile_text.c',
   'steady.c',
   'thorough_judge.c',

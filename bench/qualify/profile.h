@@ -35,6 +35,7 @@ struct profile {
     char description[PROFILE_TEXT_BYTES];
     bool advice;            /* advise on PostgreSQL's settings without being asked */
     int64_t advice_time_ns; /* the cap on one run of a candidate setting */
+    int64_t tolerance_ppm;  /* of the checks that have none of their own */
     struct check *checks[MOST_CHECKS];
     int check_count;
 };

@@ -110,6 +110,16 @@ static bool judge_capacity(struct slice_range read, struct finding *finding)
     return true;
 }
 
+static void quote_slice(const struct slice *slice, struct finding *finding)
+{
+    struct result row = {0};
+
+    text_copy(row.warning_notes, sizeof row.warning_notes, slice->notes);
+    for (enum warning warning = 0; warning < WARNING_COUNT; warning++)
+        if (slice->warnings & FLAW_WARNINGS & WARNING_BIT(warning))
+            reason_add(finding->reason, "%s", result_warning_words(&row, warning).text);
+}
+
 static void quote_flaws(const struct thorough *thorough, struct finding *finding)
 {
     int count = 0;
@@ -117,7 +127,7 @@ static void quote_flaws(const struct thorough *thorough, struct finding *finding
     for (const struct slice *slice = thorough->slices; slice < thorough->slices + thorough->count;
          slice++)
         if ((slice->warnings & FLAW_WARNINGS) && ++count <= MOST_QUOTED_SLICES)
-            reason_add(finding->reason, "%s", slice->notes);
+            quote_slice(slice, finding);
     if (count > MOST_QUOTED_SLICES)
         reason_add(finding->reason, "the rows of %d more slices list more",
                    count - MOST_QUOTED_SLICES);

@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import signal
 import time
 
@@ -38,6 +39,7 @@ def wait_for_line(running, text):
     """Reads stderr a byte at a time, so that finish() finds the rest."""
     seen = b""
     while text.encode() not in seen or not seen.endswith(b"\n"):
+        assert select.select([running.process.stderr], [], [], 10)[0], seen
         more = os.read(running.process.stderr.fileno(), 1)
         assert more, seen
         seen += more

@@ -3,7 +3,6 @@
 import dataclasses
 import re
 import signal
-from contextlib import ExitStack
 
 import pytest
 
@@ -11,8 +10,9 @@ from tests.support.build import GB, MB
 from tests.support.clock import disk_clock
 from tests.support.disk import Speed
 from tests.support.drives import FLAWS, accept, is_right
-from tests.support.program import parse_rows, run, start
+from tests.support.program import parse_rows, run
 from tests.support.qualifying import READ, reason, verdicts, write_profile
+from tests.support.strace import trace
 
 FAST = Speed(request_ms=0.1, mb_per_s=1000, flush_ms=0.1)
 THOROUGH = "qualify --thorough --destroy-data"
@@ -74,24 +74,18 @@ def test_a_disk_that_keeps_up_only_with_sequential_writes_is_shingled(reads, mak
     assert re.search("shingling: after 24 MB.*scattered", reason(result, "sustained write"))
 
 
-def kill_after(requests, disk, *arguments):
-    disk.clear()
-    with ExitStack() as held:
-        held.enter_context(disk.holding(after=requests))
-        with start(*arguments, **disk_clock(disk)) as running:
-            running.wait_until(lambda: len(disk.requests()) >= requests)
-            running.kill()
-            held.close()
-            running.finish(status=-signal.SIGKILL)
-    disk.clear()
+def kill_at_sync(nth, disk, *arguments):
+    """Each slice that writes ends with one."""
+    inject = f"fdatasync:signal=KILL:when={nth}"
+    trace(*arguments, inject=inject, status=-signal.SIGKILL, **disk_clock(disk))
 
 
-@pytest.mark.parametrize("requests", [20, 65, 120])
-def test_it_goes_on_after_a_kill(requests, reads, make_disk, tmp_path):
+@pytest.mark.parametrize("nth", [5, 25])
+def test_it_goes_on_after_a_kill(nth, reads, make_disk, tmp_path):
     disk = make_disk(32 * MB, FAST, head_bytes=0)
     results = tmp_path / "drives.csv"
     command = (THOROUGH, "--csv", results, reads, disk)
-    kill_after(requests, disk, *command)
+    kill_at_sync(nth, disk, *command)
     kept = [row for row in parse_rows(results.read_text()) if row.phase == "total"]
     assert kept
 
@@ -108,7 +102,7 @@ def test_it_goes_on_after_a_kill(requests, reads, make_disk, tmp_path):
 def test_a_drive_that_was_written_in_between_starts_afresh(reads, make_disk, tmp_path):
     disk = make_disk(32 * MB, FAST, head_bytes=0)
     command = (THOROUGH, "--csv", tmp_path / "drives.csv", reads, disk)
-    kill_after(20, disk, *command)
+    kill_at_sync(5, disk, *command)
     disk.write(bytes(4 * MB))
     result = run(*command, **disk_clock(disk))
     assert "starting afresh" in result.stderr and verdicts(result)["surface"] == "PASS"

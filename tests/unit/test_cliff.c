@@ -84,6 +84,13 @@ static void what_the_host_held_back_is_no_cliff(void **state)
     assert_int_equal(cause(flash), CLIFF_NONE);
 }
 
+static void a_moment_is_no_cliff(void **state)
+{
+    (void)state;
+    write_drive(320 * GB, 4000 * GB, 2000 * GB);
+    assert_int_equal(cause(flash), CLIFF_NONE);
+}
+
 static void each_cause_has_its_clue(void **state)
 {
     (void)state;
@@ -108,6 +115,7 @@ int main(void)
         cmocka_unit_test(inner_tracks_slow_zones_and_single_stalls_are_no_cliff),
         cmocka_unit_test(noise_of_a_fifth_makes_no_cliff_and_hides_none),
         cmocka_unit_test(what_the_host_held_back_is_no_cliff),
+        cmocka_unit_test(a_moment_is_no_cliff),
         cmocka_unit_test(each_cause_has_its_clue),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
