@@ -61,12 +61,13 @@ static int replay_log(struct trial *trial, struct meter *meter, int64_t *end_lsn
                       struct error *error)
 {
     const struct settings *settings = trial->settings;
+    bool advises = settings->recovery_prefetch && !settings->direct;
     struct replay_config config = {
         .pool = trial->pool,
         .relations = trial->relations,
         .relation_count = trial->relation_count,
         .compression = settings->compression,
-        .prefetch_pages = settings->direct ? 0 : postgres_of(settings)->maintenance_io_concurrency,
+        .prefetch_pages = advises ? postgres_of(settings)->maintenance_io_concurrency : 0,
     };
     struct replay replay;
     int64_t redo_lsn;

@@ -87,6 +87,9 @@ CONDITION(has_cost_delay, settings->cost_delay_ns > 0, "a --cost-delay");
 CONDITION(has_clients, settings->clients > 0, "--clients");
 CONDITION(clients_commit, settings->clients > 0 && settings->transaction != TRANSACTION_SELECT_ONLY,
           "--clients that commit");
+CONDITION(may_advise_replay,
+          settings->recover && !settings->direct && postgres_of(settings)->is_server,
+          "--recover, --postgres and --direct=off");
 CONDITION(delays_commits,
           option_affects(OPTION_COMMIT_DELAY, settings) && settings->commit_delay_ns > 0,
           "a --commit-delay");
@@ -612,6 +615,13 @@ const struct option_row options[OPTION_COUNT] = {
         .help = "end as a crash does, replay the WAL, and look for every transaction",
         .commands = RUN, .traits = TRAIT_SERVER,
         COLUMN("recover", recover)},
+    [OPTION_RECOVERY_PREFETCH] = {
+        .name = "recovery-prefetch", .setting = "recovery_prefetch",
+        .group = server, .list = true,
+        .type = TYPE_SWITCH, .initial = 1, SYNONYMS({"try", "on"}),
+        .help = "the replay advises the pages of the records ahead",
+        .commands = RUN, .traits = TRAIT_SERVER,
+        .condition = &may_advise_replay, COLUMN("recovery_prefetch", recovery_prefetch)},
 
     [OPTION_TIME] = {
         .name = "time", .group = running,

@@ -94,6 +94,7 @@ enum option_id {
     OPTION_BGWRITER_MAX_PAGES,
     OPTION_BGWRITER_MULTIPLIER,
     OPTION_RECOVER,
+    OPTION_RECOVERY_PREFETCH,
     OPTION_TIME,
     OPTION_MIN_TIME,
     OPTION_RAMP,
@@ -186,7 +187,8 @@ struct settings {
     int64_t full_page_writes, record_bytes, compression, batch_pages, clients, commit_rate_per_s;
     int64_t commit_delay_ns, commit_siblings, synchronous_commit;
 
-    int64_t transaction, transactions, scale, skew_ppm, client_think_ns, recover;
+    int64_t transaction, transactions, scale, skew_ppm, client_think_ns;
+    int64_t recover, recovery_prefetch;
     int64_t max_wal_bytes, min_wal_bytes;
     int64_t checkpoint_timeout_ns, checkpoint_target_ppm, checkpoint_flush_pages;
     int64_t bgwriter_delay_ns, bgwriter_max_pages, bgwriter_multiplier_ppm;
