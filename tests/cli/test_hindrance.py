@@ -80,7 +80,8 @@ def test_a_limit_that_is_not_reached_or_is_on_another_device_is_no_warning(
 def test_a_limit_that_cannot_be_seen_is_found_by_the_lost_time(make_cgroup, loop):
     group = make_cgroup("blkio")
     group.limit_io(loop, "read_iops", 20)
-    hide = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /sys/fs/cgroup && exec "$@"', "-"]
+    script = 'mount -t tmpfs none /sys/fs/cgroup && exec "$@"'
+    hide = ["unshare", "--mount", "sh", "-c", script, "-"]
     result = run(RANDOM, "--time=600ms", loop, wrapper=group.wrapper + hide)
     assert "host-limit: the time was lost in the host" in result.row.warning_notes
 

@@ -48,7 +48,10 @@ FLAWS: dict[str, tuple[Callable[[Drive], object], str]] = {
     "false capacity": (lambda drive: drive.disk.wrap_at(32 * MB), "a false capacity.*32 MB"),
     "cache cliff": (fill_cache_early, r"likely a write cache that fills: after 1[45](\.\d)? MB"),
     "shingled": (shingle, r"likely shingling: after 2[2-6](\.\d)? MB"),
-    "ignores flushes": (lambda drive: drive.disk.ignore_flushes(), "does not keep what it has synced"),
+    "ignores flushes": (
+        lambda drive: drive.disk.ignore_flushes(),
+        "does not keep what it has synced",
+    ),
     "a counter grows": (lambda drive: None, "reallocated"),
     "17% under its datasheet": (
         lambda drive: drive.disk.slow_down(1 / 0.83),
