@@ -11,6 +11,7 @@ from pathlib import Path
 from tests.peers.pgbench_cases import (
     CASES,
     COUNTS,
+    FEW,
     VACUUMED_BYTES,
     Case,
     Figures,
@@ -103,7 +104,7 @@ def count_cells(case: Case, real: Figures, ours: Figures) -> list[str]:
         each = (getattr(side, name) / case.transactions for side in (real, ours))
         cells.append(pair_cell(next(each), next(each), agrees(name, real, ours)))
     shares = (":".join(f"{share:.0f}" for share in side.shares_pct) for side in (real, ours))
-    has_writes = real.page_writes or ours.page_writes
+    has_writes = max(real.page_writes, ours.page_writes) > FEW["page_writes"]
     return [*cells, " / ".join(shares) + mark(shares_agree(real, ours)) if has_writes else ""]
 
 
@@ -116,9 +117,10 @@ def change_cell(name: str, results: dict[str, Pair]) -> str:
     return f"{real:+.0%} / {ours:+.0%} on {base}{mark(follows)}"
 
 
-def time_cells(name: str, results: dict[str, Pair], in_memory_per_s: float) -> list[str]:
+def time_cells(name: str, results: dict[str, Pair]) -> list[str]:
     case, (real, ours) = CASES[name], results[name]
-    waits = real.per_s < in_memory_per_s / 2 and case.synchronous_commit == "on"
+    busy_processors = real.per_s * (real.cpu_us + real.driver_cpu_us) / 1e6
+    waits = busy_processors < 0.5 and case.synchronous_commit == "on"
     recovers_on_time = not case.recover or abs(ours.other_s / real.other_s - 1) <= RECOVERY_GOAL
     return [
         pair_cell(real.per_s, ours.per_s, not waits or agrees("per_s", real, ours))
@@ -171,4 +173,4 @@ def compare_with_pgbench(
     columns = ("case", "transactions a second", "p99 ms", "change of rate", "VACUUM or recovery s")
     print_head("Times:", *columns)
     for name in names:
-        print_row(name, *time_cells(name, results, undelayed[CASES[name].transaction][0].per_s))
+        print_row(name, *time_cells(name, results))

@@ -28,7 +28,7 @@ ALWAYS_CUT = {
 }
 CUT_IF_GIVEN = {
     "--min-time": "10ms", "--steady-for": "20ms", "--offset": "1MB", "--index-size": "256kB",
-    "--repeat": "3", "--warmup": "1",
+    "--repeat": "3", "--warmup": "1", "--scale": "1", "--max-wal-size": "32MB", "--ramp": "10ms",
 }
 VERDICT_STATUSES = (0, 1, 4)
 
@@ -58,6 +58,8 @@ def examples_in_page(markdown: str) -> Iterator[Example]:
 
 def cut_down(command: str, words: list[str]) -> list[str]:
     added = ALWAYS_CUT.get(" ".join(words[:2]) if command == "power-cut" else command, {})
+    if "oltp" in words:  # its tables are sized by --scale
+        added = {"--time": added["--time"]}
     cuts = {**CUT_IF_GIVEN, **added}
     result = []
     rest = iter(words)
