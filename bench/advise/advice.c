@@ -130,7 +130,7 @@ static bool gather_race(const struct consultation *consultation, struct advice *
 
 void advice_narrow_guard(const struct consultation *consultation, const struct advice *advice)
 {
-    struct candidate candidates[MOST_CANDIDATES];
+    struct candidate candidates[MOST_CANDIDATES] = {0};
     struct advice trial = *advice;
     struct choice choice = {.kind = CHOICE_NO_GAIN};
 
@@ -180,7 +180,7 @@ static void guard(const struct consultation *consultation, struct advice *advice
 
 static void hold_race(const struct consultation *consultation, struct advice *advice)
 {
-    struct candidate candidates[MOST_CANDIDATES];
+    struct candidate candidates[MOST_CANDIDATES] = {0};
 
     if (!gather_race(consultation, advice, candidates))
         return;

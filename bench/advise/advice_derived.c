@@ -217,7 +217,7 @@ static struct short_text seconds_text(double seconds)
 void advice_derive_wal_size(const struct consultation *consultation, struct advice *advice)
 {
     struct candidate candidates[MOST_CANDIDATES];
-    struct wal_size_outlook outlooks[MOST_CANDIDATES];
+    struct wal_size_outlook outlooks[MOST_CANDIDATES] = {0};
     char listed[REASON_BYTES] = "";
 
     if (!advice_gather(consultation, advice, PART_FIRST, 0, candidates) ||

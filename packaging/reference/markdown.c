@@ -14,7 +14,9 @@ void markdown_commands(void)
 {
     puts("\n| Command | What it does |\n|---|---|");
     for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
-        printf("| `iobench %s [OPTIONS] %s` |", commands[id].name, commands[id].operands);
+        printf("| `iobench %s [OPTIONS]%s", commands[id].name, *commands[id].operands ? " " : "");
+        print_escaped(commands[id].operands, "|");
+        fputs("` |", stdout);
         print_cell(commands[id].summary);
         putchar('\n');
     }

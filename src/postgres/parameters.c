@@ -43,7 +43,7 @@ const char *parameter_nearest(const char *name)
 
     for (int index = 0; index < parameter_count; index++)
         nearest_name_offer(&nearest, parameters[index].name);
-    return nearest.distance <= strlen(nearest.name) / 4 ? nearest.name : NULL;
+    return nearest.name && nearest.distance <= strlen(nearest.name) / 4 ? nearest.name : NULL;
 }
 
 static bool is_size(const struct parameter *parameter)

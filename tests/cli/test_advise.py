@@ -59,7 +59,7 @@ def test_only_changes_are_live_and_they_fit_the_servers_pool(advise_ring, tmp_pa
 def test_advice_for_an_assumed_version_loads_on_any(advise_ring, tmp_path):
     result, advice = advise_ring("")
     assert f"\n#{RING} = 16MB\n" in advice.read_text()
-    assert "PostgreSQL 18, as neither --postgres nor --conf tells" in reason(result, "advice assumes")
+    assert "PostgreSQL 18, as neither --postgres nor --conf" in reason(result, "advice assumes")
     advice.chmod(0o644)
     cluster = Cluster(installed_bin_folder(), tmp_path)
     with open(cluster.data / "postgresql.conf", "a") as file:

@@ -155,7 +155,7 @@ def test_an_ordinary_user_takes_a_snapshot_without_any_row(cluster, tmp_path):
     # A server reads the same syntax, so it can say what the name has become.
     (cluster.data / "postgresql.conf").write_text(text)
     with cluster.running({}) as session:
-        stored = session.execute("SELECT convert_to(current_setting('iobench.table2_name'), 'UTF8')")
+        stored = session.execute("SELECT textsend(current_setting('iobench.table2_name'))")
     assert bytes.fromhex(stored[2:]).decode() == odd
     conf.write_text(text[:text.index("iobench.table2")])
     assert "cut short" in dry_run(conf, tmp_path, status=2).stderr
