@@ -196,7 +196,7 @@ class Guest:
 
     def set_critical_warning(self, disk: str, bits: int) -> None:
         """Changes an NVMe drive's health log, until the test ends."""
-        where = {"path": f"{disk}0", "property": "smart_critical_warning"}
+        where = {"path": f"/machine/peripheral/{disk}0", "property": "smart_critical_warning"}
         self.monitor("qom-set", **where, value=bits)
         self._undo.callback(self.monitor, "qom-set", **where, value=0)
 
