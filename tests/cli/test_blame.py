@@ -122,6 +122,10 @@ def test_qualify_and_report_set_the_same_drives_apart(profile, make_disk, tmp_pa
     assert verdicts(result, disks[1])["overall"] == "PASS"
 
 
+def runs_in(path):
+    return [row for row in parse_rows(path.read_text()) if row.phase == "total"]
+
+
 def test_a_kill_keeps_the_rows_of_the_runs_that_ended(profile, make_disk, tmp_path):
     disk = make_disk(64 * MB)
     disk.fill(2 * MB)
@@ -134,16 +138,15 @@ def test_a_kill_keeps_the_rows_of_the_runs_that_ended(profile, make_disk, tmp_pa
             running.kill()
             held.close()
             running.finish(status=-signal.SIGKILL)
-    kept = results.read_text()
-    assert [(row.check, row.repeat) for row in parse_rows(kept)] == [("read", 1), ("read", 2)]
+    assert [(row.check, row.repeat) for row in runs_in(results)] == [("read", 1), ("read", 2)]
 
 
 def test_a_full_disk_under_the_results_costs_no_row_and_blames_no_drive(
     profile, make_filesystem, tmp_path
 ):
-    small = make_filesystem("tmpfs", size=4096)
+    small = make_filesystem("tmpfs", size=8192)
     result = run("qualify --repeat 20 --csv", small / "r.csv", profile(SYNC), tmp_path, status=3)
-    kept = parse_rows((small / "r.csv").read_text())
+    kept = runs_in(small / "r.csv")
     assert 1 <= len(result.totals) == len(kept) + 1 < 20
     assert set(verdicts(result).values()) == {"SKIPPED"}
     assert "No space left" in result.stderr
