@@ -63,6 +63,8 @@ static int play(struct case_run *run, struct error *error)
         barrier_pass(run->session->context->barrier);
     cast_play(trial);
     cast_close(trial);
+    if (trial->round_begun)
+        run->target_warnings |= warnings_of_wal(trial);
     status = error_adopt(error, &trial->failure);
     if (status == 0 && pattern->epilogue && !trial_is_broken_off(trial))
         status = pattern->epilogue(trial, error);
@@ -103,10 +105,11 @@ static void add_findings(struct trial *trial, struct figures *figures)
             worst_second_result(&trial->worst_second, trial->clients_ns);
     if (settings->has_writers)
         figures->checkpoints = (double)trial->checkpoints;
-    if (trial->epilogue.name)
+    /* A replay that was broken off is never audited, and its time is not that of a recovery. */
+    if (findings->audited) {
         figures->recovery_seconds = seconds_from_ns(trial->epilogue.elapsed_ns);
-    if (findings->audited)
         figures->lost_transactions = (double)findings->lost_transactions;
+    }
     if (findings->first_page >= 0) {
         figures->first_page = (double)findings->first_page;
         figures->last_page = (double)findings->last_page;
@@ -180,6 +183,7 @@ static void collect_rows(struct case_run *run, struct outcome *outcome)
     if (has_trait(trial->settings, TRAIT_SURFACE))
         flaw_figures(&trial->findings.flaws, total);
     add_findings(trial, &total->figures);
+    warnings_add_lost_transactions(total);
     /* In the sum, one phase's read-ahead can hide that another never reached the device. */
     total->warnings |= of_phases & WARNING_BIT(WARNING_CACHED);
     total->warnings |= warnings_of_total(run->session, trial, &run->total, total);

@@ -277,7 +277,9 @@ int session_plan(struct session *session, struct case_list *list, struct plan *p
             scratch_sweep(session->wal_folders.items[index].target.path);
     }
     status = sessions_check_together(&session, plan, 1, false, error);
-    if (status == -ENOSPC && any_uses_tables(list))
+    int64_t budget_bytes = session->context->brake.max_write_bytes;
+    bool is_over_budget = budget_bytes > 0 && plan->prepare_bytes > budget_bytes;
+    if (status < 0 && (status == -ENOSPC || is_over_budget) && any_uses_tables(list))
         text_append(error->message, sizeof error->message,
                     "; the clients' tables and their WAL follow --scale and --max-wal-size");
     return status;

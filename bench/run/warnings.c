@@ -68,6 +68,21 @@ static bool wal_was_buffered(const struct wal *wal)
     return cached_pct > 50;
 }
 
+unsigned warnings_of_wal(const struct trial *trial)
+{
+    return when(trial->settings->direct && trial->wal && wal_was_buffered(trial->wal),
+                WARNING_NOT_DIRECT);
+}
+
+void warnings_add_lost_transactions(struct result *total)
+{
+    if (total->figures.lost_transactions > 0 && !total->settings.synchronous_commit)
+        result_warn(total, WARNING_NOT_DURABLE,
+                    "the crash lost %.0f acknowledged transactions, as --synchronous-commit off "
+                    "allows; that is no fault of the drive",
+                    total->figures.lost_transactions);
+}
+
 unsigned warnings_of_target(const struct session *session, const struct trial *trial)
 {
     const struct settings *settings = trial->settings;
@@ -91,8 +106,6 @@ unsigned warnings_of_target(const struct session *session, const struct trial *t
         double gained_pct = cache_percent_now(trial) - fmax(0, trial->findings.cached_pct);
         warnings |= when(gained_pct > fmin(covered_pct, 100) / 2, WARNING_NOT_DIRECT);
     }
-    if (settings->direct && trial->wal)
-        warnings |= when(wal_was_buffered(trial->wal), WARNING_NOT_DIRECT);
     return warnings;
 }
 

@@ -6,6 +6,12 @@
 /* What the target itself gives reason to say. Call it while the case's files still exist. */
 unsigned warnings_of_target(const struct session *session, const struct trial *trial);
 
+/* `not-direct`, for the WAL. Call it before a recovery, which reads the log through the cache. */
+unsigned warnings_of_wal(const struct trial *trial);
+
+/* Names the cause of `not-durable` where it is the user's own setting. */
+void warnings_add_lost_transactions(struct result *total);
+
 /* `not-durable`, for a case that writes to a cache that the kernel never flushes. */
 void warnings_add_dropped_flushes(struct result *row);
 
