@@ -86,6 +86,7 @@ void warnings_add_lost_transactions(struct result *total)
 unsigned warnings_of_target(const struct session *session, const struct trial *trial)
 {
     const struct settings *settings = trial->settings;
+    bool may_have_holes = session->target.kind == TARGET_FILE && has_trait(settings, TRAIT_HEAP);
     const struct wal_folder *wal_folder = session_wal_folder(session, settings);
     unsigned warnings = 0;
 
@@ -95,7 +96,7 @@ unsigned warnings_of_target(const struct session *session, const struct trial *t
     if (wal_folder)
         warnings |= warnings_of_filesystem(&wal_folder->hardware.filesystem, true,
                                            settings->protected_cache);
-    if (session->target.kind == TARGET_FILE && has_trait(settings, TRAIT_HEAP))
+    if (may_have_holes)
         warnings |= when(extents_have_holes(session->target.fd,
                                             settings->offset_pages * settings->page_bytes,
                                             settings->size_pages * settings->page_bytes),
