@@ -202,8 +202,13 @@ class Meter:
             ticks = (server / "stat").read_text().rpartition(")")[2].split()[13:15]
             return sum(map(int, ticks)) * 1e9 / os.sysconf("SC_CLK_TCK")
 
+        # Apart, each statement would pay for waking an idle processor. A busy server has none.
+        allowed = os.sched_getaffinity(0)
+        os.sched_setaffinity(self.session.server_pid, [min(allowed)])
+        command = without_callers_settings(pgbench, *self.session.address, *options, "postgres")
         before = ended_ns()
-        system(*without_callers_settings(pgbench, *self.session.address, *options, "postgres"))
+        system("taskset", "--cpu-list", min(allowed), *command)
+        os.sched_setaffinity(self.session.server_pid, allowed)
         self.session.execute("SELECT pg_sleep(0.1)")
         return ended_ns() - before
 
