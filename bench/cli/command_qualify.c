@@ -31,6 +31,7 @@ struct qualification {
     struct run_context context;
     struct drive *drives;
     struct consultation *consultations; /* one for each drive */
+    struct waiting_rows *waiting;       /* likewise */
     int drive_count;
     struct report_input earlier; /* what --csv holds, for --thorough to go on from */
     struct output *output;
@@ -210,6 +211,7 @@ static int show_report(struct qualification *work, struct text_buffer *text)
 static void report_drive(struct qualification *work, struct drive *drive)
 {
     struct consultation *consultation = &work->consultations[drive - work->drives];
+    struct waiting_rows *waiting = &work->waiting[drive - work->drives];
     const char *run_id = work->context.run_id.text;
     bool was_sound = drive->error.kind == ERROR_NONE;
     struct text_buffer text = {0};
@@ -225,7 +227,8 @@ static void report_drive(struct qualification *work, struct drive *drive)
     if (was_sound)
         advice_print(&text, consultation);
     show_report(work, &text);
-    if ((!work->only_advises && qualify_rows_of_drive(work->output, drive, run_id, &error)) ||
+    if ((!work->only_advises &&
+         qualify_rows_of_drive(work->output, drive, waiting, run_id, &error)) ||
         (was_sound && advice_add_rows(work->output, consultation, run_id, &error)))
         error_adopt(&work->error, &error);
     drive_close(drive);
@@ -233,11 +236,13 @@ static void report_drive(struct qualification *work, struct drive *drive)
         console_fail(&drive->error);
 }
 
-static int keep_row(void *context, const struct result *row, struct error *error)
+static int keep_row(void *context, const struct drive *drive, const struct result *row,
+                    struct error *error)
 {
     const struct qualification *work = context;
 
-    return output_add(work->output, row, error);
+    return qualify_row_of_run(work->output, drive, &work->waiting[drive - work->drives], row,
+                              error);
 }
 
 static int keep_aspect(void *context, const struct drive *drive, enum aspect aspect,
@@ -355,13 +360,15 @@ int command_qualify(const struct invocation *invocation)
         .parallel = request_value(&invocation->request, OPTION_PARALLEL),
         .drives = calloc((size_t)invocation->operand_count, sizeof(struct drive)),
         .consultations = calloc((size_t)invocation->operand_count, sizeof(struct consultation)),
+        .waiting = calloc((size_t)invocation->operand_count, sizeof(struct waiting_rows)),
         .drive_count = invocation->operand_count,
         .only_advises = invocation->command == COMMAND_ADVISE,
     };
 
-    if (!work.drives || !work.consultations) {
+    if (!work.drives || !work.consultations || !work.waiting) {
         free(work.drives);
         free(work.consultations);
+        free(work.waiting);
         error_record(&work.error, ERROR_IO, ENOMEM, "out of memory for the targets");
         return console_fail(&work.error);
     }
@@ -373,10 +380,13 @@ int command_qualify(const struct invocation *invocation)
     int status = qualify(&work);
     int closed = output_close(work.output, &work.error);
     int code = status || closed ? console_fail(&work.error) : exit_code(&work);
-    for (int index = 0; index < work.drive_count; index++)
+    for (int index = 0; index < work.drive_count; index++) {
         drive_free(&work.drives[index]);
+        free(work.waiting[index].rows);
+    }
     free(work.drives);
     free(work.consultations);
+    free(work.waiting);
     report_input_free(&work.earlier);
     profile_free(&work.profile);
     return code;

@@ -21,6 +21,7 @@ struct output {
     double threshold_pct;
     struct row_draft draft;
     struct row_set rows;
+    struct row_set provisional_rows, final_rows;      /* in pairs, until the file is revised */
     struct csv_appender results_file, intervals_file; /* `path` is NULL if not asked for */
     struct error interval_error;
     bool stream_failed;
@@ -107,28 +108,76 @@ enum output_format output_format(const struct output *output)
     return output->stream.format;
 }
 
+static void draft_result(struct output *output, const struct result *result)
+{
+    row_from_result(&output->draft, result);
+    row_draft_set(&output->draft, column_find("command"), output->command);
+}
+
+enum destination {
+    TO_FILE = 1,
+    TO_STDOUT = 2
+};
+
 /* A row that one place cannot take still goes to the others. */
-static int add_row(struct output *output, struct error *error)
+static int add_row(struct output *output, const struct result *result, unsigned destinations,
+                   struct error *error)
 {
     const struct row *row = &output->draft.row;
     struct error own = {0};
-    int filed = output->results_file.path ? csv_appender_add(&output->results_file, row, &own) : 0;
-    int shown =
-        format_is_rows(output->stream.format) ? row_stream_add(&output->stream, row, &own) : 0;
-    int kept = output->keeps_rows ? row_set_add(&output->rows, &output->draft, &own) : 0;
+    int filed = 0, shown = 0, kept = 0;
 
+    pthread_mutex_lock(&output->lock);
+    draft_result(output, result);
+    if ((destinations & TO_FILE) && output->results_file.path)
+        filed = csv_appender_add(&output->results_file, row, &own);
+    if ((destinations & TO_STDOUT) && format_is_rows(output->stream.format))
+        shown = row_stream_add(&output->stream, row, &own);
+    if ((destinations & TO_STDOUT) && output->keeps_rows)
+        kept = row_set_add(&output->rows, &output->draft, &own);
     output->stream_failed |= shown < 0;
-    if (filed == 0 && shown == 0 && kept == 0 && error_adopt(&own, &output->interval_error) == 0)
-        return 0;
-    return error_adopt(error, &own);
+    bool failed = filed < 0 || shown < 0 || kept < 0 || error_adopt(&own, &output->interval_error);
+    pthread_mutex_unlock(&output->lock);
+    return failed ? error_adopt(error, &own) : 0;
 }
 
 int output_add(struct output *output, const struct result *result, struct error *error)
 {
+    return add_row(output, result, TO_FILE | TO_STDOUT, error);
+}
+
+int output_add_provisional(struct output *output, const struct result *result, struct error *error)
+{
+    return add_row(output, result, TO_FILE, error);
+}
+
+int output_add_final(struct output *output, const struct result *provisional,
+                     const struct result *final, struct error *error)
+{
+    int status = add_row(output, final, TO_STDOUT, error);
+
+    if (!output->results_file.path)
+        return status;
     pthread_mutex_lock(&output->lock);
-    row_from_result(&output->draft, result);
-    row_draft_set(&output->draft, column_find("command"), output->command);
-    int status = add_row(output, error);
+    draft_result(output, final);
+    int kept = row_set_add(&output->final_rows, &output->draft, error);
+    draft_result(output, provisional);
+    if (kept == 0 && (kept = row_set_add(&output->provisional_rows, &output->draft, error)) < 0)
+        output->final_rows.count--;
+    pthread_mutex_unlock(&output->lock);
+    return first_failure(status, kept);
+}
+
+int output_revise_file(struct output *output, struct error *error)
+{
+    int status = 0;
+
+    pthread_mutex_lock(&output->lock);
+    if (output->final_rows.count > 0)
+        status = csv_appender_revise(&output->results_file, &output->provisional_rows,
+                                     &output->final_rows, error);
+    row_set_free(&output->provisional_rows);
+    row_set_free(&output->final_rows);
     pthread_mutex_unlock(&output->lock);
     return status;
 }

@@ -24,6 +24,17 @@ enum output_format output_format(const struct output *output);
 /* Writes one whole row everywhere, at once (a table waits for the close). Safe from any thread. */
 MUST_CHECK int output_add(struct output *output, const struct result *result, struct error *error);
 
+/*
+ * For a row that is not complete when its run ends. A stream cannot take a row back, so only the
+ * --csv file gets the provisional one. The final one goes everywhere else, and output_revise_file
+ * then puts it in the other's place in the file.
+ */
+MUST_CHECK int output_add_provisional(struct output *output, const struct result *result,
+                                      struct error *error);
+MUST_CHECK int output_add_final(struct output *output, const struct result *provisional,
+                                const struct result *final, struct error *error);
+MUST_CHECK int output_revise_file(struct output *output, struct error *error);
+
 /* An observer's interval hook, with the output as context. A failure shows in the next add. */
 void output_add_interval(void *output, const struct interval *interval);
 

@@ -38,7 +38,8 @@ struct drive_hooks {
     int (*keep_aspect)(void *context, const struct drive *drive, enum aspect aspect,
                        struct error *error);
     /* With each row as its run ends. A failure stops the drive, and is not held against it. */
-    int (*keep_row)(void *context, const struct result *row, struct error *error);
+    int (*keep_row)(void *context, const struct drive *drive, const struct result *row,
+                    struct error *error);
 };
 
 struct time_estimate {

@@ -38,7 +38,7 @@ void drive_keep_rows(struct drive *drive, const struct drive_hooks *hooks, const
         row->check = title;
         row->reason = reason;
         row->figures.temperature_c = temperature_c;
-        if (hooks->keep_row(hooks->context, row, &drive->row_error) < 0)
+        if (hooks->keep_row(hooks->context, drive, row, &drive->row_error) < 0)
             stop_unrecorded(drive);
     }
 }

@@ -9,7 +9,7 @@
 #include "reports/csv/output_file.h"
 #include "src/host/target.h"
 
-/* Each other run replaces the file once at most. */
+/* Other runs replace the file seldom: to widen it, or when they have judged a drive. */
 #define MOST_ATTEMPTS 100
 
 static void list_missing(const struct column_list *layout, enum file_kind kind,
@@ -118,16 +118,20 @@ static int widen_record(void *context, struct csv_record *record, struct error *
     return 0;
 }
 
+/* Fills `walk.copy` with the file's text in UTF-8, as the visits leave it. */
+static int copy_text(struct csv_document *document, struct csv_walk walk, struct error *error)
+{
+    text_buffer_add(walk.copy, csv_document_style(document).byte_order_mark ? BYTE_ORDER_MARK : "");
+    int status = csv_document_walk(document, walk, error);
+    return status < 0 ? status : text_buffer_check(walk.copy, error);
+}
+
 static int rewrite(struct csv_document *document, struct error *error)
 {
     struct widening widening = {.document = document};
 
-    text_buffer_add(&widening.text,
-                    csv_document_style(document).byte_order_mark ? BYTE_ORDER_MARK : "");
-    int status = csv_document_walk(
+    int status = copy_text(
         document, (struct csv_walk){widen_record, &widening, .copy = &widening.text}, error);
-    if (status == 0)
-        status = text_buffer_check(&widening.text, error);
     if (status == 0)
         status = output_file_replace(document->source.name, widening.text.bytes,
                                      widening.text.length, error);
@@ -210,12 +214,84 @@ static int write_or_undo(struct csv_appender *appender, const struct text_buffer
     return text_buffer_check(&appender->last_row, error);
 }
 
+/* What is done under the lock. It returns 1 to start again. */
+typedef int locked_step(struct csv_appender *appender, const struct stat *file, const void *context,
+                        struct error *error);
+
+static int add_row(struct csv_appender *appender, const struct stat *file, const void *row,
+                   struct error *error)
+{
+    struct text_buffer text = {0};
+
+    int status = prepare_for_row(appender, file, &text, error);
+    if (status == 0) {
+        csv_write_row(&text, &appender->style, &appender->document.layout, row);
+        status = text_buffer_check(&text, error);
+    }
+    if (status == 0)
+        status = write_or_undo(appender, &text, file->st_size, error);
+    text_buffer_free(&text);
+    return status;
+}
+
+struct revision {
+    const struct row_set *before, *after;
+};
+
+/* A row is known by its exact bytes, so nothing else in the file can change. */
+static int splice_rows(struct text_buffer *revised, const struct text_buffer *old,
+                       const struct csv_document *document, const struct revision *revision,
+                       struct error *error)
+{
+    struct csv_style style = csv_document_style(document);
+    struct text_buffer row = {0};
+    const char *rest = old->bytes;
+    const char *end = rest + old->length;
+    int status = 0;
+
+    for (int index = 0; index < revision->before->count && status == 0; index++) {
+        text_buffer_cut(&row, 0);
+        csv_write_row(&row, &style, &document->layout, &revision->before->rows[index]);
+        if ((status = text_buffer_check(&row, error)) < 0)
+            break;
+        const char *found = memmem(rest, (size_t)(end - rest), row.bytes, row.length);
+        if (!found) {
+            status = error_set(error, ERROR_IO, ESTALE, "\"%s\" has been edited meanwhile",
+                               document->source.name);
+            break;
+        }
+        text_buffer_add_bytes(revised, rest, (size_t)(found - rest));
+        csv_write_row(revised, &style, &document->layout, &revision->after->rows[index]);
+        rest = found + row.length;
+    }
+    text_buffer_add_bytes(revised, rest, (size_t)(end - rest));
+    text_buffer_free(&row);
+    return status < 0 ? status : text_buffer_check(revised, error);
+}
+
+static int revise_rows(struct csv_appender *appender, const struct stat *file, const void *revision,
+                       struct error *error)
+{
+    struct csv_document *document = &appender->document;
+    struct text_buffer old = {0}, revised = {0};
+
+    int status = catch_up(appender, file->st_size, error);
+    if (status == 0)
+        status = copy_text(document, (struct csv_walk){.copy = &old}, error);
+    if (status == 0)
+        status = splice_rows(&revised, &old, document, revision, error);
+    if (status == 0)
+        status = output_file_replace(appender->path, revised.bytes, revised.length, error);
+    text_buffer_free(&old);
+    text_buffer_free(&revised);
+    return status;
+}
+
 /* Returns 1 if the locked file is no longer the one under the path. */
-static int add_to_locked_file(struct csv_appender *appender, const struct row *row,
-                              struct error *error)
+static int step_on_locked_file(struct csv_appender *appender, locked_step *step,
+                               const void *context, struct error *error)
 {
     struct stat file, named;
-    struct text_buffer text = {0};
 
     if (fstat(appender->fd, &file) != 0)
         return error_io(error, errno, "examine", appender->path, NO_OFFSET);
@@ -224,19 +300,11 @@ static int add_to_locked_file(struct csv_appender *appender, const struct row *r
     if (stat(appender->path, &named) != 0 || named.st_ino != file.st_ino ||
         named.st_dev != file.st_dev)
         return 1;
-
-    int status = prepare_for_row(appender, &file, &text, error);
-    if (status == 0) {
-        csv_write_row(&text, &appender->style, &appender->document.layout, row);
-        status = text_buffer_check(&text, error);
-    }
-    if (status == 0)
-        status = write_or_undo(appender, &text, file.st_size, error);
-    text_buffer_free(&text);
-    return status;
+    return step(appender, &file, context, error);
 }
 
-int csv_appender_add(struct csv_appender *appender, const struct row *row, struct error *error)
+static int with_lock(struct csv_appender *appender, locked_step *step, const void *context,
+                     struct error *error)
 {
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         if (appender->fd < 0)
@@ -247,7 +315,7 @@ int csv_appender_add(struct csv_appender *appender, const struct row *row, struc
 
         int status = output_file_lock(appender->fd, LOCK_EX, appender->path, error);
         if (status == 0)
-            status = add_to_locked_file(appender, row, error);
+            status = step_on_locked_file(appender, step, context, error);
         flock(appender->fd, LOCK_UN);
         /* By now the run has begun, so this is a failure and no longer a refusal. */
         if (status < 0 && error->kind == ERROR_USAGE)
@@ -259,6 +327,17 @@ int csv_appender_add(struct csv_appender *appender, const struct row *row, struc
         appender->last_row_end = 0;
     }
     return error_set(error, ERROR_IO, EBUSY, "\"%s\" keeps being replaced", appender->path);
+}
+
+int csv_appender_add(struct csv_appender *appender, const struct row *row, struct error *error)
+{
+    return with_lock(appender, add_row, row, error);
+}
+
+int csv_appender_revise(struct csv_appender *appender, const struct row_set *before,
+                        const struct row_set *after, struct error *error)
+{
+    return with_lock(appender, revise_rows, &(struct revision){before, after}, error);
 }
 
 int csv_appender_close(struct csv_appender *appender, struct error *error)

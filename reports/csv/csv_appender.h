@@ -11,6 +11,7 @@
 #pragma once
 
 #include "reports/csv/csv_document.h"
+#include "reports/table/row_set.h"
 
 struct csv_appender {
     const char *path; /* borrowed */
@@ -31,6 +32,13 @@ MUST_CHECK int csv_appender_open(struct csv_appender *appender, const char *opti
 
 MUST_CHECK int csv_appender_add(struct csv_appender *appender, const struct row *row,
                                 struct error *error);
+
+/*
+ * Puts each row of `after` in the place of that of `before`, which were added in this order. The
+ * file is replaced in one step, or not at all, as when one of those rows is no longer in it.
+ */
+MUST_CHECK int csv_appender_revise(struct csv_appender *appender, const struct row_set *before,
+                                   const struct row_set *after, struct error *error);
 
 /* Makes the rows durable. That waits until now, so that it disturbs no measurement. */
 MUST_CHECK int csv_appender_close(struct csv_appender *appender, struct error *error);

@@ -141,6 +141,43 @@ def test_a_kill_keeps_the_rows_of_the_runs_that_ended(profile, make_disk, tmp_pa
     assert [(row.check, row.repeat) for row in runs_in(results)] == [("read", 1), ("read", 2)]
 
 
+@pytest.mark.parametrize("dialect", ["comma", "semicolon"])
+def test_every_run_of_a_check_ends_up_with_its_verdict(profile, tmp_path, dialect):
+    """As in 1.0.0, although the file gets each row before there is a verdict."""
+    results = tmp_path / "results.csv"
+    run(f"--pattern forward --size 1MB --csv-dialect {dialect} --csv", results, tmp_path)
+    earlier = results.read_bytes()
+    text = SYNC + "[missed]\npattern = wal\nsize = 256kB\nmin.ops = 1000\n"
+    options = f"qualify --format csv --csv-dialect {dialect} --csv"
+    result = run(options, results, profile(text), tmp_path, status=1)
+    printed = result.stdout.splitlines()[1:]
+    assert results.read_bytes().startswith(earlier)
+    assert results.read_text().splitlines()[2:] == printed
+    rows = run("report --format csv", results).rows
+    assert [(row.check, row.verdict) for row in rows[1:]] == [
+        ("sync", "PASS"), ("missed", "FAIL")] * 3
+    assert len([line for line in printed if "missed" in re.split("[,;]", line)]) == 3
+
+
+def test_verdicts_get_rows_of_their_own_if_the_file_was_edited(profile, make_disk, tmp_path):
+    disk = make_disk(64 * MB)
+    disk.fill(2 * MB)
+    disk.clear()
+    results = tmp_path / "results.csv"
+    with ExitStack() as held:
+        held.enter_context(disk.holding(after=2 * 256 + 100))
+        with start("qualify --reads-only --csv", results, profile(READ), disk) as running:
+            running.wait_until(lambda: len(disk.requests("read")) >= 2 * 256 + 100)
+            edited = results.read_text().replace("my.ini", "mine")
+            results.write_text(edited)
+            held.close()
+            assert "rows of their own" in running.finish(status=None).stderr
+    assert results.read_text().startswith(edited)
+    rows = [row for row in parse_rows(results.read_text()) if row.check == "read"]
+    assert [(row.phase, bool(row.verdict)) for row in rows] == [
+        *[("total", False)] * 3, ("verdict", True)]
+
+
 def test_a_full_disk_under_the_results_costs_no_row_and_blames_no_drive(
     profile, make_filesystem, tmp_path
 ):

@@ -169,7 +169,7 @@ def qualify(tmp_path, make_loop, *answers):
     env = MockSmartctl(tmp_path, *answers).env if answers else {"PATH": "/none"}
     options = ("qualify --reads-only --profile", tmp_path / "any.ini", device)
     result = run(*options, env=env, status=None)
-    return result, {row["check"]: row for row in result.rows if row.phase == "verdict"}
+    return result, {row["check"]: row for row in result.rows if row.verdict}
 
 
 @pytest.mark.parametrize(
