@@ -38,6 +38,7 @@ static void plan_tables(const struct settings *settings, struct needs *needs)
     needs->memory_bytes += sizeof(struct bank);
     needs->pool_pages += shape.all_pages;
     if (settings_update_tables(settings)) {
+        needs->fills_wal = !is_counted;
         needs->pool_pages += most / rows_per_page + settings->clients;
         needs->history_pages = settings->transactions / rows_per_page + settings->clients;
     }

@@ -19,6 +19,7 @@ struct needs {
     int64_t work_ops;         /* in place of that, where an operation has no size */
     int64_t data_write_bytes; /* to heap and index */
     int64_t wal_bytes;        /* the length of its log */
+    bool fills_wal; /* the clients may log any amount: only --max-wal-size bounds its files */
     int64_t wal_flushes;
     int64_t checkpoints; /* of the checkpointer, with the one that a round begins with */
     bool open_ended;     /* others write beyond all that, for as long as the case runs */

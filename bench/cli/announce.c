@@ -44,7 +44,8 @@ void announce_plan(const struct session *session, const struct plan *plan,
                         size_bound_text(share->space_bytes).text);
     }
     if (plan->open_ended)
-        text_append(text, sizeof text, ", and more for as long as --min-time or --clients go on");
+        text_append(text, sizeof text,
+                    ", and more for as long as --min-time, --ramp or the clients go on");
     if (budget_bytes > 0 &&
         (plan->open_ended || plan->write_bytes + plan->wal_write_bytes > budget_bytes))
         text_append(text, sizeof text, "; --max-write ends it at %s", size_text(budget_bytes).text);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "bench/actors/bank.h"
 #include "bench/cli/announce.h"
 #include "bench/cli/console.h"
 #include "bench/cli/output.h"
@@ -105,14 +106,17 @@ static void print_dry_run(const struct run *run, int target)
         const struct bench_case *bench_case = &list->cases[index];
         if (bench_case->skipped[0])
             continue;
+        const struct settings *settings = &bench_case->settings;
+        int64_t pages = has_trait(settings, TRAIT_SERVER) && settings_use_tables(settings)
+                            ? bank_shape_of(settings).all_pages
+                            : settings->size_pages;
         case_describe(list, index, text, sizeof text);
-        printf("  %s: %s, %" PRId64 " run%s\n", text,
-               size_text(bench_case->settings.size_pages * bench_case->settings.page_bytes).text,
+        printf("  %s: %s, %" PRId64 " run%s\n", text, size_text(pages * settings->page_bytes).text,
                bench_case->runs, bench_case->runs == 1 ? "" : "s");
     }
     printf("  writes at most %" PRId64 " bytes (%s)%s\n", plan->write_bytes + plan->wal_write_bytes,
            size_bound_text(plan->write_bytes + plan->wal_write_bytes).text,
-           plan->open_ended ? ", and more for --min-time or --clients" : "");
+           plan->open_ended ? ", and more for --min-time, --ramp or --clients" : "");
     printf("  needs %s of space and %s of buffers\n",
            size_bound_text(plan->space_bytes + plan->wal_space_bytes).text,
            size_bound_text(plan->memory_bytes).text);

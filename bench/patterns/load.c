@@ -218,6 +218,7 @@ const struct table_layout job_table = {"Load, vacuum and index build", "mib_per_
     {"seconds", "time", FIGURE_SECONDS, false},
     {"wal_bytes", "WAL", FIGURE_BYTES, false},
     {"wal_syncs", "syncs", FIGURE_COUNT, false},
+    {"commits_per_s", "commits/s", FIGURE_COUNT, true},
     {"commit_p99_us", "commit p99", FIGURE_MICROSECONDS, false},
     {"hot_hit_pct", "hot hit %", FIGURE_PLAIN, false},
     {"index_passes", "passes", FIGURE_COUNT, true},

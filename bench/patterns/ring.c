@@ -76,6 +76,7 @@ static const struct table_layout ring_table = {"Ring eviction", "mib_per_s", "Mi
     {"seconds", "time", FIGURE_SECONDS, false},
     {"wal_syncs", "syncs", FIGURE_COUNT, false},
     {"stall_seconds", "stalled", FIGURE_SECONDS, false},
+    {"commits_per_s", "commits/s", FIGURE_COUNT, true},
     {"commit_p99_us", "commit p99", FIGURE_MICROSECONDS, false},
     {"hot_hit_pct", "hot hit %", FIGURE_PLAIN, false},
     {"sync_p99_us", "sync p99", FIGURE_MICROSECONDS, true},

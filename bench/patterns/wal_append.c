@@ -208,6 +208,7 @@ static const struct table_layout wal_table = {"WAL appends", "mib_per_s", "MiB/s
     {"lat_p99_us", "p99", FIGURE_MICROSECONDS, true},
     {"sync_p50_us", "sync p50", FIGURE_MICROSECONDS, false},
     {"sync_p99_us", "sync p99", FIGURE_MICROSECONDS, false},
+    {"commits_per_s", "commits/s", FIGURE_COUNT, true},
     {"commit_p99_us", "commit p99", FIGURE_MICROSECONDS, false},
     {"write_p50_us", "write p50", FIGURE_MICROSECONDS, true},
 }};

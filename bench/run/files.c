@@ -30,9 +30,7 @@ struct device_layout files_layout(const struct session *session, const struct se
     struct device_layout layout = {.wal_base_bytes = round_up(heap_end_bytes, MIB)};
 
     if (recycles) {
-        bool is_unbounded = settings_update_tables(settings) &&
-                            (settings->transactions == 0 || settings->ramp_ns > 0);
-        int64_t segments = is_unbounded
+        int64_t segments = needs->fills_wal
                                ? INT32_MAX
                                : divide_up(needs->wal_bytes, WAL_SEGMENT_BYTES) + needs->open_ended;
         int64_t room = (capacity_bytes - layout.wal_base_bytes - other_bytes) / WAL_SEGMENT_BYTES;

@@ -180,10 +180,18 @@ static void warn_of_known_limit(const struct hindrance *hindrance, const struct 
     const struct host_limit *cpu = &hindrance->limits.of[HOST_LIMIT_CPU];
     const struct host_limit *limit =
         limit_reached(&hindrance->limits, &total->kernel.device, row->hardware, total->elapsed_ns);
+    /* The device also counts a journal, which the kernel writes outside our cgroup. */
+    const struct device_counters own_wal = {.writes = total->wal.syncs.count,
+                                            .write_bytes = total->kernel.process.write_bytes};
+    const struct host_limits *wal_limits =
+        row->wal_hardware ? &hindrance->wal_limits : &hindrance->limits;
+    const struct hardware *wal_hardware = row->wal_hardware ? row->wal_hardware : row->hardware;
 
     if (!limit && row->wal_hardware)
-        limit = limit_reached(&hindrance->wal_limits, &total->kernel.wal_device, row->wal_hardware,
-                              total->elapsed_ns);
+        limit =
+            limit_reached(wal_limits, &total->kernel.wal_device, wal_hardware, total->elapsed_ns);
+    if (!limit && own_wal.writes > 0 && !settings_use_pages(&row->settings))
+        limit = limit_reached(wal_limits, &own_wal, wal_hardware, total->elapsed_ns);
     if (!limit && cpu->amount >= 0 &&
         (double)hindrance->spent.cpu_throttled_ns >
             CPU_THROTTLED_SHARE * (double)hindrance->spent.elapsed_ns)

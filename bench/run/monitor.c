@@ -120,8 +120,10 @@ static void *watch(void *argument)
         if (monitor->observer.progress)
             report_progress(monitor, timed_ns, phase);
         nap_ns = PROGRESS_PERIOD_NS;
-        if (phase)
-            nap_ns = smaller(nap_ns, round_up(timed_ns + 1, NS_PER_SECOND) - timed_ns);
+        /* Between two passes the clock stands, but it may go on at any moment. */
+        if (phase || (wants_intervals(monitor) && timed_ns > 0))
+            nap_ns = clamp(round_up(timed_ns + 1, NS_PER_SECOND) - timed_ns,
+                           phase ? 0 : SHORTEST_INTERVAL_NS, nap_ns);
     }
     return NULL;
 }

@@ -98,6 +98,8 @@ static void count_runs(const struct session *session, const struct settings *set
         settings_use_wal(settings) && settings->wal_init != WAL_RECYCLED
             ? round_up(needs.wal_bytes, settings->wal_init == WAL_APPEND ? 1 : WAL_SEGMENT_BYTES)
             : 0;
+    if (needs.fills_wal && settings->wal_init == WAL_ZERO_FILL)
+        growth_bytes = larger(growth_bytes, settings->max_wal_bytes);
     if (folder == WAL_WITH_DATA)
         space_bytes += growth_bytes;
     else

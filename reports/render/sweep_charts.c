@@ -32,6 +32,8 @@ static const struct sweep_chart classic_sweeps[] = {
      "wal_syncs", "WAL syncs", 1, "WAL syncs/GiB", "ring_policy"},
     {"Commit latency against ring size", TRAIT_POOL, "ring_pages", "ring size",
      "commit_p99_us", "commit p99 (ms)", 1e-3, NULL, "ring_policy"},
+    {"Commit rate against ring size", TRAIT_POOL, "ring_pages", "ring size",
+     "commits_per_s", "commits a second", 1, NULL, "ring_policy"},
     {"WAL rate against batch", TRAIT_APPENDS, "batch_pages", "batch (pages)",
      "mib_per_s", "WAL rate (MiB/s)", 1, NULL, NULL},
     {"Sync latency against batch", TRAIT_APPENDS, "batch_pages", "batch (pages)",

@@ -16,13 +16,17 @@ const struct warning_text warning_texts[WARNING_COUNT] = {
     [WARNING_ZERO_PAGES] = {"zero-pages", "many pages were all zeros; a blank or trimmed device "
                                           "answers those without reading"},
     [WARNING_MEMORY_FS] = {"memory-fs", "the target is memory, so no device was measured"},
-    [WARNING_NOT_DURABLE] = {"not-durable", "syncs here do not make data survive a power cut"},
+    [WARNING_NOT_DURABLE] =
+        {"not-durable",
+         "syncs here do not make data survive a power cut, or commits did not wait for them"},
     [WARNING_COPY_ON_WRITE] = {"copy-on-write", "the filesystem writes every change to a new "
                                                 "place, and may buffer direct writes"},
     [WARNING_NOT_DIRECT] = {"not-direct", "the filesystem sent direct I/O through the page cache"},
     [WARNING_FEW_SAMPLES] = {"few-samples",
                              "fewer than 100 operations or commits, too few for a p99"},
-    [WARNING_SHORT_RUN] = {"short-run", "timed for under 0.1 s; raise --size or set --min-time"},
+    [WARNING_SHORT_RUN] =
+        {"short-run",
+         "timed for under 0.1 s; raise --size or --min-time, and --time if it is capped"},
     [WARNING_SMALL_SPAN] = {"small-span", "the reads were slow enough to be seeks, and short "
                                           "seeks over a small region flatter a disk"},
     [WARNING_NO_EVICTION] = {"no-eviction", "the ring or pool held every page, so nothing was "

@@ -173,7 +173,8 @@ def test_the_table_fits_a_narrow_terminal(tmp_path):
 
 def test_a_sweep_of_short_cases_has_a_bar_too(tmp_path):
     shown = on_terminal("--pattern forward --size 8pages --repeat 4", tmp_path)
-    assert {"1/4", "2/4", "3/4", "4/4"} <= set(shown.split()) and shown.endswith("\r\033[K")
+    assert {"1/4", "2/4", "3/4", "4/4"} <= set(shown.split())
+    assert "\r\033[Kpattern " in shown  # the table wipes the bar
 
 
 def test_prepared_pages_carry_their_magic_version_number_and_checksum(tmp_path):

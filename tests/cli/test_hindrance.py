@@ -51,6 +51,7 @@ def wait_for_line(running, text):
     [
         ("read_iops", 100, "--pattern random --direct", "100 reads a second"),
         ("write_bps", MB // 2, "--pattern wal --direct --wal-init append", "512 kB of writes"),
+        ("write_bps", MB // 4, "--pattern wal --direct --wal-init append --page-size 4k", "256 kB"),
     ],
 )
 def test_a_cgroup_io_limit_is_named(kind, per_s, case, words, make_cgroup, loop, make_filesystem):

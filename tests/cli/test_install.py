@@ -18,6 +18,10 @@ from tests.support.program import Result, run
 
 pytestmark = [pytest.mark.once, pytest.mark.root, pytest.mark.needs("meson", "git")]
 
+SNAPSHOT = "".join(f"iobench.{line}\n" for line in (
+    "snapshot = 1", "server_version_num = 180000", "table1_schema = public", "table1_name = orders",
+    "table1_pages = 4096", "table1_rows = 250000", "complete = on"))
+
 
 @pytest.fixture
 def source(tmp_path, monkeypatch):
@@ -77,6 +81,12 @@ def check_installation(prefix, device, man_page="iobench.1", zsh_folder="site-fu
     rows = run_installed(prefix, arguments, 0, 1, 4).rows
     assert any(row.profile == "hdd" and row.verdict and row.pages for row in rows)
     assert rows[-1].check == "overall" and rows[-1].verdict in ("PASS", "FAIL", "SUSPECT")
+
+    # The snapshot's script and the CPU costs are in the program, and need no checkout.
+    assert "pg_settings" in run_installed(prefix, "snapshot").stdout
+    Path("shop.conf").write_text(SNAPSHOT)
+    arguments = "predict --conf shop.conf --only vacuum --size 4MB --repeat 1 ."
+    assert run_installed(prefix, arguments).row.predicted_s > 0
 
 
 def test_from_a_git_clone(repository, tmp_path, make_loop):

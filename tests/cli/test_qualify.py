@@ -273,7 +273,7 @@ def test_the_slow_disk_of_four_is_named(profile, make_disk):
     lines = result.stderr.splitlines()[-4:]
     assert [line.split()[1] for line in lines] == [disk.path.name for disk in disks]
     assert "far behind" in lines[2]
-    together = run("qualify --reads-only --parallel", text, *disks, status=None)
+    together = run("qualify --reads-only --parallel --time 300ms", text, *disks, status=None)
     assert "All 4 together" in together.stderr
 
 

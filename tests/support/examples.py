@@ -17,12 +17,13 @@ FENCED_BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 SHELL_BLOCKS = ("sh", "shell", "bash", "console")
 COMMAND = re.compile(r"\s*(?:\$ )?(?:sudo )?(?:iobench(?= |$)|\./dev run)(.*)")
 COMMANDS = ("run", "prepare", "info", "qualify", "profiles", "report", "compare", "power-cut",
-            "health", "help")
+            "health", "advise", "help")
 
 # The first are added where a command takes them; the others only replace what an example gives.
 ALWAYS_CUT = {
     "run": {"--size": "1MB", "--time": "20ms"},
     "qualify": {"--size": "1MB", "--time": "5ms"},
+    "advise": {"--size": "1MB", "--time": "5ms", "--only": "effective_io_concurrency"},
     "prepare": {"--size": "2MB"},
     "power-cut write": {"--size": "1MB", "--max-write": "2MB"},
 }
@@ -123,7 +124,7 @@ class Stage:
             *words, _, output = words
         command = words[0] if words and words[0] in COMMANDS else "run"
         stated = re.search(r"# exits (\d+)", example.arguments)
-        gives_verdict = command in ("qualify", "compare", "health")
+        gives_verdict = command in ("qualify", "advise", "compare", "health")
         statuses = [int(stated[1])] if stated else VERDICT_STATUSES if gives_verdict else [0]
 
         if not stated:
