@@ -108,8 +108,9 @@ static int try_dry(const char *path, const struct settings *settings, int64_t de
 
     int status = target_check_new_file(path, bytes, error);
     if (status == 0)
-        printf("writes at most %" PRId64 " bytes and needs %s of space\n", device_bytes,
-               size_bound_text(bytes).text);
+        printf("writes %" PRId64 " bytes and needs %s of space; the device gets at most %" PRId64
+               " bytes\n",
+               bytes + settings->page_bytes, size_bound_text(bytes).text, device_bytes);
     return status;
 }
 

@@ -19,7 +19,7 @@ struct drive;
 
 /* What is judged of a drive as a whole, beside its checks. conclusion.c has their titles. */
 enum aspect {
-    ASPECT_HEALTH_BEFORE, /* its row is kept at once */
+    ASPECT_HEALTH_BEFORE, /* its row is kept before the checks */
     ASPECT_PROBE,
     ASPECT_SURFACE,
     ASPECT_SUSTAINED,

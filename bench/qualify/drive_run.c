@@ -260,20 +260,28 @@ static void skip_advice_in_doubt(struct drive *drive)
     }
 }
 
+static void keep_first_health(struct drive *drive, const struct drive_hooks *hooks)
+{
+    if (hooks->keep_aspect(hooks->context, drive, ASPECT_HEALTH_BEFORE, &drive->row_error) < 0)
+        stop_unrecorded(drive);
+}
+
 void drive_run(struct drive *drive, const struct drive_hooks *hooks)
 {
     const struct device_identity *device = &drive->hardware.device;
     bool gets_verdict = drive->profile->check_count > 0 || drive->thorough.count > 0;
 
-    if (gets_verdict) {
+    if (gets_verdict)
         drive->findings[ASPECT_HEALTH_BEFORE] =
             drive_health_begin(&drive->health, device, drive->thorough.first_health_counters);
-        if (hooks->keep_aspect(hooks->context, drive, ASPECT_HEALTH_BEFORE, &drive->row_error) < 0)
-            stop_unrecorded(drive);
-    }
-    if (drive->thorough.count > 0)
+    if (drive->thorough.count > 0) {
+        keep_first_health(drive, hooks);
         drive_run_thorough(drive, hooks);
+    }
     run_stage((struct stage){drive, hooks, .kind = EXPERIMENT_PROBE});
+    /* Where no resumption depends on that row, it waits until it can name the right profile. */
+    if (drive->thorough.count == 0)
+        keep_first_health(drive, hooks);
     run_stage((struct stage){drive, hooks, .kind = EXPERIMENT_CHECK});
     judge_checks(drive);
     skip_advice_in_doubt(drive);

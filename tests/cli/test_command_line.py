@@ -90,7 +90,8 @@ def test_a_dry_run_gives_the_bytes_and_writes_none(tmp_path):
 
 def test_a_dry_prepare_has_the_same_refusals_and_makes_no_file(tmp_path):
     result = run("prepare --size 1MB --dry-run", tmp_path / "heap")
-    assert int(re.search(r"writes at most (\d+) bytes", result.stdout)[1]) >= MB + PAGE
+    assert f"writes {MB + PAGE} bytes" in result.stdout
+    assert int(re.search(r"gets at most (\d+) bytes", result.stdout)[1]) >= MB + PAGE
     assert list(tmp_path.iterdir()) == []
     assert "exists" in run("prepare --size 1MB --dry-run", tmp_path, status=2).stderr
 

@@ -20,6 +20,7 @@ from tests.peers.pgbench_cases import (
 )
 from tests.peers.pgbench_server import run_server, settled_cluster
 from tests.peers.pgbench_site import Site, Think, in_memory, on_test_disks, run_iobench
+from tests.peers.steal import undisturbed
 from tests.support.build import PAGE
 from tests.support.cluster import Cluster, release_of
 
@@ -56,7 +57,7 @@ class Sides:
         where = "disk" if site.disks else "memory"
         key = f"{self.release} {where} {round_number} {replace(case, changes='')}"
         if key not in self.known:
-            self.known[key] = asdict(run_server(self.settled(), site, case))
+            self.known[key] = asdict(undisturbed(lambda: run_server(self.settled(), site, case)))
             if self.saved:
                 self.saved.write_text(json.dumps(self.known, indent=1))
         return Figures(**self.known[key])
@@ -65,7 +66,7 @@ class Sides:
         real, ours = [], []
         for round_number in range(self.repeat):
             real.append(self.server(site, case, round_number))
-            ours.append(run_iobench(self.version, site, case, think))
+            ours.append(undisturbed(lambda: run_iobench(self.version, site, case, think)))
         return median(real), median(ours)
 
 
