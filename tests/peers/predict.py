@@ -13,8 +13,10 @@ import statistics
 import sys
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from tests.peers.steal import undisturbed
 from tests.support.build import GB, MB, PAGE
 from tests.support.cluster import Cluster, installed_bin_folder
 from tests.support.disk import ROTATING, UNLIMITED, Speed, TestDisk
@@ -149,7 +151,8 @@ def compare(trial: Trial, label: str, speed: Speed, options: argparse.Namespace)
     """Prints a line for each operation, and returns their marks."""
     marks = []
     for row in trial.predicted(options.operations, speed):
-        runs = [trial.real(row.operation, speed) for _ in range(options.repeat)]
+        measure = partial(trial.real, row.operation, speed)
+        runs = [undisturbed(measure) for _ in range(options.repeat)]
         seconds, wal_bytes, queued = (statistics.median(figures) for figures in zip(*runs))
         miss = row.predicted_s / seconds - 1
         is_inside = row.predicted_low_s <= seconds <= row.predicted_high_s
