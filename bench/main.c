@@ -43,7 +43,8 @@ static void catch_stop_signals(void)
         if (!ignored)
             sigaction(signals[index], &action, NULL);
     }
-    signal(SIGCONT, stop_note_resume);
+    action = (struct sigaction){.sa_handler = stop_note_resume, .sa_flags = SA_RESTART};
+    sigaction(SIGCONT, &action, NULL);
 }
 
 /*

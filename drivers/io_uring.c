@@ -148,7 +148,8 @@ static int submit_and_harvest(struct uring_state *self, struct driver_request **
         count += harvest(self, finished + count);
         if (io_uring_sq_ready(&self->ring) == 0 && (count > 0 || !wait))
             return count;
-        if (status == -EINTR)
+        /* A polled wait also returns empty-handed whenever another task wants the processor. */
+        if (status == -EINTR || (status >= 0 && io_uring_sq_ready(&self->ring) == 0))
             tries = 0;
     }
     return -EAGAIN;

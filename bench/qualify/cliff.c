@@ -122,5 +122,5 @@ struct cliff cliff_find(const struct write_sample *samples, int count, struct cl
         cliff.cause = likely_cause(&cliff, clues);
         return cliff;
     }
-    return (struct cliff){CLIFF_NONE};
+    return (struct cliff){.cause = CLIFF_NONE};
 }

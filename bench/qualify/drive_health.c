@@ -15,7 +15,7 @@ void health_record_put(const struct health_record *record, struct result *row)
 struct finding health_as_finding(const struct health_finding *health)
 {
     static const struct finding findings[] = {
-        [HEALTH_PASS] = {VERDICT_PASS},
+        [HEALTH_PASS] = {.verdict = VERDICT_PASS},
         [HEALTH_WARN] = {VERDICT_SUSPECT, .advisory = true, .trouble = "a warning of its health"},
         [HEALTH_UNKNOWN] = {VERDICT_SKIPPED, .reason = "unknown: "},
         [HEALTH_FAIL] = {VERDICT_FAIL, .trouble = "its health is bad"},

@@ -222,7 +222,7 @@ static struct cliff find_cliff(const struct thorough *thorough, enum lap lap,
         if (cliff.cause != CLIFF_NONE)
             return cliff;
     }
-    return (struct cliff){CLIFF_NONE};
+    return (struct cliff){.cause = CLIFF_NONE};
 }
 
 bool thorough_needs(const struct thorough *thorough, const struct slice *slice)

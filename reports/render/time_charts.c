@@ -131,6 +131,15 @@ static struct line_chart chart_of(const struct timeline *timeline)
     return (struct line_chart){timeline->title, X_TITLE, timeline->y_title, .x_scale = X_LINEAR};
 }
 
+static bool any_is_shaded(struct case_selection cases, struct arena *arena)
+{
+    struct line_chart trial = {0};
+
+    for (int index = 0; index < cases.count && trial.band_count == 0; index++)
+        shade_checkpoints(&trial, cases.cases[index], arena);
+    return trial.band_count > 0;
+}
+
 void charts_add_over_time(struct chart_set *charts, struct summary *intervals,
                           struct case_selection pattern)
 {
@@ -139,6 +148,8 @@ void charts_add_over_time(struct chart_set *charts, struct summary *intervals,
     int count = list_timelines(timelines, intervals, pattern.cases[0]);
     struct column_list naming;
     int shaded_count = 0;
+    /* Among a few, a case without a checkpoint gets the same charts as the others. */
+    bool all_apart = pattern.count <= MOST_SHADED_CASES && any_is_shaded(pattern, charts->arena);
 
     chart_find_naming(&naming, intervals, pattern, NULL);
     column_list_add_names(&naming, "label");
@@ -149,7 +160,7 @@ void charts_add_over_time(struct chart_set *charts, struct summary *intervals,
             const struct timeline *timeline = &timelines[number];
             struct line_chart chart = chart_of(timeline);
             shade_checkpoints(&chart, timed, charts->arena);
-            if (chart.band_count > 0 && shaded_count++ < MOST_SHADED_CASES * count) {
+            if ((all_apart || chart.band_count > 0) && shaded_count++ < MOST_SHADED_CASES * count) {
                 chart.caption = variation_describe(&naming, timed->first, charts->arena);
                 add_shaded(charts, timed, timeline, chart);
             } else {

@@ -17,7 +17,8 @@ void *arena_try(struct arena *arena, size_t bytes);
 void *arena_array(struct arena *arena, size_t count, size_t item_bytes)
     __attribute__((returns_nonnull));
 const char *arena_text(struct arena *arena, const char *text);
-const char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
+const char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2)
+    __attribute__((nonnull(2)));
 
 /* The command layer sets this, to end it with a message. */
 extern void (*arena_on_exhaustion)(void);

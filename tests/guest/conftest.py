@@ -16,7 +16,8 @@ KERNELS = os.environ.get("GUEST_KERNELS", "6.1 6.12").split()
     params=[pytest.param(kernel, marks=pytest.mark.xdist_group(kernel)) for kernel in KERNELS],
 )
 def machine(request: Any) -> Iterator[Guest]:
-    shared = Guest(request.param)
+    cpus = sorted(os.sched_getaffinity(0))
+    shared = Guest(request.param, cpus[KERNELS.index(request.param) % len(cpus)])
     yield shared
     shared.stop()
 

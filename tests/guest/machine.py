@@ -61,8 +61,9 @@ def disk_arguments(folder: Path) -> Iterator[str]:
 class Guest:
     """Disks go by their names in disks.py. guest["SSD"] is the node, and $SSD in a script."""
 
-    def __init__(self, kernel: str) -> None:
+    def __init__(self, kernel: str, host_cpu: int) -> None:
         self.kernel = kernel
+        self.host_cpu = host_cpu
         self.running = False
         self.nodes: dict[str, list[str]] = {}
         self._resources = ExitStack()
@@ -81,6 +82,8 @@ class Guest:
 
         ends = [self._shell.far, self._monitor.far]
         command = [
+            # With its threads on two processors, QEMU's NVMe drive now and then misses a doorbell.
+            *("taskset", "--cpu-list", str(self.host_cpu)),
             *"setpriv --pdeathsig KILL qemu-system-x86_64 -accel tcg -machine q35 -cpu max".split(),
             *"-smp 1 -m 1024 -nodefaults -nic none -display none -no-reboot".split(),
             *("-kernel", f"{folder}/vmlinuz", "-initrd", f"{folder}/initrd"),
