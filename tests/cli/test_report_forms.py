@@ -126,6 +126,7 @@ def test_checkpoints_are_shaded_and_their_cost_is_a_finding(page):
         seconds = [((float(x) - 58) * 60 / 320, float(width) * 60 / 320) for x, width in bands]
         assert [(round(start), round(length)) for start, length in seconds] == [(20, 15), (35, 5)]
 
+    rows = [{**one, "max_wal_bytes": str(2**30)} for one in rows]
     calm = [{**one, "checkpointer": "idle", "max_wal_bytes": str(2**32)} for one in rows]
     charts = re.findall(r"<svg.*?</svg>", page(rows + calm), re.DOTALL)
     assert ["max-wal-size 4 GB" in chart for chart in charts] == [False, False, True, True]
