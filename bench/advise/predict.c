@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "src/base/stop.h"
+#include "src/postgres/cpu_costs.h"
 
 struct repeat {
     struct projection projection;
@@ -69,6 +70,8 @@ int predict_measure(struct prediction *prediction, const struct subject *subject
     int status = repeats && measurement ? 0 : error_no_memory(error, "a prediction");
 
     for (int64_t repeat = 0; repeat < count && status == 0; repeat++) {
+        /* One unlucky test must not decide all repeats. The samples of one are subtracted. */
+        cpu_costs_forget_scale();
         for (int role = 0; role < SAMPLE_ROLE_COUNT && status == 0; role++)
             if (prediction->cases[role] >= 0)
                 status = run_sample(prediction, run, prediction->cases[role], repeat + 1,

@@ -14,7 +14,8 @@
 /* This defines the reference processor. A change of it, or of the test, needs new costs. */
 #define REFERENCE_NS_PER_NUMBER 100.0
 
-static double scale;
+static pthread_mutex_t scale_lock = PTHREAD_MUTEX_INITIALIZER;
+static double tested_scale; /* 0 until a test */
 
 static int64_t thread_cpu_ns(void)
 {
@@ -30,7 +31,7 @@ static int64_t thread_cpu_ns(void)
  * other programs run does not count, but a neighbour on the same core slows it as it would a
  * server.
  */
-static void test_processor(void)
+static double test_processor(void)
 {
     int64_t started_ns = thread_cpu_ns();
     uint64_t state = 1;
@@ -40,15 +41,24 @@ static void test_processor(void)
         snprintf(text, sizeof text, "%u", (unsigned)(random_mix(state) >> (32 + state % 24)));
         state += strtoul(text, NULL, 10) + 1;
     }
-    scale = (double)(thread_cpu_ns() - started_ns) / TEST_NUMBERS / REFERENCE_NS_PER_NUMBER;
+    return (double)(thread_cpu_ns() - started_ns) / TEST_NUMBERS / REFERENCE_NS_PER_NUMBER;
 }
 
 double cpu_costs_scale(void)
 {
-    static pthread_once_t tested = PTHREAD_ONCE_INIT;
-
-    pthread_once(&tested, test_processor);
+    pthread_mutex_lock(&scale_lock);
+    if (tested_scale == 0)
+        tested_scale = test_processor();
+    double scale = tested_scale;
+    pthread_mutex_unlock(&scale_lock);
     return scale;
+}
+
+void cpu_costs_forget_scale(void)
+{
+    pthread_mutex_lock(&scale_lock);
+    tested_scale = 0;
+    pthread_mutex_unlock(&scale_lock);
 }
 
 struct cpu_costs cpu_costs_of(const char *version)

@@ -47,9 +47,12 @@ extern const struct cpu_costs cpu_cost_table[];
 
 /*
  * How long this processor takes, as a multiple of the reference. The first call tests it, for
- * about a tenth of a second.
+ * about a tenth of a second. Later calls give the same, so that cases can be compared.
  */
 double cpu_costs_scale(void);
+
+/* The next call tests again: a shared processor changes its speed from second to second. */
+void cpu_costs_forget_scale(void);
 
 /* Those of the version with that name on this processor. One never measured gets the newest. */
 struct cpu_costs cpu_costs_of(const char *version);

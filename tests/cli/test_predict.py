@@ -8,6 +8,7 @@ from tests.support.build import GB, MB, PAGE
 from tests.support.clock import disk_clock
 from tests.support.disk import Speed
 from tests.support.program import run, start
+from tests.support.strace import trace
 
 pytestmark = pytest.mark.threads
 
@@ -45,6 +46,16 @@ def test_a_small_table_is_run_whole(snapshot, tmp_path):
     assert (row.sample_pct, row.predicted_s) == (100, row.seconds) and row.cpu_scale > 0
     table = run(options, "--format=table", snapshot(100), tmp_path).stdout
     assert "run at full size" in table and "scaled" not in table
+
+
+@pytest.mark.once
+def test_each_repeat_tests_the_processor_but_a_sweep_does_so_once(snapshot, tmp_path):
+    def tests_of_the_processor(*arguments):
+        calls = trace(*arguments, tmp_path, calls="clock_gettime").calls()
+        return sum(call.arguments[0] == "CLOCK_THREAD_CPUTIME_ID" for call in calls) / 2
+
+    assert tests_of_the_processor("predict --only scan --size 1MB --repeat 3", snapshot()) == 3
+    assert tests_of_the_processor("--pattern forward --size 1MB,2MB --repeat 2 --think auto") == 1
 
 
 @pytest.mark.once

@@ -10,8 +10,9 @@ import argparse
 import math
 import os
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from tests.support.build import MB, PAGE, SOURCE_ROOT
@@ -22,6 +23,8 @@ from tests.support.program import run, scratch_folder
 TABLE = SOURCE_ROOT / "src/postgres/cpu_cost_table.c"
 PAGES = 48 * MB // PAGE
 SPILLING_MEMORY = "8MB"
+STEADY = 1.1  # the most that the processor's speed may change across a measurement
+MOST_TRIES = 3
 TRANSACTIONS = {"commit": 5000, "select-only": 10000, "simple-update": 3000, "tpcb-like": 2000}
 
 # Nothing but the backend may do any of the work. Hints set before a checkpoint freeze nothing.
@@ -95,7 +98,16 @@ class Meter:
     def cpu_scale(self) -> float:
         return float(run("--pattern forward --size 1page --think auto", self.folder).row.cpu_scale)
 
-    def backend_ns(self, statements: Sequence[str]) -> int:
+    def on_reference(self, prepare: Callable[[], None], measure: Callable[[], float]) -> float:
+        """Scales a CPU time by tests just before and after it. Tries again if those disagree."""
+        tries: list[tuple[float, float]] = []
+        while len(tries) < MOST_TRIES and (not tries or tries[-1][0] > STEADY):
+            prepare()
+            before, took_ns, after = self.cpu_scale(), measure(), self.cpu_scale()
+            tries.append((max(before / after, after / before), took_ns * 2 / (before + after)))
+        return min(tries)[1]
+
+    def copy_database(self) -> None:
         """A copy of the database has none of its pages in the pool, and a checkpoint behind it."""
         self.session.execute(
             "\\connect postgres",
@@ -107,6 +119,8 @@ class Meter:
             "VACUUM warm",
             "SELECT count(*) FROM warm",
         )
+
+    def backend_ns(self, statements: Sequence[str]) -> int:
         counter = Path(f"/proc/{self.session.number('SELECT pg_backend_pid()')}/schedstat")
         before = int(counter.read_text().split()[0])
         self.session.execute(*statements)
@@ -118,13 +132,18 @@ class Meter:
         (row,) = (one for one in run(f"{common} {options}", self.folder).rows if one.phase == phase)
         return float(row.cpu_user_s + row.cpu_sys_s) * 1e9
 
+    def beyond(
+        self, prepare: Callable[[], None], theirs: Callable[[], float], ours: Callable[[], float]
+    ) -> float:
+        """iobench's own share is small, so it is measured less often."""
+        their_ns = [self.on_reference(prepare, theirs) for _ in range(self.repeats)]
+        our_ns = [ours() / self.cpu_scale() for _ in range(min(self.repeats, 3))]
+        return statistics.median(their_ns) - statistics.median(our_ns)
+
     def extra(self, options: str, *statements: str) -> float:
         """The backend's ns for a heap page, beyond those of iobench with these options."""
-        rounds = [
-            (self.backend_ns(statements), self.cpu_scale(), self.our_ns(options))
-            for _ in range(self.repeats)
-        ]
-        return statistics.median((theirs - ours) / scale for theirs, scale, ours in rounds) / PAGES
+        theirs = partial(self.backend_ns, statements)
+        return self.beyond(self.copy_database, theirs, partial(self.our_ns, options)) / PAGES
 
     def vacuum(self, options: str, *words: str) -> float:
         ours = f"--pattern vacuum --rows-per-page {self.shape.rows_per_page} --work-mem 256MB"
@@ -202,15 +221,14 @@ class Meter:
             ticks = (server / "stat").read_text().rpartition(")")[2].split()[13:15]
             return sum(map(int, ticks)) * 1e9 / os.sysconf("SC_CLK_TCK")
 
-        # Apart, each statement would pay for waking an idle processor. A busy server has none.
-        allowed = os.sched_getaffinity(0)
-        os.sched_setaffinity(self.session.server_pid, [min(allowed)])
-        command = without_callers_settings(pgbench, *self.session.address, *options, "postgres")
         before = ended_ns()
-        system("taskset", "--cpu-list", min(allowed), *command)
-        os.sched_setaffinity(self.session.server_pid, allowed)
+        system(*without_callers_settings(pgbench, *self.session.address, *options, "postgres"))
         self.session.execute("SELECT pg_sleep(0.1)")
         return ended_ns() - before
+
+    def our_clients_ns(self, options: str) -> float:
+        row = run(f"--pattern oltp {options} --scale 1 --clients 1", self.folder).row
+        return float(row.cpu_user_s + row.cpu_sys_s) * 1e9
 
     def transactions(self, pgbench: Path) -> dict[str, Cost]:
         """Prepared statements of one client, on tables that are cached and have settled."""
@@ -221,13 +239,9 @@ class Meter:
         for name, count in TRANSACTIONS.items():
             script = f"--file={self.folder}/commit" if name == "commit" else f"--builtin={name}"
             common = f"--postgres {self.version} --transaction {name} --transactions {count}"
-            rounds = []
-            for _ in range(self.repeats):
-                theirs = self.pgbench_ns(pgbench, "-n", "-Mprepared", script, f"-t{count}")
-                ours = run(f"--pattern oltp {common} --scale 1 --clients 1", self.folder).row
-                extra_ns = theirs / count - (ours.cpu_user_s + ours.cpu_sys_s) * 1e9 / ours.ops
-                rounds.append(extra_ns / self.cpu_scale())
-            costs[name.upper().replace("-", "_")] = (max(0, statistics.median(rounds)), 0)
+            theirs = partial(self.pgbench_ns, pgbench, "-n", "-Mprepared", script, f"-t{count}")
+            extra_ns = self.beyond(lambda: None, theirs, partial(self.our_clients_ns, common))
+            costs[name.upper().replace("-", "_")] = (max(0, extra_ns / count), 0)
         return costs
 
     def job_costs(self) -> dict[str, Cost]:
@@ -262,6 +276,9 @@ def main() -> None:
     parser.add_argument("--repeat", type=int, default=5, help="take the median of so many")
     parser.add_argument("--write", action="store_true")
     options = parser.parse_args()
+    # Each processor of a virtual machine has its own speed, so the test must share the job's.
+    # Apart, each statement would also pay for waking an idle processor. A busy server has none.
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     rows = ""
     for bin_folder in options.bin:
         row = table_row(bin_folder, options.repeat)
