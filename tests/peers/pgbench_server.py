@@ -8,7 +8,7 @@ import statistics
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.peers.pgbench_cases import SCALE, Case, Figures
@@ -114,10 +114,14 @@ def publish_backend_writes(session: Session, case: Case) -> None:
 def server_cpu_s(session: Session) -> float:
     """Of all its processes, with those that have ended."""
     pid = session.server_pid
-    ticks = 0
-    for one in [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]:
-        fields = Path(f"/proc/{one}/stat").read_text().rpartition(")")[2].split()
-        ticks += sum(map(int, fields[11:15]))
+    children = Path(f"/proc/{pid}/task/{pid}/children")
+    while True:  # the time of a child that ends meanwhile moves to its parent
+        listed = children.read_text()
+        with suppress(FileNotFoundError, ProcessLookupError):
+            stats = [Path(f"/proc/{one}/stat").read_text() for one in [pid, *listed.split()]]
+            if children.read_text() == listed:
+                break
+    ticks = sum(int(field) for stat in stats for field in stat.rpartition(")")[2].split()[11:15])
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
