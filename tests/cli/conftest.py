@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -14,6 +15,12 @@ from tests.support.program import give_to_ordinary_user, scratch_folder
 
 # mkfs and its kin are not on an ordinary PATH.
 os.environ["PATH"] = f"{SOURCE_ROOT}/tests/fixtures/bin:{os.environ['PATH']}:/usr/sbin:/sbin"
+
+# Under nohup or as a background job we ignore these, and iobench would inherit that. A handler,
+# unlike SIG_IGN, ends at exec.
+for number in (signal.SIGHUP, signal.SIGINT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 def skip_unless_root():
