@@ -17,23 +17,22 @@ struct uring_state {
     unsigned outstanding; /* queued or in flight */
 };
 
+/*
+ * Completions are then run when we ask for them, and not by interrupting us. Kernels before 6.1
+ * refuse these flags; they change the cost in CPU, but not the I/O.
+ */
+#ifdef IORING_SETUP_DEFER_TASKRUN
+#define DEFERRING_FLAGS                                                                            \
+    (IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_TASKRUN_FLAG)
+#else
+#define DEFERRING_FLAGS 0U
+#endif
+
 static int start_ring(struct io_uring *ring, unsigned depth, unsigned wanted_flags)
 {
-    /*
-     * Completions are then run when we ask for them, and not by interrupting us. Kernels before
-     * 6.1 refuse these flags; they change the cost in CPU, but not the I/O.
-     */
-    static const unsigned flag_sets[] = {
-#ifdef IORING_SETUP_DEFER_TASKRUN
-        IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_TASKRUN_FLAG,
-#endif
-        0,
-    };
-    int status = -EINVAL;
+    int status = io_uring_queue_init(depth, ring, wanted_flags | DEFERRING_FLAGS);
 
-    for (size_t set = 0; set < sizeof flag_sets / sizeof *flag_sets && status == -EINVAL; set++)
-        status = io_uring_queue_init(depth, ring, wanted_flags | flag_sets[set]);
-    return status;
+    return status == -EINVAL ? io_uring_queue_init(depth, ring, wanted_flags) : status;
 }
 
 static int uring_open(void **state, const struct driver_setup *setup)
@@ -74,7 +73,7 @@ static struct driver_grant uring_grant(const void *state)
 
     /* Before Linux 5.12 its workers are kernel threads. */
     return (struct driver_grant){
-        .features = features[(self->ring.flags & ~IORING_SETUP_IOPOLL) != 0][self->fixed_buffers],
+        .features = features[(self->ring.flags & DEFERRING_FLAGS) != 0][self->fixed_buffers],
         .hides_cpu = !(self->ring.features & IORING_FEAT_NATIVE_WORKERS),
         .polls = self->ring.flags & IORING_SETUP_IOPOLL,
     };

@@ -12,6 +12,7 @@
 
 #define PROBE_FOUND 0
 #define PROBE_NOTHING 1
+#define PROBE_FAILED (-1)
 #define PROBE_AMBIGUOUS (-2)
 
 #define TABLE_SECTOR_BYTES 512
@@ -102,8 +103,13 @@ static int run_probe(blkid_probe probe, int fd, struct probed_range area)
         blkid_probe_set_superblocks_flags(probe, wanted) != 0 ||
         blkid_probe_enable_partitions(probe, 1) != 0 ||
         blkid_probe_set_partitions_flags(probe, BLKID_PARTS_FORCE_GPT) != 0)
-        return -1;
-    return blkid_do_safeprobe(probe);
+        return PROBE_FAILED;
+
+    /* libblkid 2.41 answers a conflict as it does a failed read. Only a conflict has a first. */
+    int outcome = blkid_do_safeprobe(probe);
+    if (outcome == PROBE_FAILED && blkid_do_fullprobe(probe) == PROBE_FOUND)
+        return PROBE_AMBIGUOUS;
+    return outcome;
 }
 
 /* Narrows the area to a partition that holds all of the range. False if there is none. */

@@ -73,8 +73,12 @@ def write_gpt_without_its_start(device):
 
 
 def write_two_filesystems(device):
+    """A whole superblock, since newer versions of libblkid test its checksum."""
+    mounts.system("mkfs.btrfs", "--quiet", "--mixed", device)
+    superblock = device.path.read_bytes()[64 * KB:68 * KB]
+    device.write(bytes(MB))
     mounts.make_filesystem(device)
-    device.write(b"_BHRfS_M", offset=64 * KB + 64)
+    device.write(superblock, offset=64 * KB)
 
 
 SIGNATURES = {

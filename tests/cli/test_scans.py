@@ -195,10 +195,18 @@ def test_io_uring_registers_and_submits_a_window_in_one_call(heap):
 
 def test_a_kernel_that_refuses_the_newer_ring_flags_shows_in_the_row(heap):
     options = "--pattern forward --driver io_uring --size 8pages"
-    # The first call of each pair asks for them. One pair is the check, and one the case.
-    refusal = "io_uring_setup:error=EINVAL:when=1+2"
-    older = trace(options, heap, calls="io_uring_setup", inject=refusal).row
-    assert (older.driver_features, older.pages) == ("fixed-file fixed-buffers", 8)
+
+    def refusing(calls, status=0):
+        refusal = f"io_uring_setup:error=EINVAL:when={calls}"
+        return trace(options, heap, calls="io_uring_setup", inject=refusal, status=status)
+
+    # We ask with those flags and then without. A newer liburing makes two calls of each.
+    each = len(refusing("1+", status=None).calls()) // 2
+    # One ring is set up for the check, and the next for the case.
+    for calls, has_flags in (f"1..{each}", True), (f"2..{1 + each}", False):
+        row = refusing(calls).row
+        features = "fixed-file fixed-buffers" + " defer-taskrun" * has_flags
+        assert (row.driver_features, row.pages) == (features, 8)
     assert run("--pattern forward --size 8pages", heap).row.driver_features is None
 
 

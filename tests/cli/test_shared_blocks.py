@@ -106,9 +106,10 @@ def test_a_window_may_be_a_blank_partition_and_nothing_more(image, attach):
 
 def test_a_partition_within_a_filesystem(make_loop):
     device = make_loop()
+    [partition] = device.partition("label: dos\n20MiB,20MiB\n")
+    device.write(bytes(512))  # the table is gone, and the kernel still has the partition
     mounts.make_filesystem(device)
-    mounts.system("addpart", device, 1, 20 * MB // 512, 20 * MB // 512)
-    refused(f"{device}p1", "ext4", device)
+    refused(partition, "ext4", device)
 
 
 def test_a_window_into_a_file_that_cannot_be_examined(image, attach):
