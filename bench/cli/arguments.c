@@ -169,8 +169,8 @@ static void announce_conf(const struct invocation *invocation)
     if (server->unchecked_count > 0)
         console_warn("\"%s\" has %d settings that iobench does not know and leaves aside",
                      server->path, server->unchecked_count);
-    console_note("From \"%s\" (PostgreSQL %s): %s%sotherwise the defaults.", server->path, version,
-                 summary.used, *summary.used ? "; " : "");
+    console_note("From \"%s\" (PostgreSQL %s): %s%sthe defaults.", server->path, version,
+                 summary.used, *summary.used ? "; otherwise " : "");
     if (server->facts.checksums == UNKNOWN_COUNT)
         console_note(
             "It does not tell whether data checksums are on; initdb's default is assumed.");

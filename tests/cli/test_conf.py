@@ -169,6 +169,15 @@ def data_directory(folder, version, text, auto=""):
     return folder
 
 
+@pytest.mark.parametrize("text, said", [
+    ("", "the defaults."),
+    ("commit_delay = 10", "commit_delay = 10; otherwise the defaults."),
+])
+def test_it_says_which_settings_it_took(tmp_path, text, said):
+    data = data_directory(tmp_path / "data", 18, text)
+    assert f"(PostgreSQL 18): {said}" in dry_run(data, tmp_path).stderr
+
+
 def test_settings_reach_the_cases_in_which_a_server_uses_them(tmp_path):
     data = data_directory(tmp_path / "data", 18, """
         shared_buffers = 1GB
