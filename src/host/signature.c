@@ -105,7 +105,10 @@ static int run_probe(blkid_probe probe, int fd, struct probed_range area)
         blkid_probe_set_partitions_flags(probe, BLKID_PARTS_FORCE_GPT) != 0)
         return PROBE_FAILED;
 
-    /* libblkid 2.41 answers a conflict as it does a failed read. Only a conflict has a first. */
+    /*
+     * libblkid 2.41 gives the same answer for several filesystems as for a failed read. A full
+     * probe stops at the first filesystem, so it tells the two apart.
+     */
     int outcome = blkid_do_safeprobe(probe);
     if (outcome == PROBE_FAILED && blkid_do_fullprobe(probe) == PROBE_FOUND)
         return PROBE_AMBIGUOUS;

@@ -55,7 +55,8 @@ def test_each_repeat_tests_the_processor_but_a_sweep_does_so_once(snapshot, tmp_
         return sum(call.arguments[0] == "CLOCK_THREAD_CPUTIME_ID" for call in calls) / 2
 
     assert tests_of_the_processor("predict --only scan --size 4MB --repeat 3", snapshot()) == 3
-    assert tests_of_the_processor("--pattern forward --size 1MB --prefetch 0,4 --think auto") == 1
+    sweep = "--pattern forward --size 1MB --prefetch 0,4 --repeat 2 --think auto"
+    assert tests_of_the_processor(sweep) == 1
 
 
 @pytest.mark.once

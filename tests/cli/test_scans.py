@@ -201,7 +201,7 @@ def test_a_kernel_that_refuses_the_newer_ring_flags_shows_in_the_row(heap):
         return trace(options, heap, calls="io_uring_setup", inject=refusal, status=status)
 
     # We ask with those flags and then without. A newer liburing makes two calls of each.
-    each = len(refusing("1+", status=None).calls()) // 2
+    each = len(refusing("1+", status=2).calls()) // 2
     # One ring is set up for the check, and the next for the case.
     for calls, has_flags in (f"1..{each}", True), (f"2..{1 + each}", False):
         row = refusing(calls).row

@@ -23,9 +23,8 @@ from tests.support.program import parse_rows, run, start
 
 LOG = "--wal-init append --wal-buffers 64kB"
 
-TAKE_TERMINAL = """import fcntl, os, signal, sys, termios
+TAKE_TERMINAL = """import fcntl, os, sys, termios
 fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-signal.signal(signal.SIGINT, signal.SIG_DFL)
 os.execvp(sys.argv[1], sys.argv[1:])"""
 
 
